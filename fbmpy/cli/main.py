@@ -1,0 +1,89 @@
+"""Find a command, run it, and turn whatever stops it into one line and an exit status."""
+
+import importlib
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+import click
+
+from fbmpy import __version__
+from fbmpy.cli.commands import COMMANDS, TASKS
+from fbmpy.errors import UserError, note, suggestion
+
+
+def load_command(name: str) -> click.Command:
+    return importlib.import_module(f"fbmpy.cli.{name.replace('-', '_')}").command
+
+
+class Toolkit(click.Group):
+    """Imports a command only when it is asked for, and lists the commands by task."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return COMMANDS
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        if name in COMMANDS:
+            return load_command(name)
+        if ctx.resilient_parsing:
+            return None
+        raise UserError(f"unknown command '{name}'{suggestion(name, COMMANDS)}")
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, COMMANDS))
+        for task, commands in TASKS.items():
+            with formatter.section(task):
+                formatter.write_dl([(name.ljust(width), text) for name, text in commands.items()])
+
+
+@click.group(cls=Toolkit, invoke_without_command=True)
+@click.version_option(__version__, message="fbmpy %(version)s")
+@click.pass_context
+def toolkit(context: click.Context) -> None:
+    """Bayesian neural networks from the shell.
+
+    Each command has its own --help, and all but the helpers run without the word fbmpy too.
+    """
+    if context.invoked_subcommand is None:
+        click.echo(context.get_help())
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run `fbmpy ARGUMENTS...` in this process and return its exit status."""
+    name = arguments[0] if arguments and arguments[0] in COMMANDS else "fbmpy"
+    try:
+        command, words = (
+            (toolkit, arguments) if name == "fbmpy" else (load_command(name), arguments[1:])
+        )
+        status = command.main(list(words), prog_name=name, standalone_mode=False)
+        sys.stdout.flush()
+    except UserError as error:
+        return _fail(name, str(error))
+    except click.ClickException as error:
+        return _fail(name, f"{error.format_message().rstrip('.')} (see {name} --help)", 2)
+    except (click.Abort, KeyboardInterrupt):
+        return 128 + signal.SIGINT
+    except BrokenPipeError:
+        return 128 + signal.SIGPIPE
+    except MemoryError:
+        return _fail(name, "out of memory")
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        return _fail(name, f"{place}{error.strerror or error}")
+    return status if isinstance(status, int) else 0
+
+
+def _fail(name: str, message: str, status: int = 1) -> int:
+    note(f"{name}: {' '.join(message.splitlines())}")
+    return status
+
+
+def main() -> NoReturn:
+    """The console scripts: act as the command that this program is named for, or as fbmpy."""
+    # Cores go to chains and to our own threads; starting BLAS's pool would only cost time.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    program = os.path.basename(sys.argv[0])
+    status = run([program, *sys.argv[1:]] if program in COMMANDS else sys.argv[1:])
+    sys.exit(status)

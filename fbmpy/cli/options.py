@@ -1,0 +1,68 @@
+"""What commands share: FBM's positional syntax, and options that mean the same everywhere."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from fbmpy import __version__
+from fbmpy.errors import UserError, suggestion
+
+Decorator = Callable[[Callable[..., Any]], Any]
+
+
+def subcommand(function: Callable[..., Any]) -> click.Command:
+    """Declare a command with ordinary arguments."""
+    return click.command()(_version_option(function))
+
+
+def fbm_command(usage: str) -> Callable[[Callable[..., Any]], click.Command]:
+    """Declare a command that gets FBM's words, `/` and `-0.5` among them, untouched as `words`."""
+
+    def declare(function: Callable[..., Any]) -> click.Command:
+        words = click.argument(
+            "words", nargs=-1, type=click.UNPROCESSED, metavar=usage, callback=_refuse_options
+        )
+        settings = {"ignore_unknown_options": True}
+        return click.command(context_settings=settings)(words(_version_option(function)))
+
+    return declare
+
+
+def _refuse_options(context: click.Context, _: click.Parameter, words: tuple[str]) -> list[str]:
+    for word in words:
+        if word.startswith("--") and word[2:3].isalpha():
+            known = [name for option in context.command.get_params(context) for name in option.opts]
+            raise UserError(f"unknown option '{word}'{suggestion(word, known)}")
+    return list(words)
+
+
+_version_option = click.version_option(__version__, message="fbmpy %(version)s")
+
+precision_option: Decorator = click.option(
+    "--precision",
+    type=click.Choice(["single", "double"], case_sensitive=False),
+    help="Precision of network arithmetic.  [default: $FBMPY_PRECISION, or single]",
+)
+jobs_option: Decorator = click.option(
+    "--jobs",
+    type=click.IntRange(min=1),
+    metavar="J",
+    help="Cores to use; results do not depend on it.  [default: all]",
+)
+scheduler_option: Decorator = click.option(
+    "--scheduler", metavar="ADDRESS", help="Send the work to this Dask scheduler."
+)
+device_option: Decorator = click.option(
+    "--device",
+    type=click.Choice(["cpu", "gpu"], case_sensitive=False),
+    default="cpu",
+    show_default=True,
+    help="Where trajectories run.",
+)
+chain_option: Decorator = click.option(
+    "--chain", type=click.IntRange(min=0), metavar="C", help="Use only this chain, counted from 0."
+)
+json_option: Decorator = click.option(
+    "--json", "as_json", is_flag=True, help="Print one JSON object."
+)

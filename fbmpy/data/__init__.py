@@ -1,0 +1,1 @@
+"""Tables to arrays, transformations and data generators."""

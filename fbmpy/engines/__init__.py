@@ -1,0 +1,1 @@
+"""Fast energies, gradients and trajectories, on the CPU and on a GPU."""

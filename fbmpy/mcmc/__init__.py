@@ -1,0 +1,1 @@
+"""Markov chain transitions, adaptation and diagnostics. Knows no networks."""

@@ -1,0 +1,1 @@
+"""The model in plain array code: layout, forward pass, likelihoods, priors, step scales."""

@@ -1,0 +1,121 @@
+"""Where each parameter and hyperparameter lies in the flat `weights` and `sigmas` vectors.
+
+Both are in FBM's order, that of `net-display -P` and `net-display -H`. The sigmas form a
+forest: each one's precision has a Gamma prior whose mean is its parent's precision, or
+1/width² at a root. Samplers need only that forest and each weight's place in it.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from fbmpy.arrays import Floats, Integers
+from fbmpy.spec.model import ModelSpec
+from fbmpy.spec.network import GroupSpec, NetSpec
+
+NONE = -1  # in arrays of indexes
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    """A group's place. Unconfigured weights form a row-major matrix of sources by units."""
+
+    spec: GroupSpec
+    weights: slice
+    sigmas: slice  # the common sigma, then one for each source; adjustments have one a unit
+    sources: Integers  # the source units that have weights; [0] unless the group is of weights
+    units: int  # in the group's layer
+    configured: Integers | None  # rows of (source unit, unit, parameter within the group)
+
+    @property
+    def size(self) -> int:
+        return self.weights.stop - self.weights.start
+
+    def connections(self) -> tuple[Integers, Integers, Integers]:
+        """Each connection's source unit, its unit, and its index in the weights vector."""
+        if self.configured is not None:
+            source, unit, parameter = self.configured.T
+            return source, unit, parameter + self.weights.start
+        within = np.arange(self.size)
+        return self.sources[within // self.units], within % self.units, within + self.weights.start
+
+
+class Layout:
+    """The parameters of a network with its data model, if it has one."""
+
+    def __init__(self, net: NetSpec, model: ModelSpec | None = None) -> None:
+        self.net = net
+        self.model = model
+        self.groups: list[Group] = []  # FBM's group n is groups[n - 1]
+        self.weight_count = 0
+        self._forest: list[tuple[int, float, float]] = []
+        for spec in net.ordered_groups():
+            self._add_group(spec)
+
+        first_noise = len(self._forest)
+        if model is not None and model.noise is not None:
+            self._add_tree(model.noise.width, model.noise.alphas, net.sizes[-1])
+        self.sigma_count = len(self._forest)
+        self.noise_sigmas = slice(first_noise, self.sigma_count)  # common, then each output's
+        self.output_noise = slice(min(first_noise + 1, self.sigma_count), self.sigma_count)
+
+        forest = np.array(self._forest, dtype=float).reshape(-1, 3)
+        self.sigma_parent: Integers = forest[:, 0].astype(np.int64)  # always earlier, or NONE
+        self.sigma_alpha: Floats = forest[:, 1].copy()  # infinite where tied to parent or width
+        self.sigma_width: Floats = forest[:, 2].copy()  # of its root
+
+        # A weight's prior has scale sigmas[weight_sigma] * sigmas[weight_adjustment], and is
+        # Gaussian where weight_alpha is infinite and otherwise t with that many degrees of freedom.
+        self.weight_sigma: Integers = np.empty(self.weight_count, dtype=np.int64)
+        self.weight_adjustment: Integers = np.full(self.weight_count, NONE, dtype=np.int64)
+        self.weight_alpha: Floats = np.empty(self.weight_count)
+        for group in self.groups:
+            self._link_weights(group)
+
+    def find(self, kind: str, layer: int) -> list[Group]:
+        """The groups of this kind that belong to a layer."""
+        return [g for g in self.groups if g.spec.kind == kind and g.spec.layer == layer]
+
+    def _add_group(self, spec: GroupSpec) -> None:
+        units = self.net.sizes[spec.layer]
+        sources = np.zeros(1, dtype=np.int64)
+        if spec.source is not None:
+            sources = np.delete(np.arange(self.net.sizes[spec.source]), list(spec.omitted))
+        configured = None
+        size = len(sources) * units
+        first_sigma = len(self._forest)
+        if spec.connections is not None:
+            configured = np.array(spec.connections, dtype=np.int64).reshape(-1, 3)
+            size = int(configured[:, 2].max(initial=-1)) + 1
+        if spec.kind == "adjustments":
+            size = 0
+            self._forest += [(NONE, spec.prior.alphas[0], 1.0)] * units
+        else:
+            children = len(sources) if spec.kind == "weights" and configured is None else 0
+            self._add_tree(spec.prior.top_width(len(sources)), spec.prior.alphas, children)
+        weights = slice(self.weight_count, self.weight_count + size)
+        sigmas = slice(first_sigma, len(self._forest))
+        self.groups.append(Group(spec, weights, sigmas, sources, units, configured))
+        self.weight_count += size
+
+    def _add_tree(self, width: float, alphas: tuple[float, ...], children: int) -> None:
+        root = len(self._forest)
+        self._forest += [(NONE, alphas[0], width)] + [(root, alphas[1], width)] * children
+
+    def _link_weights(self, group: Group) -> None:
+        spec, within = group.spec, np.arange(group.size)
+        dense = group.configured is None
+        by_source = spec.kind == "weights" and dense
+        child = 1 + within // group.units if by_source else 0
+        self.weight_sigma[group.weights] = group.sigmas.start + child
+        self.weight_alpha[group.weights] = spec.prior.alphas[2 if spec.kind == "weights" else 1]
+        if dense and spec.kind in ("weights", "biases"):
+            for adjustments in self.find("adjustments", spec.layer):
+                unit = within % group.units
+                self.weight_adjustment[group.weights] = adjustments.sigmas.start + unit
+
+    @property
+    def noise_alpha(self) -> float:
+        """The noise's degrees of freedom, infinite unless it is t noise."""
+        return self.model.noise.alphas[2] if self.model and self.model.noise else math.inf

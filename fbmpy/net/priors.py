@@ -1,0 +1,50 @@
+"""The prior of the weights given the sigmas, over an array namespace `xp`, and draws from it."""
+
+from typing import Any
+
+import numpy as np
+
+from fbmpy.arrays import AnyArray, Floats
+from fbmpy.net.layout import NONE, Layout
+from fbmpy.net.losses import student_normaliser
+
+
+def weight_scales(layout: Layout, sigmas: AnyArray, xp: Any = np) -> AnyArray:
+    """The scale of each weight's prior: its sigma times its adjustment."""
+    adjusted = layout.weight_adjustment != NONE
+    return sigmas[layout.weight_sigma] * xp.where(adjusted, sigmas[layout.weight_adjustment], 1)
+
+
+def prior_energy(layout: Layout, weights: AnyArray, sigmas: AnyArray, xp: Any = np) -> AnyArray:
+    """Minus the log prior of the weights, less the terms that do not depend on them."""
+    squares = (weights / weight_scales(layout, sigmas, xp)) ** 2
+    gaussian = np.isinf(layout.weight_alpha)
+    alpha = np.where(gaussian, 1, layout.weight_alpha)
+    return xp.where(gaussian, squares, (alpha + 1) * xp.log1p(squares / alpha)).sum() / 2
+
+
+def log_prior(layout: Layout, weights: Floats, sigmas: Floats) -> float:
+    """The normalised log prior of the weights."""
+    alphas, counts = np.unique(layout.weight_alpha, return_counts=True)
+    constant = sum(n * student_normaliser(alpha) for alpha, n in zip(alphas, counts, strict=True))
+    log_scales = np.log(weight_scales(layout, sigmas)).sum()
+    return float(-prior_energy(layout, weights, sigmas) - log_scales - constant)
+
+
+def draw_sigmas(layout: Layout, generator: np.random.Generator) -> Floats:
+    relative = _draw_relative_sigmas(layout.sigma_alpha, generator)
+    from_parent = np.where(layout.sigma_parent == NONE, 1, relative[layout.sigma_parent])
+    return layout.sigma_width * from_parent * relative
+
+
+def draw_weights(layout: Layout, sigmas: Floats, generator: np.random.Generator) -> Floats:
+    scales = weight_scales(layout, sigmas) * _draw_relative_sigmas(layout.weight_alpha, generator)
+    return scales * generator.standard_normal(layout.weight_count)
+
+
+def _draw_relative_sigmas(alphas: Floats, generator: np.random.Generator) -> Floats:
+    """Sigmas whose precisions are Gamma with mean 1; exactly 1 where alpha is infinite."""
+    free = np.isfinite(alphas)
+    precisions = np.ones(len(alphas))
+    precisions[free] = generator.gamma(alphas[free] / 2, 2 / alphas[free])
+    return np.maximum(precisions, 1e-100) ** -0.5  # a tiny alpha can underflow to zero

@@ -1,0 +1,1 @@
+"""Predictive distributions, committees and quantities."""

@@ -1,0 +1,1 @@
+"""Text layouts, figures and HTML."""

@@ -1,0 +1,1 @@
+"""What users specify, as frozen dataclasses with parse(words) and words()."""

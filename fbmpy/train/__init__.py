@@ -1,0 +1,1 @@
+"""Training by optimisation: gradient descent, ALECO-2, RPROP and evidence."""
