@@ -1,0 +1,125 @@
+"""A streaming, importance-weighted average of networks' predictions. Results are cases first."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from fbmpy.arrays import Floats
+from fbmpy.predict.outputs import Evaluation, Networks, Predictor
+from fbmpy.predict.survival import lifetime_variances
+
+
+class WeightedMean:
+    """A running mean over the first axis, with weights given by their logarithms."""
+
+    def __init__(self) -> None:
+        self._peak, self._weight = -math.inf, 0.0  # both sums are relative to exp(peak)
+        self._sum: Floats | None = None
+
+    def add(self, values: Floats, log_weights: Floats) -> None:
+        if self._sum is None:
+            self._sum = np.zeros(values.shape[1:])
+        peak = float(log_weights.max())
+        if peak > self._peak:
+            shrink = math.exp(self._peak - peak)
+            self._peak, self._weight, self._sum = peak, self._weight * shrink, self._sum * shrink
+        weights = np.exp(log_weights - self._peak)
+        self._weight += weights.sum()
+        if weights.min() < 1:
+            values = values * weights.reshape(-1, *[1] * (values.ndim - 1))
+        self._sum += values[0] if len(values) == 1 else values.sum(axis=0)
+
+    @property
+    def value(self) -> Floats:
+        assert self._sum is not None, "nothing has been added"
+        return self._sum / self._weight
+
+
+class LogSum:
+    """A running log of the sum of exponentials over the first axis."""
+
+    def __init__(self) -> None:
+        self._peak: Floats | float = np.finfo(float).min
+        self._sum: Floats | float = 0.0
+
+    def add(self, logs: Floats) -> None:
+        peak = np.maximum(self._peak, logs.max(axis=0))
+        self._sum = self._sum * np.exp(self._peak - peak) + np.exp(logs - peak).sum(axis=0)
+        self._peak = peak
+
+    @property
+    def value(self) -> Floats:
+        with np.errstate(divide="ignore"):
+            return np.log(self._sum) + self._peak
+
+
+class Average:
+    """Gathers only what is asked for, and can be read after any `add`."""
+
+    def __init__(
+        self, means: bool = True, log_probabilities: bool = False, variances: bool = False
+    ) -> None:
+        self.count = 0
+        self._wanted = means or variances, log_probabilities, variances
+        self._means, self._squares, self._noise = WeightedMean(), WeightedMean(), WeightedMean()
+        self._probabilities, self._weights = LogSum(), LogSum()
+        self._origin: Floats | None = None  # squares are taken about a point near the mean
+
+    def add(self, block: Evaluation) -> None:
+        means, log_probabilities, variances = self._wanted
+        log_weights = block.networks.log_weights
+        self.count += len(log_weights)
+        if log_probabilities:
+            logs = block.log_probabilities
+            self._probabilities.add(logs + log_weights[:, None] if log_weights.any() else logs)
+            self._weights.add(log_weights)
+        if means:
+            self._means.add(block.means, log_weights)
+        if variances:
+            if self._origin is None:
+                self._origin = block.means[0].copy()
+            self._squares.add((block.means - self._origin) ** 2, log_weights)
+            self._noise.add(_noise_variances(block), log_weights)
+
+    @property
+    def means(self) -> Floats:
+        """Cases by targets, or by classes."""
+        return self._means.value.T
+
+    @property
+    def log_probabilities(self) -> Floats:
+        """Of each case's targets, under the mixture of the networks."""
+        return self._probabilities.value - self._weights.value
+
+    @property
+    def function_variances(self) -> Floats:
+        """The variance of the networks' means: what more training cases would reduce."""
+        return np.maximum(self._squares.value - (self._means.value - self._origin) ** 2, 0).T
+
+    @property
+    def noise_variances(self) -> Floats:
+        """The targets' mean variance given a network; with the function's, it makes the total."""
+        return np.broadcast_to(self._noise.value, self.means.T.shape).T
+
+
+def average(predictor: Predictor, source: Iterable[Networks], **wanted: bool) -> Average:
+    result = Average(**wanted)
+    for block in predictor.blocks(source):
+        result.add(block)
+    return result
+
+
+def _noise_variances(block: Evaluation) -> Floats:
+    kind, alpha = block.predictor.kind, block.layout.noise_alpha
+    if kind == "real":
+        heavy_tails = 1 / (1 - 2 / alpha) if alpha > 2 else math.inf
+        return block.noise[:, :, None] ** 2 * heavy_tails
+    if kind in ("binary", "class"):
+        return block.means * (1 - block.means)
+    if kind == "count":
+        return block.means
+    if kind == "survival":
+        assert block.layout.model is not None
+        return lifetime_variances(block.layout.model, block.outputs)
+    return np.zeros((len(block.networks), 1, 1))
