@@ -1,0 +1,168 @@
+"""What kernels are written in: numba's Python, with pointers and structs in place of arrays.
+
+Kernels never allocate or raise. `math`'s functions work if C's library has them.
+"""
+
+import operator
+from collections.abc import Callable, Iterable
+from functools import cache
+from typing import Any
+
+import numba
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.typing.templates import AttributeTemplate
+from numba.extending import (
+    infer_getattr,
+    intrinsic,
+    lower_builtin,
+    lower_getattr_generic,
+    models,
+    register_model,
+    type_callable,
+)
+
+from fbmpy.engines.native.structs import Doubles, Indexes, Reals, Struct
+from fbmpy.engines.precision import REAL_TYPES, resolve_precision
+
+Real = REAL_TYPES[resolve_precision(None)]
+EXPORTED: list[Any] = []
+
+_OPTIONS = {
+    "_nrt": False,
+    "error_model": "numpy",
+    "fastmath": {"contract", "reassoc", "nsz"},  # sums may vectorise; NaN and infinity stay
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+}
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """A function that other kernels call."""
+    return numba.njit(**_OPTIONS)(function)
+
+
+def inline(function: Callable[..., Any]) -> Any:
+    """A kernel that is always inlined, so that constant arguments unroll its loops."""
+    return numba.njit(forceinline=True, **_OPTIONS)(function)
+
+
+def export(function: Callable[..., Any]) -> Any:
+    """A kernel that Python calls. Its annotations are its C signature."""
+    EXPORTED.append(kernel(function))
+    return EXPORTED[-1]
+
+
+class StructType(types.Type):
+    """The address of a Struct, whose fields kernels read but never write."""
+
+    def __init__(self, struct: type[Struct]) -> None:
+        super().__init__(struct.__name__)
+        self.fields = struct.fields
+
+
+register_model(StructType)(models.OpaqueModel)
+
+
+@infer_getattr
+class _FieldTyping(AttributeTemplate):
+    key = StructType
+
+    def generic_resolve(self, struct: StructType, name: str) -> Any:
+        return numba_type(struct.fields[name]) if name in struct.fields else None
+
+
+@lower_getattr_generic(StructType)
+def _read_field(context: Any, builder: Any, struct: StructType, start: Any, name: str) -> Any:
+    kind = context.get_value_type(numba_type(struct.fields[name]))
+    place = builder.gep(start, [ir.IntType(64)(8 * list(struct.fields).index(name))])
+    value = builder.load(builder.bitcast(place, kind.as_pointer()))
+    value.set_metadata("invariant.load", builder.module.add_metadata([]))  # loops may hoist it
+    return value
+
+
+@cache
+def numba_type(annotation: type) -> Any:
+    if issubclass(annotation, Struct):
+        return StructType(annotation)
+    return {
+        int: types.int64,
+        float: types.float64,
+        Doubles: types.CPointer(types.float64),
+        Reals: types.CPointer(numba.from_dtype(Real)),
+        Indexes: types.CPointer(types.int64),
+    }[annotation]
+
+
+@type_callable(operator.add)
+def _type_pointer_sum(_: Any) -> Any:
+    return lambda pointer, count: pointer if isinstance(pointer, types.CPointer) else None
+
+
+@lower_builtin(operator.add, types.CPointer, types.Integer)
+def _add_to_pointer(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return builder.gep(args[0], [context.cast(builder, args[1], signature.args[1], types.int64)])
+
+
+def specialised(function: Any, constants: Iterable[int]) -> Any:
+    """`f(n, (a, b))` runs `function(n, a, b)` in a copy compiled for that constant n."""
+
+    @intrinsic
+    def choose(typing: Any, choice: Any, rest: Any) -> Any:
+        callee = types.Dispatcher(function)
+        signature = callee.get_call_type(typing, (types.int64, *rest), {})
+
+        def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+            done = builder.append_basic_block()
+            others = cgutils.unpack_tuple(builder, args[1])
+            switch = builder.switch(args[0], done)
+            for constant in map(ir.IntType(64), map(int, constants)):
+                case = builder.append_basic_block()
+                switch.add_case(constant, case)
+                builder.position_at_end(case)
+                implementation = context.get_function(callee, signature)
+                implementation(builder, [constant, *others])
+                context.add_linking_libs(getattr(implementation, "libs", ()))
+                builder.branch(done)
+            builder.position_at_end(done)
+            return context.get_dummy_value()
+
+        return types.none(types.int64, rest), emit
+
+    return choose
+
+
+@intrinsic
+def call(_: Any, function: Any, arguments: Any) -> Any:
+    """`call(address, (a, b))` calls an exported kernel of any module."""
+
+    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        values = cgutils.unpack_tuple(builder, args[1])
+        c_type = ir.FunctionType(ir.DoubleType(), [value.type for value in values])
+        return builder.call(builder.inttoptr(args[0], c_type.as_pointer()), values)
+
+    return types.float64(types.int64, arguments), emit
+
+
+@intrinsic
+def take_ticket(_: Any, counter: Any) -> Any:
+    """Add one to `counter[0]` atomically, and return what it held."""
+
+    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        return builder.atomic_rmw("add", args[0], ir.IntType(64)(1), "monotonic")
+
+    return types.int64(counter), emit
+
+
+def _c_function(name: str, result: Any, *arguments: Any) -> Any:
+    return types.ExternalFunction(name, result(*arguments))
+
+
+# These take the int that `structs.generator_address` gives; gamma's second argument is its shape.
+uniform = _c_function("random_standard_uniform", types.float64, types.int64)
+normal = _c_function("random_standard_normal", types.float64, types.int64)
+gamma = _c_function("random_standard_gamma", types.float64, types.int64, types.float64)
+
+pthread_create = _c_function("pthread_create", types.int32, numba_type(Indexes), *[types.int64] * 3)
+pthread_join = _c_function("pthread_join", types.int32, types.int64, types.int64)
