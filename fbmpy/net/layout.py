@@ -82,14 +82,10 @@ class Layout:
         sources = np.zeros(1, dtype=np.int64)
         if spec.source is not None:
             sources = np.delete(np.arange(self.net.sizes[spec.source]), list(spec.omitted))
-        configured = None
-        size = len(sources) * units
+        configured = spec.connections
+        size = self.net.parameter_count(spec)
         first_sigma = len(self._forest)
-        if spec.connections is not None:
-            configured = np.array(spec.connections, dtype=np.int64).reshape(-1, 3)
-            size = int(configured[:, 2].max(initial=-1)) + 1
         if spec.kind == "adjustments":
-            size = 0
             self._forest += [(NONE, spec.prior.alphas[0], 1.0)] * units
         else:
             children = len(sources) if spec.kind == "weights" and configured is None else 0

@@ -31,6 +31,25 @@ def log_prior(layout: Layout, weights: Floats, sigmas: Floats) -> float:
     return float(-prior_energy(layout, weights, sigmas) - log_scales - constant)
 
 
+def fixed_sigmas(
+    layout: Layout, value: float | None = None, out_value: float | None = None
+) -> Floats:
+    """Sigmas at their priors' widths, or at `value` wherever a prior lets them vary.
+
+    `out_value` replaces `value` in the groups of the output layer. Adjustments are always 1, and
+    the noise is always at its width.
+    """
+    sigmas = layout.sigma_width.copy()
+    varies = np.isfinite(layout.sigma_alpha)
+    varies |= (layout.sigma_parent != NONE) & varies[layout.sigma_parent]
+    for group in layout.groups:
+        to_outputs = group.spec.layer == layout.net.output_layer
+        wanted = out_value if to_outputs and out_value is not None else value
+        if wanted is not None and group.spec.kind != "adjustments":
+            sigmas[group.sigmas][varies[group.sigmas]] = wanted
+    return sigmas
+
+
 def draw_sigmas(layout: Layout, generator: np.random.Generator) -> Floats:
     relative = _draw_relative_sigmas(layout.sigma_alpha, generator)
     from_parent = np.where(layout.sigma_parent == NONE, 1, relative[layout.sigma_parent])

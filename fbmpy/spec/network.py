@@ -3,12 +3,24 @@
 Layers are numbered from 0, the inputs, to the outputs; FBM's hidden layer h is layer h + 1.
 """
 
-from dataclasses import dataclass
-from typing import Literal
+import zlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
+import numpy as np
+
+from fbmpy.arrays import Integers
+from fbmpy.errors import UserError
+from fbmpy.spec.numbers import real_word
 from fbmpy.spec.prior import Prior
 
 Kind = Literal["weights", "biases", "adjustments", "offsets"]
+
+ACTIVATION_NAMES = ("tanh", "logistic", "softplus", "softplus0", "identity")
+MAX_HIDDEN_LAYERS = 50
+MAX_UNITS = 1_000_000  # in all layers together
+MAX_CONNECTIONS = 10_000_000  # in all groups together; also the most parameters
 
 
 @dataclass(frozen=True)
@@ -20,8 +32,16 @@ class GroupSpec:
     prior: Prior
     source: int | None = None  # the layer that weights come from
     omitted: tuple[int, ...] = ()  # inputs without weights, counted from 0
-    # From a configuration: (source unit, unit, parameter), counted from 0; biases have source 0.
-    connections: tuple[tuple[int, int, int], ...] | None = None
+    # Rows of (source unit, unit, parameter), counted from 0; biases have source 0.
+    connections: Integers | None = field(default=None, compare=False, repr=False)
+    config: str = field(default="", compare=False)  # what followed `config:`; only ever shown
+    checksum: int | None = field(default=None, init=False)  # stands for connections in ==
+
+    def __post_init__(self) -> None:
+        if self.connections is not None:
+            rows = np.ascontiguousarray(self.connections, dtype="<i8").reshape(-1, 3)
+            object.__setattr__(self, "connections", rows)
+            object.__setattr__(self, "checksum", zlib.crc32(rows.data))
 
 
 @dataclass(frozen=True)
@@ -29,6 +49,16 @@ class NetSpec:
     sizes: tuple[int, ...]  # of every layer, inputs and outputs included
     activations: tuple[str, ...]  # of the hidden layers
     groups: tuple[GroupSpec, ...]
+
+    def __post_init__(self) -> None:
+        for what, count, limit in [
+            ("hidden layers", len(self.activations), MAX_HIDDEN_LAYERS),
+            ("units", sum(self.sizes), MAX_UNITS),
+            ("parameters", sum(map(self.parameter_count, self.groups)), MAX_CONNECTIONS),
+            ("connections", sum(map(self.connection_count, self.groups)), MAX_CONNECTIONS),
+        ]:
+            if count > limit:
+                raise UserError(f"the network would have {count:,} {what}; the limit is {limit:,}")
 
     @property
     def output_layer(self) -> int:
@@ -44,3 +74,99 @@ class NetSpec:
             return group.layer, kinds.index(group.kind), source == 0, source * (-1) ** latest_first
 
         return sorted(self.groups, key=place)
+
+    def connection_count(self, group: GroupSpec) -> int:
+        if group.connections is not None:
+            return len(group.connections)
+        if group.source is not None:
+            return (self.sizes[group.source] - len(group.omitted)) * self.sizes[group.layer]
+        return 0 if group.kind == "adjustments" else self.sizes[group.layer]
+
+    def parameter_count(self, group: GroupSpec) -> int:
+        if group.connections is not None:
+            return int(group.connections[:, 2].max(initial=-1)) + 1
+        return self.connection_count(group)
+
+    def group_name(self, group: GroupSpec) -> str:
+        """The name that net-spec knows a group by, such as ih0, h0h1 or bo."""
+
+        def layer_name(layer: int) -> str:
+            return "i" if layer == 0 else "o" if layer == self.output_layer else f"h{layer - 1}"
+
+        if group.source is not None:
+            return layer_name(group.source) + layer_name(group.layer)
+        letter = "t" if group.kind == "offsets" else group.kind[0]
+        return letter + layer_name(group.layer)
+
+    def omit_word(self, group: GroupSpec) -> str:
+        """A group's `omit:` flag, which lists the inputs kept if they are the fewer."""
+        kept = sorted(set(range(self.sizes[0])) - set(group.omitted))
+        sign, listed = ("-", kept) if len(kept) < len(group.omitted) else ("", list(group.omitted))
+        return f"omit:{sign}{','.join(str(unit + 1) for unit in listed)}"
+
+    @classmethod
+    def parse(cls, words: Sequence[str]) -> "NetSpec":
+        """Parse typed words. This reads their configurations, and runs any `%command` in them."""
+        from fbmpy.spec.network_syntax import parse_network
+
+        return parse_network(words)
+
+    def words(self) -> list[str]:
+        words = [str(self.sizes[0])]
+        for size, activation in zip(self.sizes[1:], self.activations, strict=False):
+            words += [str(size)] if activation == "tanh" else [str(size), activation]
+        words += [str(self.sizes[-1]), "/"]
+        for group in self.ordered_groups():
+            adjusts = group.kind == "adjustments"
+            prior = real_word(group.prior.alphas[0]) if adjusts else group.prior.word()
+            words.append(f"{self.group_name(group)}={prior}")
+            if group.omitted:
+                words.append(self.omit_word(group))
+            if group.connections is not None:
+                words.append(f"config:{group.config}")
+        return words
+
+    def to_json(self) -> dict[str, Any]:
+        """All but the configured connections, which `arrays` gives under the names used here."""
+        groups = []
+        for group in self.groups:
+            value: dict[str, Any] = {"kind": group.kind, "layer": group.layer}
+            value |= {"prior": group.prior.word(), "source": group.source}
+            if group.omitted:
+                value["omitted"] = list(group.omitted)
+            if group.connections is not None:
+                value |= {"config": group.config, "checksum": group.checksum}
+                value["connections"] = self._array_name(group)
+            groups.append(value)
+        return {"sizes": list(self.sizes), "activations": list(self.activations), "groups": groups}
+
+    def arrays(self) -> dict[str, Any]:
+        return {
+            self._array_name(group): group.connections.astype(np.int32)
+            for group in self.groups
+            if group.connections is not None
+        }
+
+    def _array_name(self, group: GroupSpec) -> str:
+        return f"connections/{self.group_name(group)}"
+
+    @classmethod
+    def from_json(
+        cls, value: dict[str, Any], read_array: Callable[[str], Any] = lambda name: None
+    ) -> "NetSpec":
+        """Rebuild a stored network; this opens no file and runs nothing."""
+        groups = []
+        for stored in value["groups"]:
+            group = GroupSpec(
+                stored["kind"],
+                stored["layer"],
+                Prior.parse(stored["prior"]),
+                stored["source"],
+                tuple(stored.get("omitted", ())),
+                read_array(stored["connections"]) if "connections" in stored else None,
+                stored.get("config", ""),
+            )
+            if group.checksum != stored.get("checksum"):
+                raise UserError(f"the log's '{stored['connections']}' is missing or damaged")
+            groups.append(group)
+        return cls(tuple(value["sizes"]), tuple(value["activations"]), tuple(groups))

@@ -3,6 +3,12 @@
 import math
 from dataclasses import dataclass
 
+from fbmpy.errors import UserError
+from fbmpy.spec.numbers import is_real, real_word
+
+FLAT_WIDTH = 1e10  # what a width of `+` stands for
+SMALLEST, LARGEST = 1e-30, 1e30  # of a width or an alpha, so that squares and products stay finite
+
 
 @dataclass(frozen=True)
 class Prior:
@@ -11,6 +17,28 @@ class Prior:
     width: float
     alphas: tuple[float, float, float] = (math.inf, math.inf, math.inf)
     scaled: bool = False
+
+    @classmethod
+    def parse(cls, word: str) -> "Prior":
+        if "!" in word:
+            raise UserError(f"prior '{word}': FBM's point priors ('!') are not supported")
+        width, *alphas = word.removeprefix("x").split(":")
+        if len(alphas) > 3:
+            raise UserError(f"prior '{word}' has more than three alphas")
+        first, second, third = (
+            parse_scale(alpha, f"an alpha of prior '{word}'") if alpha else math.inf
+            for alpha in [*alphas, "", "", ""][:3]
+        )
+        return cls(
+            FLAT_WIDTH if width == "+" else parse_scale(width, f"the width of prior '{word}'"),
+            (first, second, third),
+            word.startswith("x"),
+        )
+
+    def word(self) -> str:
+        """The prior as it is typed, which is also its form in JSON."""
+        alphas = [real_word(alpha) if math.isfinite(alpha) else "" for alpha in self.alphas]
+        return "x" * self.scaled + ":".join([real_word(self.width), *alphas]).rstrip(":")
 
     def top_width(self, sources: int) -> float:
         """The width after `x` scaling, which keeps a sum over many sources of bounded size."""
@@ -24,3 +52,10 @@ class Prior:
         if alpha == 2:
             return self.width / math.sqrt(sources * max(1, math.log(sources)))
         return self.width * sources ** (-1 / alpha)
+
+
+def parse_scale(word: str, what: str) -> float:
+    """A width, an alpha or a sigma."""
+    if not is_real(word) or not SMALLEST <= float(word) <= LARGEST:
+        raise UserError(f"{what} must be a number from {SMALLEST:g} to {LARGEST:g}, not '{word}'")
+    return float(word)

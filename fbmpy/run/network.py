@@ -1,0 +1,70 @@
+"""The network and data model of a log: storing them, loading them, and matching them to data."""
+
+from typing import TYPE_CHECKING
+
+from fbmpy.errors import UserError
+from fbmpy.log import Log, create_log
+from fbmpy.net.layout import Layout
+from fbmpy.spec.model import ModelSpec
+from fbmpy.spec.network import NetSpec
+
+if TYPE_CHECKING:
+    from fbmpy.spec.data import DataSpec
+
+
+def create_network_log(path: str, net: NetSpec, model: ModelSpec | None = None) -> None:
+    specs = {"net": net.to_json()}
+    if model is not None:
+        check_model(net, model)
+        specs["model"] = model.to_json()
+    create_log(path, specs, net.arrays())
+
+
+def load_net(log: Log) -> NetSpec:
+    stored = log.spec("net")
+    if stored is None:
+        raise UserError(f"{log.path} has no network; start with net-spec")
+    return NetSpec.from_json(stored, log.array)
+
+
+def load_model(log: Log) -> ModelSpec | None:
+    stored = log.spec("model")
+    return None if stored is None else ModelSpec.from_json(stored)
+
+
+def load_layout(log: Log) -> Layout:
+    return Layout(load_net(log), load_model(log))
+
+
+def check_model(net: NetSpec, model: ModelSpec) -> None:
+    if model.kind == "survival" and net.sizes[-1] != 1:
+        raise UserError(f"a survival model needs 1 output, but the network has {net.sizes[-1]}")
+
+
+def data_sizes(layout: Layout) -> tuple[int, int]:
+    """The numbers of inputs and targets that a case has."""
+    model, sizes = layout.model, layout.net.sizes
+    time_inputs = 1 if model and model.time_points else 0
+    return sizes[0] - time_inputs, 1 if model and model.kind == "class" else sizes[-1]
+
+
+def check_data(layout: Layout, data_spec: "DataSpec") -> None:
+    """Refuse data whose sizes or kind of target do not suit the network and its model."""
+    inputs, targets = data_sizes(layout)
+    model = layout.model
+    kind = model.kind if model else None
+    if data_spec.inputs != inputs:
+        besides = " besides time" if model and model.time_points else ""
+        raise UserError(
+            f"data-spec gives {data_spec.inputs} inputs, but the network takes {inputs}{besides}"
+        )
+    if data_spec.targets != targets:
+        taker = "a class model" if kind == "class" else "the network"
+        raise UserError(f"data-spec gives {data_spec.targets} targets, but {taker} has {targets}")
+    classes = layout.net.sizes[-1] if kind == "class" else 2
+    if kind in ("binary", "class") and data_spec.int_target != classes:
+        raise UserError(
+            f"this {kind} model needs: data-spec LOG {inputs} {targets} {classes} / ..."
+        )
+    if kind == "count" and not data_spec.int_target:
+        raise UserError(f"a count model needs: data-spec LOG {inputs} {targets} + / ...")

@@ -1,0 +1,223 @@
+"""The words of net-spec: FBM's named groups, and the positional priors of its older releases."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from fbmpy.errors import UserError, note, suggestion
+from fbmpy.spec.config import expand_config
+from fbmpy.spec.config_sources import read_config
+from fbmpy.spec.model import MODEL_KINDS
+from fbmpy.spec.network import (
+    ACTIVATION_NAMES,
+    MAX_CONNECTIONS,
+    MAX_UNITS,
+    GroupSpec,
+    Kind,
+    NetSpec,
+)
+from fbmpy.spec.numbers import parse_whole
+from fbmpy.spec.prior import Prior, parse_scale
+
+_LEFT_OUT = re.compile(r"sin$|softmax|normalize|product")
+_GROUP_NAMES = ("ti", "ih", "bh", "th", "ah", "hh", "ho", "io", "bo", "ao")
+_KINDS: dict[str, Kind] = {"b": "biases", "t": "offsets", "a": "adjustments"}
+
+
+@dataclass
+class _Layer:
+    size: int
+    activation: str | None = None
+    omit: str | None = None  # the older place for this flag
+
+
+@dataclass
+class _Typed:
+    """A group as it was typed."""
+
+    name: str
+    prior: str
+    flags: list[str] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        return f"'{self.name}={self.prior}'"
+
+
+def split_model(words: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Separate the data model that FBM's first release took after a last `/`."""
+    words = list(words)
+    slashes = [place for place, word in enumerate(words[:-1]) if word == "/"]
+    if len(slashes) > 1 and words[slashes[-1] + 1] in MODEL_KINDS:
+        return words[: slashes[-1]], words[slashes[-1] + 1 :]
+    return words, []
+
+
+def parse_network(words: Sequence[str]) -> NetSpec:
+    words = list(words)
+    if "/" not in words:
+        raise UserError("the layer sizes must be followed by '/' and the priors")
+    layers = _parse_layers(words[: words.index("/")])
+    priors = words[words.index("/") + 1 :]
+    activations = tuple(layer.activation or "tanh" for layer in layers[1:-1])
+    net = NetSpec(tuple(layer.size for layer in layers), activations, ())
+    named = any("=" in word for word in priors)
+
+    groups: dict[tuple[Kind, int, int | None], _Typed] = {}
+    for typed in _named_groups(priors) if named else _positional_groups(priors, len(activations)):
+        place = _locate(typed.name, len(activations))
+        if place in groups:
+            note(f"{typed} replaces {groups[place]}")
+        if typed.prior == "-" and typed.flags:
+            raise UserError(f"'{typed.flags[0]}' follows {typed}, which has no parameters")
+        groups[place] = typed
+    for (kind, layer, source), typed in groups.items():
+        if typed.prior == "-":
+            continue
+        if source == 0 and (omit := layers[layer].omit):
+            typed.flags.append(omit)
+        group = GroupSpec(kind, layer, _parse_prior(typed, kind), source)
+        # Growing the network a group at a time checks its limits before more is expanded.
+        net = replace(net, groups=(*net.groups, _apply_flags(group, typed, net)))
+    _check_groups(net)
+    return replace(net, groups=tuple(net.ordered_groups()))
+
+
+def _parse_layers(words: list[str]) -> list[_Layer]:
+    layers: list[_Layer] = []
+    for word in words:
+        if not layers or not word[:1].isalpha():
+            layers.append(_Layer(parse_whole(word, "a layer's size", 1, MAX_UNITS)))
+        elif _LEFT_OUT.match(word):
+            raise UserError(f"FBM's '{word}' layers are not supported")
+        elif word.startswith("omit:") and len(layers) > 1 and not layers[-1].omit:
+            layers[-1].omit = word
+        elif word in ACTIVATION_NAMES and not layers[-1].activation:
+            layers[-1].activation = word
+        elif word in ACTIVATION_NAMES or word.startswith(("omit:", "config:")):
+            raise UserError(f"'{word}' is out of place among the layers")
+        else:
+            raise UserError(f"unknown activation '{word}'{suggestion(word, ACTIVATION_NAMES)}")
+    if len(layers) < 2:
+        raise UserError("give the numbers of inputs and of outputs before '/'")
+    if activation := layers[0].activation or layers[-1].activation:
+        raise UserError(f"only hidden layers have an activation such as '{activation}'")
+    return layers
+
+
+def _named_groups(words: list[str]) -> list[_Typed]:
+    groups: list[_Typed] = []
+    for word in words:
+        if word.startswith(("omit:", "config:")) and groups:
+            groups[-1].flags.append(word)
+        elif "=" in word and ":" not in word.partition("=")[0]:
+            name, _, prior = word.partition("=")
+            groups.append(_Typed(name, prior))
+        else:
+            raise UserError(f"expected GROUP=PRIOR, such as ih=0.05:0.5, not '{word}'")
+    return groups
+
+
+def _positional_groups(words: list[str], hidden: int) -> list[_Typed]:
+    """Name the priors of `ti [ih bh th {hh ih bh th}] {ho} io bo [/ {ah} ao]`."""
+    cut = words.index("/") if "/" in words else len(words)
+    priors, alphas = words[:cut], words[cut + 1 :]
+    names = ["ti"]
+    for h in range(hidden):
+        names += [f"{name}{h}" for name in ("hh", "ih", "bh", "th") if h > 0 or name != "hh"]
+    fewest = len(names) + 2
+    if not fewest <= len(priors) <= fewest + hidden:
+        usage = " ".join([*names, *(f"[ho{h}]" for h in reversed(range(hidden))), "io bo"])
+        raise UserError(f"expected GROUP=PRIOR words, or priors for {usage}; got {len(priors)}")
+    names += [f"ho{hidden - 1 - n}" for n in range(len(priors) - fewest)] + ["io", "bo"]
+    if cut < len(words):
+        if len(alphas) != hidden + 1:
+            raise UserError(f"expected {hidden + 1} adjustment alphas after the second '/'")
+        names += [f"ah{h}" for h in range(hidden)] + ["ao"]
+    return [_Typed(name, prior) for name, prior in zip(names, priors + alphas, strict=True)]
+
+
+def _locate(name: str, hidden: int) -> tuple[Kind, int, int | None]:
+    """A group's kind, layer and source layer."""
+
+    def layer(number: int) -> int:
+        if not 0 <= number < hidden:
+            has = f"hidden layers 0 to {hidden - 1}" if hidden else "no hidden layer"
+            raise UserError(f"group '{name}' does not fit a network with {has}")
+        return number + 1
+
+    output = hidden + 1
+    if name == "ti":
+        return "offsets", 0, None
+    if name == "io":
+        return "weights", output, 0
+    if name in ("bo", "ao"):
+        return _KINDS[name[0]], output, None
+    if match := re.fullmatch(r"([ibta])h([0-9]{0,9})", name):
+        into = layer(int(match[2] or 0))
+        return ("weights", into, 0) if match[1] == "i" else (_KINDS[match[1]], into, None)
+    if match := re.fullmatch(r"hh([0-9]{0,9})", name):
+        number = int(match[1] or 1)
+        return "weights", layer(number), layer(number - 1)
+    if match := re.fullmatch(r"ho([0-9]{0,9})|h([0-9]{1,9})o", name):
+        return "weights", output, layer(int(match[1] or match[2] or hidden - 1))
+    if match := re.fullmatch(r"h([0-9]{1,9})h([0-9]{1,9})", name):
+        if int(match[1]) >= int(match[2]):
+            raise UserError(f"group '{name}' must lead to a later layer")
+        return "weights", layer(int(match[2])), layer(int(match[1]))
+    raise UserError(f"unknown group '{name}'; the groups are {', '.join(_GROUP_NAMES)} and h#h#")
+
+
+def _parse_prior(typed: _Typed, kind: Kind) -> Prior:
+    if kind == "adjustments":
+        alpha = parse_scale(typed.prior, f"the alpha of '{typed.name}'")
+        return Prior(1, (alpha, math.inf, math.inf))
+    prior = Prior.parse(typed.prior)
+    if kind != "weights" and prior.scaled:
+        raise UserError(f"{typed}: {kind} have no source units for 'x' to scale by")
+    if kind != "weights" and math.isfinite(prior.alphas[2]):
+        raise UserError(f"{typed}: {kind} take at most two alphas")
+    return prior
+
+
+def _apply_flags(group: GroupSpec, typed: _Typed, net: NetSpec) -> GroupSpec:
+    if not typed.flags:
+        return group
+    if len(typed.flags) > 1:
+        raise UserError(f"{typed} cannot have both '{typed.flags[0]}' and '{typed.flags[1]}'")
+    flag, _, text = typed.flags[0].partition(":")
+    if flag == "omit":
+        if group.source != 0:
+            raise UserError(f"'omit:{text}' is for weights from the inputs, not for {typed}")
+        return replace(group, omitted=_parse_omitted(text, net.sizes[0]))
+    if group.kind not in ("weights", "biases"):
+        raise UserError(f"'config:{text}' is for weights and biases, not for {typed}")
+    if group.prior.scaled or (group.kind == "weights" and math.isfinite(group.prior.alphas[1])):
+        raise UserError(f"{typed}: configured weights can have neither 'x' nor a second alpha")
+    sources = None if group.source is None else net.sizes[group.source]
+    room = MAX_CONNECTIONS - sum(map(net.connection_count, net.groups))
+    connections = expand_config(read_config(text), sources, net.sizes[group.layer], room)
+    if len(connections) == 0:
+        raise UserError(f"'config:{text}' makes no connections")
+    return replace(group, connections=connections, config=text)
+
+
+def _parse_omitted(text: str, inputs: int) -> tuple[int, ...]:
+    listed = text.removeprefix("-")
+    omitted = np.full(inputs, text.startswith("-"))
+    for word in listed.split(",") if listed else []:
+        number = parse_whole(word, f"an input in 'omit:{text}'", 1, inputs)
+        omitted[number - 1] = not text.startswith("-")
+    return tuple(np.flatnonzero(omitted).tolist())
+
+
+def _check_groups(net: NetSpec) -> None:
+    if not any(map(net.parameter_count, net.groups)):
+        raise UserError("the network has no parameters; give priors such as ih=1 bh=1 ho=1 bo=1")
+    configured = {group.layer for group in net.groups if group.connections is not None}
+    for group in net.groups:
+        if group.kind == "adjustments" and group.layer in configured:
+            name = net.group_name(group)
+            raise UserError(f"'{name}': a layer with a configuration cannot have adjustments")
