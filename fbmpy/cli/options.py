@@ -1,6 +1,7 @@
 """What commands share: FBM's positional syntax, and options that mean the same everywhere."""
 
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import click
@@ -27,6 +28,10 @@ def fbm_command(usage: str) -> Callable[[Callable[..., Any]], click.Command]:
         return click.command(context_settings=settings)(words(_version_option(function)))
 
     return declare
+
+
+def print_lines(lines: Iterable[str]) -> None:
+    sys.stdout.writelines(f"{line}\n" for line in lines)
 
 
 def _refuse_options(context: click.Context, _: click.Parameter, words: tuple[str]) -> list[str]:
