@@ -1,9 +1,9 @@
 """The network and data model of a log: storing them, loading them, and matching them to data."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from fbmpy.errors import UserError
-from fbmpy.log import Log, create_log
+from fbmpy.log import Log, LogWriter, create_log
 from fbmpy.net.layout import Layout
 from fbmpy.spec.model import ModelSpec
 from fbmpy.spec.network import NetSpec
@@ -34,6 +34,27 @@ def load_model(log: Log) -> ModelSpec | None:
 
 def load_layout(log: Log) -> Layout:
     return Layout(load_net(log), load_model(log))
+
+
+def load_row(log: Log, iteration: int | None = None, chain_number: int = 0) -> dict[str, Any]:
+    """One iteration of a chain; by default its last."""
+    if chain_number >= len(log.chains):
+        raise UserError(f"{log.path} has no chain {chain_number}, only 0 to {len(log.chains) - 1}")
+    chain = log.chains[chain_number]
+    if len(chain) == 0:
+        raise UserError(f"{log.path} has no networks yet; make one with net-gen or net-mc")
+    position = -1 if iteration is None else chain.find(iteration)
+    if position is None:
+        raise UserError(f"{log.path} has no iteration {iteration}")
+    return chain.row(position)
+
+
+def store_model(writer: LogWriter, model: ModelSpec) -> None:
+    log = writer.log
+    check_model(load_net(log), model)
+    if any(map(len, log.chains)):
+        raise UserError(f"{log.path} already has iterations, so its model cannot change")
+    writer.set_spec("model", model.to_json())
 
 
 def check_model(net: NetSpec, model: ModelSpec) -> None:

@@ -1,0 +1,32 @@
+"""net-gen: generate networks."""
+
+import sys
+
+from fbmpy.cli.options import fbm_command
+from fbmpy.errors import UserError
+from fbmpy.log import LogWriter
+from fbmpy.run.generation import generate_networks
+from fbmpy.spec.generation import GenerationSpec
+
+
+@fbm_command("LOG [MAX-INDEX] [fix [VALUE [OUT-VALUE]]] [SOURCE [OUT-SOURCE]]")
+def command(words: list[str]) -> None:
+    """Append networks up to MAX-INDEX (default 0), from the prior or with fixed values.
+
+    With `fix`, sigmas are set to their priors' widths or, where a prior lets them vary, to VALUE
+    (OUT-VALUE for the groups into the outputs). The noise is set to its width.
+
+    SOURCE gives the weights: `rand` draws them, `zero` clears them, and `-` reads them from
+    standard input in the order of net-display -P. The default is rand, or zero after `fix`.
+    OUT-SOURCE does the same for the groups into the outputs.
+
+    \b
+    Example:
+      net-gen log fix 0.5
+    """
+    if not words:
+        raise UserError("name a log (see net-gen --help)")
+    spec = GenerationSpec.parse(words[1:])
+    lines = (line.decode("utf-8-sig", errors="replace") for line in sys.stdin.buffer)
+    with LogWriter(words[0]) as writer:
+        generate_networks(writer, spec, lines)

@@ -1,0 +1,50 @@
+"""net-spec: create a log, or show its network."""
+
+from fbmpy.cli.options import fbm_command, print_lines
+from fbmpy.errors import UserError
+from fbmpy.log import Log
+from fbmpy.report.spec_text import configuration_lines, network_lines, size_lines
+from fbmpy.run.network import create_network_log, load_net
+from fbmpy.spec.model import ModelSpec
+from fbmpy.spec.network import NetSpec
+from fbmpy.spec.network_syntax import split_model
+
+
+@fbm_command("LOG [INPUTS {HIDDEN [ACTIVATION]} OUTPUTS / {GROUP=PRIOR [FLAG]}]")
+def command(words: list[str]) -> None:
+    """Create a log for a network, or show the network of LOG.
+
+    To show more, follow LOG with `sizes` (parameters in each group) or `config` (configured
+    connections). A file already called LOG is backed up if it holds anything but specifications.
+
+    \b
+    ACTIVATION  tanh (default), logistic, softplus, softplus0 or identity
+    GROUP       ih# hh# h#h# ho# io   weights, from and to inputs, hidden layers, outputs
+                bh# bo   biases       ti th#   offsets       ah# ao   adjustments
+                Hidden layers count from 0. A group without a prior does not exist.
+    PRIOR       [x]WIDTH[:ALPHA[:ALPHA[:ALPHA]]], with alphas for the group, each source unit
+                and each weight; x scales by the number of sources. Adjustments take one alpha.
+    FLAG        omit:[-]1,2,...   leave out these inputs, or with - all others
+                config:SOURCE,... share or thin out connections (see net-config-check)
+
+    The positional priors of older FBM releases work too: after the `/`, give ti [ih bh th {hh ih
+    bh th}] {ho} io bo [/ {ah} ao], with - for a group that is absent.
+
+    \b
+    Example:
+      net-spec log 5 8 1 / ih=0.2:0.5:1 bh=0.05:0.5 ho=x0.05:0.5 bo=100
+    """
+    if not words:
+        raise UserError("name a log (see net-spec --help)")
+    path, *rest = words
+    if not set(rest) <= {"sizes", "config"}:
+        network, model = split_model(rest)
+        create_network_log(path, NetSpec.parse(network), ModelSpec.parse(model) if model else None)
+        return
+    with Log(path) as log:
+        net = load_net(log)
+    print_lines(network_lines(net))
+    if "sizes" in rest:
+        print_lines(size_lines(net))
+    if "config" in rest:
+        print_lines(configuration_lines(net))

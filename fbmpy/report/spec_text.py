@@ -1,0 +1,144 @@
+"""Specifications in the layouts that FBM prints them in, which users' scripts pick apart."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from fbmpy.arrays import Integers
+from fbmpy.spec.model import ModelSpec
+from fbmpy.spec.network import GroupSpec, NetSpec
+from fbmpy.spec.prior import Prior
+
+
+def prior_text(prior: Prior) -> str:
+    alphas = [f"{alpha:.2f}" if math.isfinite(alpha) else "" for alpha in prior.alphas]
+    return ("x" if prior.scaled else " ") + ":".join([f"{prior.width:.3f}", *alphas]).rstrip(":")
+
+
+def model_lines(model: ModelSpec | None) -> Iterator[str]:
+    if model is None:
+        yield from ["", "No model specification found", ""]
+        return
+    if model.noise is not None:
+        description = f"real {prior_text(model.noise)}"
+    else:
+        description = " ".join(model.words()[: 2 + model.log_time])
+    yield from ["", "Data model:", "", f"  {description}", ""]
+    if model.time_points:
+        yield from ["  Time points for piecewise constant hazard:", ""]
+        for number, point in enumerate(model.time_points, 1):
+            yield f"{number:4d} {point:9.4f}"
+        yield ""
+
+
+def network_lines(net: NetSpec) -> Iterator[str]:
+    yield from ["", "Network Architecture:", "", f"  Input layer:     size {net.sizes[0]}"]
+    for hidden, activation in enumerate(net.activations):
+        yield f"  Hidden layer {hidden}:  size {net.sizes[hidden + 1]:<4d}  {activation}"
+    yield from [f"  Output layer:    size {net.sizes[-1]}", "", "", "Prior Specifications:"]
+    groups = net.ordered_groups()
+    for layer in range(len(net.sizes)):
+        if layer > 0:
+            title = "Output Layer" if layer == net.output_layer else f"Hidden Layer {layer - 1}"
+            yield from ["", f"         {title}", ""]
+        elif groups and groups[0].layer == 0:
+            yield ""
+        for number, group in enumerate(groups, 1):
+            if group.layer == layer:
+                yield f"{number:4d}. {_prior_label(net, group):<23} {_group_prior(net, group)}"
+    yield ""
+
+
+def _layer_name(net: NetSpec, layer: int) -> str:
+    return (
+        "Input" if layer == 0 else "Output" if layer == net.output_layer else f"Hidden{layer - 1}"
+    )
+
+
+def _label(group: GroupSpec, source: str, layer: str) -> str:
+    return f"{source + '-' if group.source is not None else ''}{layer} {group.kind.title()}:"
+
+
+def _prior_label(net: NetSpec, group: GroupSpec) -> str:
+    """Under a layer's heading, only the numbers that are not obvious are given."""
+    source = _layer_name(net, group.source or 0)
+    if group.source == group.layer - 1 and group.layer < net.output_layer:
+        source = source.rstrip("0123456789")
+    return _label(group, source, _layer_name(net, group.layer).rstrip("0123456789"))
+
+
+def _group_prior(net: NetSpec, group: GroupSpec) -> str:
+    if group.kind == "adjustments":
+        return f"{group.prior.alphas[0]:8.2f}"
+    if group.connections is not None:
+        return f"{prior_text(group.prior)}  config:{group.config}"
+    return prior_text(group.prior) + (f"  {net.omit_word(group)}" if group.omitted else "")
+
+
+def size_lines(net: NetSpec) -> Iterator[str]:
+    yield from ["", "Numbers of parameters and connections in each group:", ""]
+    yield from [f"{'offset':>36}  parameters  connections", ""]
+    offset = 0
+    for group in net.ordered_groups():
+        if group.kind != "adjustments":
+            label = _label(
+                group, _layer_name(net, group.source or 0), _layer_name(net, group.layer)
+            )
+            parameters = net.parameter_count(group)
+            yield f"  {label:<26}{offset:8d} {parameters:8d} {net.connection_count(group):12d}"
+            offset += parameters
+    total = sum(map(net.connection_count, net.groups))
+    yield from ["", f"  {'Total:':<34} {offset:8d} {total:12d}"]
+
+
+def configuration_lines(net: NetSpec) -> Iterator[str]:
+    def inputs_first(group: GroupSpec) -> tuple[int, bool, int]:
+        return group.layer, group.source is None, group.source or 0
+
+    for group in sorted(net.groups, key=inputs_first):
+        if group.connections is None:
+            continue
+        to_output = group.layer == net.output_layer
+        layer = "Output layer" if to_output else f"Hidden layer {group.layer - 1}"
+        biases = group.source is None
+        what = "bias" if biases else "input weight" if group.source == 0 else "hidden weight"
+        yield from [f"{layer} {what} configuration", ""]
+        yield from [_connection_totals(group.connections, biases), ""]
+        yield from connection_lines(group.connections, biases)
+        yield ""
+
+
+def connection_lines(connections: Integers, biases: bool) -> Iterator[str]:
+    shown = connections[:, 1:] if biases else connections
+    template = " ".join(["%6d"] * shown.shape[1])
+    for start in range(0, len(shown), 10_000):
+        for row in (shown[start : start + 10_000] + 1).tolist():
+            yield template % tuple(row)
+
+
+def _connection_totals(connections: Integers, biases: bool) -> str:
+    parameters = connections[:, 2].max(initial=-1) + 1
+    return f"{len(connections)} connections, {parameters} {'biases' if biases else 'weights'}"
+
+
+def connection_summary(
+    connections: Integers, sources: int | None, units: int, each: bool
+) -> Iterator[str]:
+    """How many connections the units and parameters have: the range, and with `each` the list."""
+    yield from ["", _connection_totals(connections, sources is None), ""]
+    columns = [
+        ("source", sources),
+        ("destination", units),
+        ("bias" if sources is None else "weight", 0),
+    ]
+    for column, (name, size) in enumerate(columns):
+        if size is None:
+            continue
+        counts = np.bincount(connections[:, column], minlength=size)
+        extremes = sorted({counts.min(), counts.max()}) if len(counts) else [0]
+        yield f"Connections per {name}: {' to '.join(map(str, extremes))}"
+        if each:
+            yield from ["", *(f"{n:6d} {count:6d}" for n, count in enumerate(counts, 1)), ""]
+    if not each:
+        yield ""
