@@ -71,3 +71,6 @@ chain_option: Decorator = click.option(
 json_option: Decorator = click.option(
     "--json", "as_json", is_flag=True, help="Print one JSON object."
 )
+seed_option: Decorator = click.option(
+    "--seed", type=click.IntRange(min=0), default=1, metavar="S", help="Random seed.  [default: 1]"
+)

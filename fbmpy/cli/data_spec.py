@@ -1,0 +1,58 @@
+"""data-spec: copy data into a log, or show its data specification."""
+
+from fbmpy.cli.options import fbm_command, print_lines
+from fbmpy.errors import UserError, note
+from fbmpy.log import Log, LogWriter
+from fbmpy.report.data import describe_data, echoed_cases
+from fbmpy.run.cases import load_data_spec, specify_data
+from fbmpy.spec.data import DataSpec
+
+
+@fbm_command("LOG [INPUTS TARGETS [RANGE] [-n|-e] / SOURCES [/ TRANSFORMS [/ TRANSFORMS]]]")
+def command(words: list[str]) -> None:
+    """Copy training and test data into LOG, or show its data specification.
+
+    INPUTS and TARGETS count the values of a case. RANGE makes targets integers: K for 0 to K-1,
+    + for 0 and up, - for any. With -e the data are printed as read. With -n they are not read
+    now, and later commands read the files.
+
+    SOURCES are those of the training inputs and targets, then optionally of the test inputs and
+    targets. Each is [FILE][@[-]FIRST[:LAST]][,COLUMN...], where - excludes the lines. A source of
+    targets carries on from its inputs, so "." means the next columns of the same lines. A FILE
+    of %COMMAND reads what that command prints. A target of ? is missing.
+
+    TRANSFORMS, for inputs and then for targets, are I (none) or [L][+SHIFT][xSCALE]: take the
+    logarithm, add, multiply. An amount of @ gives the training data mean 0 or variance 1. A final
+    "..." repeats the last one.
+
+    \b
+    Example:
+      data-spec log 5 1 5 / train . test .
+      data-spec log 3 1 / d.csv@2:101,1,2,5 ,7 d.csv@102:,1,2,5 ,7 / +@x@ ... / L
+    """
+    if not words:
+        raise UserError("name a log (see data-spec --help)")
+    path, *rest = words
+    if not rest:
+        return _show(path)
+    echo = "/" in rest[1:] and rest[rest.index("/") - 1] == "-e"
+    if echo:
+        del rest[rest.index("/") - 1]
+    spec = DataSpec.parse(rest)
+    if echo and not spec.copied:
+        raise UserError("-e prints the data, which -n leaves unread")
+    with LogWriter(path) as writer:
+        train, test = specify_data(writer, spec)
+    for part, cases in ("training", train), ("test", test):
+        if cases is not None:
+            note(f"Number of {part} cases: {len(cases)}")
+    if echo and train is not None:
+        print_lines(echoed_cases(train, test))
+
+
+def _show(path: str) -> None:
+    with Log(path) as log:
+        spec = load_data_spec(log)
+    if spec is None:
+        raise UserError(f"{path} has no data specification")
+    print(describe_data(spec), end="")

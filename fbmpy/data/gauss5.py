@@ -1,0 +1,30 @@
+"""Nortje's five overlapping Gaussian classes, and the best accuracy that they allow."""
+
+import math
+
+import numpy as np
+
+from fbmpy.arrays import Floats
+from fbmpy.data.cases import Cases
+
+SD = 0.7
+MEANS = np.zeros((5, 5))  # class by input; inputs 3 to 5 are noise
+MEANS[1:, :2] = [[1, 0], [-1, 0], [0, 1], [0, -1]]
+
+
+def sample(count: int, generator: np.random.Generator) -> Cases:
+    """Cases in random order, with classes as nearly balanced as `count` allows."""
+    classes = generator.permutation(np.arange(count) % len(MEANS))
+    inputs = MEANS[classes] + SD * generator.standard_normal((count, MEANS.shape[1]))
+    return Cases(inputs, classes[:, None].astype(float))
+
+
+def bayes_rate(means: Floats = MEANS[:, :2], sd: float = SD, points: int = 2000) -> float:
+    """Integrate the greatest joint density of class and inputs over the informative plane."""
+    reach = np.abs(means).max() + 7 * sd
+    axis, step = np.linspace(-reach, reach, points, retstep=True)
+    densities = np.exp(-(((axis - means[:, :, None]) / sd) ** 2) / 2) / sd / math.sqrt(2 * math.pi)
+    greatest = np.zeros((points, points))
+    for across, down in densities:
+        np.maximum(greatest, np.outer(across, down), out=greatest)
+    return float(greatest.sum() * step**2 / len(means))

@@ -1,0 +1,243 @@
+"""The one table reader: text or a workbook, as a stream of chunks of rows."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from itertools import islice
+from typing import Any, TypeVar
+
+import numpy as np
+
+from fbmpy.arrays import Floats
+from fbmpy.data.fields import MIXED, SPACES, Row, Splitter
+from fbmpy.data.heading import (
+    Heading,
+    filled_width,
+    optional_heading,
+    required_heading,
+    usual_width,
+)
+from fbmpy.data.lines import STANDARD_INPUT, Line, command_output, numbered_lines, open_bytes
+from fbmpy.data.numbers import MISSING, BadCell, NumberReader, evident_mark, is_number, is_word
+from fbmpy.data.workbook import is_workbook, sheet_rows
+from fbmpy.errors import UserError, note, suggestion
+from fbmpy.spec.source import ALL_LINES, LineRange
+
+_SAMPLE_LINES = 60  # that are not blank or comments; they show the table's form
+_CHUNK_CELLS = 100_000
+
+Numbered = TypeVar("Numbered", Line, Row)
+
+
+@contextmanager
+def open_table(
+    path: str, lines: LineRange = ALL_LINES, named: bool = True, command: bool = False
+) -> Iterator["Table"]:
+    """Open a file, `-` for standard input, or with `command` what a shell command prints.
+
+    A `named` table has a header and may hold any text; otherwise a header is optional.
+    """
+    name = f"%{path}" if command else "standard input" if path == STANDARD_INPUT else path
+    with (command_output if command else open_bytes)(path) as stream:
+        yield Table(stream, name, lines, named)
+
+
+class Table:
+    """Has a `name`, `width` and `names` (None without a header); iterate once for its chunks."""
+
+    def __init__(self, stream: Any, name: str, lines: LineRange, named: bool) -> None:
+        self.name, self._range, self._named = name, lines, named
+        self._splitter: Splitter | None = None
+        self._follows_data = self._noted_excess = False
+        sample = self._start_sheet(stream) if is_workbook(stream) else self._start_text(stream)
+        if not sample:
+            raise self._no_rows()
+        heading = self._find_heading(sample)
+        self.heading_lines = [number for number, _ in sample[: heading.length]]
+        self._first_rows = sample[heading.length :]
+        if not self._first_rows:
+            raise self._no_rows()
+        separator = self._splitter.separator if self._splitter else None
+        self.width = usual_width(self._first_rows)
+        self.names = None
+        # Between blanks, `sepal length` is two cells, so such a header cannot give the width.
+        if heading.names and (named or separator not in (SPACES, MIXED)):
+            self.names = [text or f"column {n}" for n, text in enumerate(heading.names, 1)]
+            self.width = len(self.names)
+        self._allows_excess = not named and separator in (SPACES, MIXED)
+        self._ends_in_separator = all(len(cells) > self.width for _, cells in self._first_rows[:3])
+        mark = evident_mark([cell for _, cells in self._first_rows for cell in cells])
+        self.number_reader = NumberReader(mark, ".," if separator == ";" else ".")
+        if named:
+            self._refuse_repeated_names()
+
+    def column(self, name: str) -> int:
+        """The position of the column with this name."""
+        names = self.names or []
+        if name not in names:
+            raise UserError(f"{self.name} has no column '{name}'{suggestion(name, names)}")
+        return names.index(name)
+
+    def error(self, line: int, column: int, problem: str) -> UserError:
+        """An error about the cell on a physical line, in a column counted from 0."""
+        label = f" ({self.names[column]})" if self.names and column < self.width else ""
+        return UserError(f"{self.name}, line {line}, column {column + 1}{label}: {problem}")
+
+    def __iter__(self) -> Iterator["Chunk"]:
+        yield self._checked(self._first_rows)
+        while batch := list(islice(self._rest, max(1, _CHUNK_CELLS // self.width))):
+            if chunk := self._plain_chunk(batch) or self._checked(self._rows(batch)):
+                yield chunk
+
+    def _start_text(self, stream: Any) -> list[Row]:
+        self._rest: Iterator[Any] = self._selected(numbered_lines(stream, self.name))
+        sample: list[Line] = []
+        wanted = _SAMPLE_LINES
+        for number, text in self._rest:
+            if sample or text.strip():
+                sample.append((number, text))
+            wanted -= text.strip(" \t,;")[:1] not in ("", "#")
+            if not wanted:
+                break
+        self._splitter = Splitter(self.name, sample, self._named)
+        return self._rows(sample)
+
+    def _start_sheet(self, stream: Any) -> list[Row]:
+        rows = (row for row in self._selected(sheet_rows(stream, self.name)) if any(row[1]))
+        self._rest = (row for row in rows if not row[1][0].startswith("# "))
+        sample = list(islice(self._rest, _SAMPLE_LINES))
+        width = max((filled_width(cells) for _, cells in sample), default=0)
+        return [(number, (cells + [""] * width)[:width]) for number, cells in sample]
+
+    def _selected(self, lines: Iterator[Numbered]) -> Iterator[Numbered]:
+        return lines if self._range == ALL_LINES else self._within_range(lines)
+
+    def _within_range(self, lines: Iterator[Numbered]) -> Iterator[Numbered]:
+        wanted, number = self._range, 0
+        for line in lines:
+            number, content = line
+            if number in wanted:
+                yield line
+                if number == wanted.last:
+                    return
+            elif not self._follows_data:
+                text = content if isinstance(content, str) else " ".join(content)
+                cells = text.replace(",", " ").replace(";", " ").split()
+                self._follows_data = bool(cells) and not any(map(is_word, cells))
+        if number < (wanted.last or wanted.first):
+            raise UserError(f"{self.name} has {number} lines, too few for the range {wanted}")
+
+    def _no_rows(self) -> UserError:
+        where = "" if self._range == ALL_LINES else f" in the range {self._range}"
+        return UserError(f"{self.name} has no rows of data{where}")
+
+    def _find_heading(self, sample: Sequence[Row]) -> Heading:
+        if not self._named:
+            is_top = not self._follows_data or sample[0][0] < self._range.first
+            return optional_heading(sample) if is_top else Heading(0)
+        heading = required_heading(sample)
+        if heading is None:
+            raise UserError(
+                f"{self.name}, line {sample[0][0]}: expected a header that names each of the "
+                f"{usual_width(sample)} columns"
+            )
+        return heading
+
+    def _refuse_repeated_names(self) -> None:
+        first: dict[str, int] = {}
+        for column, name in enumerate(self.names or []):
+            if first.setdefault(name, column) != column:
+                problem = f"column {first[name] + 1} has the same name"
+                raise self.error(self.heading_lines[-1], column, problem)
+
+    def _rows(self, batch: Sequence[Any]) -> list[Row]:
+        if self._splitter:
+            return self._splitter.rows(batch, self._rest)
+        return [(number, cells + [""] * (self.width - len(cells))) for number, cells in batch]
+
+    def _plain_chunk(self, batch: Sequence[Line]) -> "Chunk | None":
+        """Lines that are all finite numbers, converted in one call."""
+        if not self._splitter or self._splitter.separator == MIXED or not batch[0][1].strip():
+            return None
+        separator, reader = self._splitter.separator, self.number_reader
+        numbers, texts = zip(*batch, strict=True)
+        if reader.mark != "." and any("." in text for text in texts):
+            return None
+        if reader.mark == "," != separator:
+            texts = tuple(text.replace(",", ".") for text in texts)
+        try:
+            values = np.loadtxt(
+                texts, delimiter=separator.strip(" ") or None, comments=None, ndmin=2
+            )
+        except ValueError:
+            return None
+        if values.shape != (len(batch), self.width) or not np.isfinite(values).all():
+            return None
+        return Chunk(
+            self, numbers, (cells for row in batch for _, cells in self._rows([row])), values
+        )
+
+    def _checked(self, rows: Sequence[Row]) -> "Chunk":
+        for number, cells in rows:
+            if len(cells) != self.width or (self._ends_in_separator and not cells[-1]):
+                self._check_width(number, cells)
+        return Chunk(self, [number for number, _ in rows], [cells for _, cells in rows])
+
+    def _check_width(self, line: int, cells: Sequence[str]) -> None:
+        found, model = filled_width(cells), "the header has" if self.names else "other rows have"
+        problem = f"{found} field{'s' * (found != 1)}, where {model} {self.width}"
+        if len(cells) <= self.width:
+            raise self.error(line, found, f"the row ends after {problem}")
+        if found <= self.width:
+            return
+        if not self._allows_excess:
+            raise self.error(line, self.width, f"the row has {problem}")
+        if not self._noted_excess and is_number(cells[self.width]):
+            self._noted_excess = True
+            note(f"{self.name}, line {line}: {problem}; as in FBM, the excess is ignored")
+
+
+class Chunk:
+    """Some rows of a table. Columns are counted from 0, and `lines` holds physical line numbers."""
+
+    def __init__(
+        self,
+        table: Table,
+        lines: Sequence[int],
+        rows: Iterable[Sequence[str]],
+        values: Floats | None = None,
+    ) -> None:
+        self.table, self.lines = table, np.array(lines, dtype=np.int64)
+        self._rows, self._values = rows, values
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    @cached_property
+    def _columns(self) -> list[Sequence[str]]:
+        return list(zip(*self._rows, strict=False))
+
+    def text(self, column: int) -> Sequence[str]:
+        """A column's cells as written, without quotes or surrounding blanks."""
+        return self._columns[column]
+
+    def numbers(self, columns: Sequence[int], missing: Collection[str] = MISSING) -> Floats:
+        """Rows by columns of finite numbers, and NaN for a cell that is `missing` in lower case."""
+        if max(columns, default=0) >= self.table.width:
+            absent = min(column for column in columns if column >= self.table.width)
+            raise self.error(0, absent, f"the row ends after column {self.table.width}")
+        if self._values is not None:
+            return self._values[:, list(columns)]
+        values, faults = np.empty((len(self), len(columns))), []
+        for position, column in enumerate(columns):
+            try:
+                values[:, position] = self.table.number_reader.convert(self.text(column), missing)
+            except BadCell as bad:
+                faults.append((bad.position, column, bad.problem))
+        if faults:
+            raise self.error(*min(faults))
+        return values
+
+    def error(self, row: int, column: int, problem: str) -> UserError:
+        """An error that names the file, line and column of a cell in this chunk."""
+        return self.table.error(int(self.lines[row]), column, problem)

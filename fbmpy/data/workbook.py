@@ -1,0 +1,30 @@
+"""The first visible sheet of an .xlsx workbook, as rows of text."""
+
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+from fbmpy.data.fields import Row
+from fbmpy.errors import UserError, note
+
+
+def is_workbook(stream: Any) -> bool:
+    return bool(stream.peek(4).startswith(b"PK\x03\x04"))
+
+
+def sheet_rows(stream: Any, name: str) -> Iterator[Row]:
+    """Every row with its number in the sheet; formulas give the values that were last saved."""
+    import openpyxl
+
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # about styles, which hold no data
+            book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
+        sheet, *others = [each for each in book.worksheets if each.sheet_state == "visible"]
+        if others:
+            note(f"{name}: reading the sheet '{sheet.title}', the first of {len(others) + 1}")
+        sheet.reset_dimensions()  # some programs state a smaller size than they write
+        for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
+            yield number, ["" if value is None else str(value).strip() for value in values]
+    except Exception as error:  # openpyxl lets through whatever its zip and XML readers raise
+        raise UserError(f"{name}: not a readable .xlsx workbook ({error})") from None

@@ -1,0 +1,133 @@
+"""The data specification: how many inputs and targets, from where, transformed how."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Literal
+
+from fbmpy.errors import UserError
+from fbmpy.spec.numbers import parse_whole
+from fbmpy.spec.source import Source
+from fbmpy.spec.transform import IDENTITY, Transform, parse_transforms
+
+MAX_VARIABLES = 1_000_000  # inputs, and likewise targets
+
+# None for real targets; K for 0 to K-1; "+" for 0 and up; "-" for any integer.
+IntTarget = int | Literal["+", "-"] | None
+
+
+@dataclass(frozen=True)
+class DataSpec:
+    inputs: int
+    targets: int
+    int_target: IntTarget = None
+    train_words: tuple[str, ...] = (".", ".")  # the sources of inputs and targets, as typed
+    test_words: tuple[str, ...] = ()  # none, inputs alone, or both
+    input_transforms: tuple[Transform, ...] = ()  # one for each; left out, all are the identity
+    target_transforms: tuple[Transform, ...] = ()
+    copied: bool = True  # false after -n: the files are read when a command needs them
+
+    def __post_init__(self) -> None:
+        for name, count in ("input_transforms", self.inputs), ("target_transforms", self.targets):
+            object.__setattr__(self, name, tuple(getattr(self, name)) or (IDENTITY,) * count)
+
+    @classmethod
+    def parse(cls, words: Sequence[str]) -> "DataSpec":
+        """Read `INPUTS TARGETS [INT-TARGET] [-n] / SOURCES [/ TRANSFORMS [/ TRANSFORMS]]`."""
+        sections: list[list[str]] = [[]]
+        for word in words:
+            if word == "/":
+                sections.append([])
+            else:
+                sections[-1].append(word)
+        if not 2 <= len(sections) <= 4:
+            raise UserError("expected INPUTS TARGETS / SOURCES, and at most two more '/' sections")
+        sizes, sources, input_words, target_words = [*sections, [], []][:4]
+        copied = sizes[-1:] != ["-n"]
+        inputs, targets, int_target = _parse_sizes(sizes if copied else sizes[:-1])
+        if not 2 <= len(sources) <= 4:
+            raise UserError(
+                f"expected 2 to 4 data sources, such as 'train . test .', not '{' '.join(sources)}'"
+            )
+        spec = cls(
+            inputs,
+            targets,
+            int_target,
+            tuple(sources[:2]),
+            tuple(sources[2:]),
+            parse_transforms(input_words, inputs, "input"),
+            parse_transforms(target_words, targets, "target"),
+            copied,
+        )
+        spec.all_sources()  # refuses malformed ones
+        for transform in spec.input_transforms + spec.target_transforms:
+            if not copied and transform.from_data:
+                raise UserError(f"'{transform.word()}' needs the data, which -n leaves unread")
+        if any(transform.scale == 0 for transform in spec.target_transforms):
+            raise UserError("'x0' would erase a target, and could not be undone in predictions")
+        return spec
+
+    def words(self) -> list[str]:
+        words = [str(self.inputs), str(self.targets)]
+        words += [] if self.int_target is None else [str(self.int_target)]
+        words += [] if self.copied else ["-n"]
+        words += ["/", *self.train_words, *self.test_words]
+        lists = [_shortest(self.input_transforms), _shortest(self.target_transforms)]
+        while lists and not lists[-1]:
+            lists.pop()
+        return words + [word for listed in lists for word in ["/", *listed]]
+
+    def sources(self, words: Sequence[str]) -> list[Source]:
+        """The source of inputs and, if there are two words, that of targets."""
+        if not 1 <= len(words) <= 2:
+            raise UserError(f"expected sources of INPUTS [TARGETS], not '{' '.join(words)}'")
+        inputs = Source.parse(words[0], self.inputs)
+        return [inputs, *(Source.parse(word, self.targets, inputs) for word in words[1:])]
+
+    def all_sources(self) -> list[Source]:
+        parts = filter(None, (self.train_words, self.test_words))
+        return [source for words in parts for source in self.sources(words)]
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            **vars(self),
+            "train_words": list(self.train_words),
+            "test_words": list(self.test_words),
+            "input_transforms": _transforms_to_json(self.input_transforms),
+            "target_transforms": _transforms_to_json(self.target_transforms),
+        }
+
+    @classmethod
+    def from_json(cls, value: dict[str, Any]) -> "DataSpec":
+        stored = {field.name: value[field.name] for field in fields(cls)}
+        for name in "train_words", "test_words":
+            stored[name] = tuple(stored[name])
+        for name in "input_transforms", "target_transforms":
+            stored[name] = tuple(Transform(**transform) for transform in stored[name])
+        return cls(**stored)
+
+
+def _parse_sizes(words: Sequence[str]) -> tuple[int, int, IntTarget]:
+    if len(words) < 2:
+        raise UserError("expected the numbers of inputs and of targets before '/'")
+    if len(words) > 3:
+        raise UserError(f"unexpected '{words[3]}' before '/'")
+    inputs = parse_whole(words[0], "the number of inputs", 0, MAX_VARIABLES)
+    targets = parse_whole(words[1], "the number of targets", 0, MAX_VARIABLES)
+    if len(words) == 2:
+        return inputs, targets, None
+    if words[2] in ("+", "-"):
+        return inputs, targets, "+" if words[2] == "+" else "-"
+    return inputs, targets, parse_whole(words[2], "the targets' range, if not + or -,", 1)
+
+
+def _shortest(transforms: Sequence[Transform]) -> list[str]:
+    words = [transform.word() for transform in transforms]
+    while len(words) > 1 and words[-1] == words[-2]:
+        words.pop()
+    if words[-1:] == ["I"]:
+        return words[:-1]
+    return words + ["..."] * (len(words) < len(transforms))
+
+
+def _transforms_to_json(transforms: Sequence[Transform]) -> list[dict[str, Any]]:
+    return [each.to_json() for each in transforms] if set(transforms) - {IDENTITY} else []

@@ -1,0 +1,70 @@
+"""The transformation of one input or target: FBM's `[L][+T][xS]`."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from fbmpy.errors import UserError
+
+_AMOUNT = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+_TRANSFORM = re.compile(
+    rf"(?P<log>L)?(?P<shift>[-+](?:@|{_AMOUNT}))?(?:x(?P<scale>@|[-+]?{_AMOUNT}))?", re.ASCII
+)
+
+
+@dataclass(frozen=True)
+class Transform:
+    """Takes the logarithm if `log`, adds `shift`, and multiplies by `scale`."""
+
+    log: bool = False
+    shift: float = 0.0
+    scale: float = 1.0
+    centred: bool = False  # the shift is `@`: it comes from the training data
+    standardised: bool = False  # likewise the scale
+
+    @property
+    def from_data(self) -> bool:
+        return self.centred or self.standardised
+
+    @classmethod
+    def parse(cls, word: str) -> "Transform":
+        match = _TRANSFORM.fullmatch("" if word == "I" else word)
+        if not match or not word:
+            raise UserError(f"'{word}' is not a transformation such as I, L, -2.5x0.1 or +@x@")
+        shift, scale = match["shift"] or "0", match["scale"] or "1"
+        transform = cls(
+            log=bool(match["log"]),
+            shift=0.0 if "@" in shift else float(shift),
+            scale=1.0 if "@" in scale else float(scale),
+            centred="@" in shift,
+            standardised="@" in scale,
+        )
+        if math.isinf(transform.shift) or math.isinf(transform.scale):
+            raise UserError(f"transformation '{word}' holds too large a number")
+        return transform
+
+    def word(self) -> str:
+        """The word as it is typed."""
+        shift = "+@" if self.centred else f"{self.shift:+}" if self.shift else ""
+        scale = "x@" if self.standardised else f"x{self.scale}" if self.scale != 1 else ""
+        return "L" * self.log + shift + scale or "I"
+
+    def to_json(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+
+IDENTITY = Transform()
+
+
+def parse_transforms(words: Sequence[str], count: int, role: str) -> tuple[Transform, ...]:
+    """One transformation for each of `count` variables; a final `...` repeats the last."""
+    repeats = len(words) > 1 and words[-1] == "..."
+    listed = words[:-1] if repeats else words
+    if "..." in listed:
+        raise UserError("'...' must follow a transformation and end its list")
+    transforms = [Transform.parse(word) for word in listed]
+    if len(transforms) > count:
+        raise UserError(f"'{listed[count]}' is one transformation too many for {count} {role}s")
+    return (*transforms, *[transforms[-1] if repeats else IDENTITY] * (count - len(transforms)))
