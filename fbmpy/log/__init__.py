@@ -1,1 +1,8 @@
-"""The HDF5 log file; the only user of h5py."""
+"""The crash-safe HDF5 log, whose format docs/log-format.md describes."""
+
+from fbmpy.log.create import copy_log, create_log
+from fbmpy.log.reader import Chain, Log
+from fbmpy.log.rows import Block, Row
+from fbmpy.log.writer import LogWriter
+
+__all__ = ["Block", "Chain", "Log", "LogWriter", "Row", "copy_log", "create_log"]

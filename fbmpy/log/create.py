@@ -1,0 +1,69 @@
+"""Make a new log, first moving aside anything of value that has its name."""
+
+import itertools
+import os
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from fbmpy.errors import UserError, note
+from fbmpy.interrupts import postponed_interrupts
+from fbmpy.log import disk
+from fbmpy.log.build import Contents, built_file, encode_history
+from fbmpy.log.lock import WriterLock
+from fbmpy.log.reader import History, Log, Spec
+from fbmpy.log.rows import Block, Columns
+
+
+def create_log(
+    path: str | os.PathLike[str],
+    specs: Mapping[str, Spec],
+    arrays: Mapping[str, np.ndarray] | None = None,
+) -> None:
+    """Create a log with these specifications and stored arrays, and no iterations."""
+    encoded = {name: encode_history([(-1, value)]) for name, value in specs.items()}
+    _install(os.fspath(path), Contents(encoded, arrays or {}))
+
+
+def copy_log(
+    source: Log,
+    path: str | os.PathLike[str],
+    specs: Mapping[str, History],
+    columns: Columns,
+    room: int,
+    chains: Sequence[Iterable[Block]],
+) -> None:
+    """Create a log with these histories and rows, and with the source's data if it has its spec."""
+    encoded = {name: encode_history(history) for name, history in specs.items()}
+    arrays = source.stored_arrays if "data" in specs else {}
+    _install(os.fspath(path), Contents(encoded, arrays, columns, room, list(chains)))
+
+
+def _install(path: str, contents: Contents) -> None:
+    target = os.path.realpath(path)
+    with (
+        disk.naming_failures(path),
+        WriterLock(path) as lock,
+        built_file(path, lock.scratch, contents),
+        postponed_interrupts(),
+    ):
+        if reason := _reason_to_keep(path):
+            backup = _backup_name(target if os.path.islink(path) else path)
+            disk.rename(target, os.path.abspath(backup))
+            note(f"{path} {reason}, so it was moved to {backup}")
+        disk.rename(lock.scratch, target)
+
+
+def _reason_to_keep(path: str) -> str | None:
+    if not os.path.exists(path) or os.path.getsize(path) == 0:
+        return None
+    try:
+        with Log(path) as log:
+            return "held iterations" if any(map(len, log.chains)) else None
+    except UserError:
+        return "was not a log that this fbmpy reads"
+
+
+def _backup_name(path: str) -> str:
+    names = (f"{path}.bak{number if number > 1 else ''}" for number in itertools.count(1))
+    return next(name for name in names if not os.path.lexists(name))

@@ -1,0 +1,34 @@
+"""The names and limits of the log format."""
+
+from fbmpy.errors import UserError
+
+FORMAT = "fbmpy log"
+VERSION = 1
+
+SPECS = "specs/"  # a JSON history for each specification
+DATA = "data/"  # stored arrays
+ITERATIONS = "iterations/"  # columns, indexed by chain and position
+COUNTS = "counts"  # each chain's committed rows
+STAMP = "stamp"  # random bytes that tell this file from any other
+
+REQUIRED_COLUMNS = ("iteration", "weights", "sigmas")
+
+MAX_LOG_BYTES = 10**12
+MAX_CHAINS = 1024
+MAX_ITERATION = 2**62
+
+# What is copied or buffered at a time, so that memory does not grow with the log.
+BLOCK_BYTES = 8 * 2**20
+
+
+def damaged(path: str, fault: str) -> UserError:
+    return UserError(f"{path} is a damaged log: {fault}")
+
+
+def size_text(size: float) -> str:
+    """Write a number of bytes as people do."""
+    for unit in ("bytes", "kB", "MB", "GB"):
+        if size < 999.5:
+            return f"{size:.3g} {unit}"
+        size /= 1000
+    return f"{size:.3g} TB"

@@ -1,0 +1,234 @@
+"""Write a log: rows go in place and are then counted; anything else builds a new file."""
+
+import copy
+import itertools
+import os
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+
+import numpy as np
+
+from fbmpy.errors import UserError
+from fbmpy.interrupts import postponed_interrupts
+from fbmpy.log import disk
+from fbmpy.log.build import Contents, RowPlaces, built_file, encode_history
+from fbmpy.log.format import BLOCK_BYTES, COUNTS, STAMP
+from fbmpy.log.lock import WriterLock
+from fbmpy.log.pending import Pending
+from fbmpy.log.reader import Log, Spec
+from fbmpy.log.rows import Block, Row, row_bytes
+
+COMMIT_SECONDS = 1.0
+LEAST_ROOM_BYTES = 2**16
+
+# A run that stopped early gives back this much unused room, if its rows are quick to copy.
+SPARE_BYTES = 64 * 2**20
+QUICK_COPY_BYTES = 64 * 2**20
+
+
+class LogWriter:
+    """The one writer of a log. `log` shows what has been committed."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = os.fspath(path)
+        self._target = os.path.realpath(path)
+        if not os.path.exists(path):
+            Log(path)  # says what is missing
+        self._lock = WriterLock(self.path)
+        try:
+            self._adopt(Log(path))
+        except BaseException:
+            self._lock.release()
+            raise
+        self._pending = Pending(self.log)
+        self._reserved_room = self._reserved_chains = 0
+        self._committed_at = time.monotonic()
+        self._writing, self._unsynced = True, False
+
+    def __enter__(self) -> "LogWriter":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Commit, and let the next writer in. `log` stays readable."""
+        try:
+            if self._writing:
+                self._finish()
+        finally:
+            self._writing = False
+            self._lock.release()
+
+    def set_spec(
+        self, name: str, value: Spec, arrays: Mapping[str, np.ndarray | None] | None = None
+    ) -> None:
+        """Add a specification, and store arrays (None removes one): all of it or nothing."""
+        history = [*self.log.spec_history(name), (self._pending.last_iteration, value)]
+        contents = self._contents(min(self.log.room, 2 * max(self._pending.counts)))
+        contents.specs = {**contents.specs, name: encode_history(history)}
+        merged = {**contents.arrays, **(arrays or {})}
+        contents.arrays = {key: array for key, array in merged.items() if array is not None}
+        self._save(contents)
+
+    def reserve(self, chain: int, rows: int, like: Row) -> None:
+        """Plan for this many more rows, refusing now if they cannot fit.
+
+        The room is made at the next commit, for all chains at once.
+        """
+        if rows <= 0:
+            return
+        room = max(self._reserved_room, self._pending.expect(chain, like) + rows)
+        chains = max(self._reserved_chains, chain + 1)
+        contents = self._contents(room)
+        contents.chains += [[]] * (chains - len(contents.chains))
+        if not self._fits(contents):
+            disk.check_space(self.path, contents.nbytes)
+        self._reserved_room, self._reserved_chains = room, chains
+
+    def append(self, chain: int, row: Row) -> None:
+        """Add a copy of the row, which is safe from the next commit on."""
+        self._pending.append(chain, row)
+        if self._pending.nbytes > 4 * BLOCK_BYTES:
+            self.commit()
+
+    def extend(self, chain: int, block: Block) -> None:
+        """Add many rows at once."""
+        self._pending.extend(chain, block)
+        if self._pending.nbytes > 4 * BLOCK_BYTES:
+            self.commit()
+
+    def replace_last(self, chain: int, row: Row) -> None:
+        """Put a row in place of the chain's last. Readers may have seen that, so this is a copy."""
+        self.commit()
+        self._pending.replace_last(chain, row)
+        self._save(self._contents(self.log.room))
+
+    def commit_if_due(self) -> None:
+        """Commit if a second has passed or many rows wait. It is cheap to call often."""
+        late = time.monotonic() - self._committed_at > COMMIT_SECONDS
+        if late or self._pending.nbytes > 2 * BLOCK_BYTES:
+            self.commit()
+
+    def commit(self) -> None:
+        """Make the rows appended so far safe, and visible to readers."""
+        self._committed_at = time.monotonic()
+        if not self._pending.nbytes:
+            self._check_unchanged()
+            return
+        contents = self._contents(0)
+        if self._fits(contents):
+            self._save(None)
+            return
+        if contents.room > self.log.room:
+            needed = contents.room
+            least = LEAST_ROOM_BYTES // row_bytes(contents.columns)
+            contents.room = max(needed, 2 * self.log.room, least)
+            if contents.nbytes > disk.space_for(self.path):
+                contents.room = needed
+        else:
+            contents.room = self.log.room
+        self._save(contents)
+
+    def _contents(self, least_room: int) -> Contents:
+        """The log with its pending rows, and with room for those reserved."""
+        log, pending = self.log, self._pending
+        new = pending.blocks()
+        contents = Contents(log.stored_specs, log.stored_arrays, pending.columns)
+        contents.room = max(least_room, self._reserved_room, *pending.counts)
+        contents.chains = []
+        for chain in range(max(len(pending.counts), self._reserved_chains)):
+            old = (
+                log.chains[chain].blocks(range(pending.kept[chain])) if pending.kept[chain] else []
+            )
+            contents.chains.append(itertools.chain(old, new.get(chain, [])))
+        return contents
+
+    def _fits(self, contents: Contents) -> bool:
+        """Whether rows can be written in place. With a hard link, that would change two logs."""
+        return (
+            self._places is not None
+            and contents.columns == self.log.columns
+            and contents.room <= self.log.room
+            and len(contents.chains) == len(self.log.chains)
+            and os.fstat(self.log.file.fileno()).st_nlink == 1
+        )
+
+    def _save(self, contents: Contents | None) -> None:
+        """Write the pending rows: in a new file with these contents, or else in place."""
+        try:
+            with disk.naming_failures(self.path):
+                self._check_unchanged()
+                if contents is None:
+                    self._write_in_place()
+                else:
+                    self._rebuild(contents)
+        except UserError:
+            self._writing = False
+            raise
+
+    def _write_in_place(self) -> None:
+        assert self._places is not None
+        with self._opened() as descriptor, postponed_interrupts():
+            for chain, blocks in self._pending.blocks().items():
+                self._places.write(descriptor, chain, self._pending.kept[chain], blocks)
+            disk.sync(descriptor)
+            self._places.write_counts(descriptor, self._pending.counts)
+            self._unsynced = True  # the next commit's sync serves these counts too
+            self.log = copy.copy(self.log)
+            self.log.chains = self.log.read_chains()
+            self._pending = Pending(self.log)
+
+    def _rebuild(self, contents: Contents) -> None:
+        with built_file(self.path, self._lock.scratch, contents), postponed_interrupts():
+            self._check_unchanged()
+            disk.rename(self._lock.scratch, self._target)
+            self._adopt(Log(self.path))
+            self._pending, self._unsynced = Pending(self.log), False
+
+    def _adopt(self, log: Log) -> None:
+        self.log = log
+        self._stamp = log.datasets[STAMP].whole().tobytes()
+        self._places = RowPlaces.of(log)
+
+    @contextmanager
+    def _opened(self) -> Iterator[int]:
+        descriptor = os.open(self._target, os.O_WRONLY)
+        try:
+            if not os.path.samestat(os.fstat(descriptor), self.log.file.status):
+                raise self._lost("replaced")
+            yield descriptor
+        finally:
+            os.close(descriptor)
+
+    def _check_unchanged(self) -> None:
+        log = self.log
+        if not disk.is_at(self.path, log.file.status):
+            raise self._lost("replaced" if os.path.exists(self.path) else "deleted or moved")
+        if not self._lock.is_held():
+            raise self._lost("unlocked")
+        if (  # cp overwrites the very file that we have open
+            os.fstat(log.file.fileno()).st_size != log.file.status.st_size
+            or log.datasets[STAMP].whole().tobytes() != self._stamp
+            or log.datasets[COUNTS].whole().tolist() != [len(chain) for chain in log.chains]
+        ):
+            raise self._lost("replaced")
+
+    def _lost(self, fate: str) -> UserError:
+        self._writing = False
+        return UserError(f"{self.path} was {fate} while this command was writing it")
+
+    def _finish(self) -> None:
+        planned, self._reserved_room, self._reserved_chains = self._reserved_room, 0, 0
+        if self._pending.nbytes:
+            self.commit()
+        if planned:
+            contents = self._contents(0)
+            spare = self.log.file.status.st_size - 2 * contents.nbytes
+            if spare > SPARE_BYTES and contents.nbytes < QUICK_COPY_BYTES:
+                with suppress(UserError):  # the rows are safe either way
+                    self._save(contents)
+        if self._unsynced:
+            with disk.naming_failures(self.path):
+                disk.sync(self.log.file.fileno())
