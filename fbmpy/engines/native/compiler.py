@@ -23,16 +23,15 @@ def compile_module(name: str) -> tuple[dict[str, list[str]], bytes]:
     linked.triple, linked.data_layout = machine.triple, str(machine.target_data)
     signatures = {}
     for kernel in EXPORTED:
-        if kernel.py_func.__module__ == name:
-            parameters = inspect.signature(kernel.py_func).parameters.values()
-            kinds = [parameter.annotation for parameter in parameters]
-            signatures[kernel.__name__] = [
-                kind.__name__ if kind in (int, float) else "pointer" for kind in kinds
-            ]
-            for part in _with_c_entry(kernel, tuple(map(numba_type, kinds))):
-                module = llvm.parse_assembly(part)
-                module.triple, module.data_layout = linked.triple, linked.data_layout
-                linked.link_in(module)
+        parameters = inspect.signature(kernel.py_func).parameters.values()
+        kinds = [parameter.annotation for parameter in parameters]
+        signatures[kernel.__name__] = [
+            kind.__name__ if kind in (int, float) else "pointer" for kind in kinds
+        ]
+        for part in _with_c_entry(kernel, tuple(map(numba_type, kinds))):
+            module = llvm.parse_assembly(part)
+            module.triple, module.data_layout = linked.triple, linked.data_layout
+            linked.link_in(module)
     for symbol in [*linked.functions, *linked.global_variables]:
         if not symbol.is_declaration and symbol.name not in signatures:
             symbol.linkage = "internal"

@@ -1,0 +1,168 @@
+"""A network bound to rows of cases, evaluated by the compiled kernels."""
+
+import math
+
+import numpy as np
+
+from fbmpy.arrays import Floats
+from fbmpy.engines.native.structs import address
+from fbmpy.engines.network_struct import GRADIENT, LOSS, OUTPUTS, ROW_LOSSES, Network
+from fbmpy.engines.precision import REAL_TYPES, resolve_precision
+from fbmpy.engines.program import Program
+from fbmpy.net.layout import Layout
+from fbmpy.net.losses import Loss, likelihood_loss, log_factorials, student_normaliser
+
+CACHE_LINE = 64
+TILE_BYTES = 48 * 1024  # of scratch; about what the first cache holds
+TILE_CASES = (128, 512)  # shorter tiles spend too long on summing lanes
+MAX_SLABS = 64
+SLAB_CASES = 512  # at least, so that adding up the slabs' gradients costs little
+THREAD_WORK = 2_000_000  # connections times cases that repay starting a thread
+
+
+class Engine:
+    """`inputs` and `targets` are those of `net.losses.observations`. One caller at a time."""
+
+    def __init__(
+        self,
+        layout: Layout,
+        inputs: Floats,
+        targets: Floats | None = None,
+        loss: Loss | None = None,
+        precision: str | None = None,
+        threads: int = 1,
+    ) -> None:
+        from fbmpy.engines.native.loader import load_kernels
+
+        self.layout = layout
+        self.loss_kind = likelihood_loss(layout) if loss is None else loss
+        self.precision = resolve_precision(precision)
+        self.kernels = load_kernels("network", self.precision)
+        self._real = np.dtype(REAL_TYPES[self.precision])
+        self._width = int(self.kernels.vector_width())
+        self._threads = min(threads, MAX_SLABS)
+        self._has_noise = self.loss_kind in (Loss.GAUSSIAN, Loss.STUDENT)
+        self._weights = np.empty(layout.weight_count)
+        self._gradient = np.empty(layout.weight_count)
+        self._arguments = address(self._weights), address(self._gradient)
+        self.noise = np.ones(layout.net.sizes[-1])
+        self.network = self._describe_network()
+        self.row_count = -1
+        self.set_rows(inputs, targets)
+
+    def outputs(self, weights: Floats) -> Floats:
+        """Rows by outputs, as a view that the next call overwrites."""
+        self._evaluate(OUTPUTS, weights)
+        return self.last_outputs
+
+    def loss(self, weights: Floats, noise: Floats | None = None) -> float:
+        return self._evaluate(LOSS, weights, noise)
+
+    def loss_gradient(self, weights: Floats, noise: Floats | None = None) -> tuple[float, Floats]:
+        return self._evaluate(LOSS | GRADIENT, weights, noise), self._gradient.copy()
+
+    def row_losses(self, weights: Floats, noise: Floats | None = None) -> Floats:
+        """Each row's loss. The outputs are left in `last_outputs`."""
+        self._evaluate(ROW_LOSSES | OUTPUTS, weights, noise)
+        losses = self._row_losses[: self.row_count] + self._row_constants
+        if self._has_noise:
+            for log_sigma, known in zip(np.log(self.noise), self._known, strict=True):
+                losses += log_sigma * known
+        return losses
+
+    def set_rows(self, inputs: Floats, targets: Floats | None = None) -> None:
+        """Bind other rows. This is cheap when there are as many as before."""
+        if len(inputs) != self.row_count:
+            self._make_room(len(inputs))
+        self.inputs, self.targets = inputs, targets
+        with np.errstate(over="ignore"):  # too large for single precision: an infinite loss
+            self._inputs[:, : len(inputs)] = inputs.T
+            self._targets[:, : len(inputs)] = np.nan if targets is None else targets.T
+        self._row_constants: Floats = np.zeros(1)
+        if self._has_noise:
+            self._known = ~np.isnan(self._targets[:, : len(inputs)])
+            self.network.noisy_targets = self._known.sum(axis=1, dtype=float)
+            normaliser = student_normaliser(self.layout.noise_alpha)
+            self._row_constants = normaliser * self._known.sum(axis=0)
+        elif self.loss_kind == Loss.POISSON and targets is not None:
+            self._row_constants = log_factorials(targets).sum(axis=1)
+        self.network.loss_constant = self._row_constants.sum()
+
+    def _evaluate(self, wanted: int, weights: Floats, noise: Floats | None = None) -> float:
+        self._weights[:] = weights
+        if self._has_noise:
+            self.noise[:] = 1.0 if noise is None else noise
+        return self.kernels.evaluate(self.network.address, wanted, *self._arguments)
+
+    def _describe_network(self) -> Network:
+        program, sizes = Program(self.layout), self.layout.net.sizes
+        self._connection_count = program.connection_count
+        line = CACHE_LINE // self._real.itemsize
+        fitting = TILE_BYTES // (2 * program.row_count * self._real.itemsize)
+        tile = _round_up(int(np.clip(fitting, *TILE_CASES)), self._width)
+        stride = (_round_up(tile, line) // line | 1) * line  # odd, so rows spread over the cache
+        scratch = self._zeros(self._threads, 2 * program.row_count, stride)
+        scratch[:, 0] = 1
+        network = Network(
+            stages=program.stages,
+            stage_count=len(program.stages),
+            blocks=program.blocks,
+            rows=program.rows * stride,
+            packed_index=program.packed_index,
+            packed=self._zeros(len(program.packed_index)),
+            forward_packed=program.forward_packed,
+            all_packed=len(program.packed_index),
+            weight_count=self.layout.weight_count,
+            scratch=scratch,
+            scratch_size=scratch[0].size,
+            slopes_start=program.row_count * stride,
+            tile=tile,
+            stride=stride,
+            input_count=sizes[0],
+            output_count=sizes[-1],
+            loss=self.loss_kind,
+            noise_alpha=self.layout.noise_alpha,
+            noise=self.noise,
+            noisy_targets=np.zeros(sizes[-1]),
+            slab_losses=np.zeros(MAX_SLABS),
+            slab_gradient_size=_round_up(program.forward_packed + 3, max(line, self._width)),
+            thread_entry=self.kernels.address_of("share_slabs"),
+            run_tile=self.kernels.address_of("run_tile"),
+            thread_state=np.zeros(3 + self._threads, dtype=np.int64),
+        )
+        network.own_address = network.address
+        return network
+
+    def _make_room(self, rows: int) -> None:
+        sizes, padded = self.layout.net.sizes, _round_up(rows, self._width)
+        work = rows * self._connection_count
+        slabs = min(MAX_SLABS, rows // SLAB_CASES, 16 * work // THREAD_WORK)
+        slabs = 2 ** int(math.log2(max(slabs, 1)))  # divides evenly among most thread counts
+        self.row_count = rows
+        self._inputs = self._zeros(sizes[0], padded)
+        self._targets = self._zeros(sizes[-1], padded)
+        self._targets[:] = np.nan
+        self._row_losses = self._zeros(padded)
+        outputs = self._zeros(sizes[-1], padded)
+        self.last_outputs = outputs[:, :rows].T
+        self.network.assign(
+            inputs=self._inputs,
+            targets=self._targets,
+            outputs=outputs,
+            row_losses=self._row_losses,
+            padded_cases=padded,
+            slab_count=slabs,
+            slab_gradients=self._zeros(slabs, self.network.slab_gradient_size),
+            threads=max(1, min(self._threads, slabs, 1 + work // THREAD_WORK)),
+        )
+
+    def _zeros(self, *shape: int) -> Floats:
+        """An array of the engine's precision that starts on a cache line."""
+        size = math.prod(shape) * self._real.itemsize
+        memory = np.zeros(size + CACHE_LINE, dtype=np.uint8)
+        start = -address(memory) % CACHE_LINE
+        return memory[start : start + size].view(self._real).reshape(shape)
+
+
+def _round_up(count: int, unit: int) -> int:
+    return -(-count // unit) * unit

@@ -1,0 +1,145 @@
+"""Leapfrog trajectories on any compiled potential, with Neal's (1994) windows of states."""
+
+import math
+
+from fbmpy.engines.dynamics_struct import (
+    FREE_ENERGY,
+    FRESH,
+    INDEX,
+    START_ENERGY,
+    TOTAL_ENERGY,
+    Dynamics,
+    WindowMemory,
+)
+from fbmpy.engines.native.language import call, export, inline, kernel
+from fbmpy.engines.native.structs import Doubles
+from fbmpy.engines.network_struct import GRADIENT, LOSS
+
+
+@inline
+def _potential(system: Dynamics, wanted: int) -> float:
+    return call(system.potential, (system.context, wanted, system.position, system.gradient))
+
+
+@kernel
+def _copy(size: int, target: Doubles, source: Doubles) -> None:
+    for i in range(size):
+        target[i] = source[i]
+
+
+@kernel
+def _advance(system: Dynamics, values: Doubles, rates: Doubles, time: float) -> None:
+    stepsizes = system.stepsizes
+    for i in range(system.size):
+        values[i] += time * stepsizes[i] * rates[i]
+
+
+@kernel
+def _scale_momentum(system: Dynamics, factor: float) -> None:
+    for i in range(system.size):
+        system.momentum[i] *= factor
+
+
+@kernel
+def _kinetic_energy(system: Dynamics) -> float:
+    energy = 0.0
+    for i in range(system.size):
+        energy += system.momentum[i] ** 2
+    return energy / 2
+
+
+@kernel
+def _steps(system: Dynamics, steps: int, direction: float, half_momentum: int, last: int) -> float:
+    """Take steps from a point whose gradient is known; return the potential if `last` is LOSS."""
+    position, momentum, gradient = system.position, system.momentum, system.gradient
+    energy = 0.0
+    for step in range(steps):
+        lead = direction / 2 if step == 0 else direction
+        if half_momentum:
+            _advance(system, momentum, gradient, -lead)
+            _advance(system, position, momentum, direction)
+            energy = _potential(system, GRADIENT | (last if step == steps - 1 else 0))
+        else:
+            _advance(system, position, momentum, lead)
+            _potential(system, GRADIENT)
+            _advance(system, momentum, gradient, -direction)
+    if half_momentum:
+        _advance(system, momentum, gradient, -direction / 2)
+        return energy
+    _advance(system, position, momentum, direction / 2)
+    return _potential(system, last) if last else 0.0
+
+
+@kernel
+def _restart(system: Dynamics) -> None:
+    _copy(system.size, system.position, system.start_position)
+    _copy(system.size, system.momentum, system.start_momentum)
+
+
+@export
+def leapfrog(system: Dynamics, steps: int, half_momentum: int) -> None:
+    _restart(system)
+    if steps:
+        _potential(system, GRADIENT | FRESH)
+        _steps(system, steps, 1.0, half_momentum, 0)
+
+
+@kernel
+def _offer(
+    system: Dynamics, window: WindowMemory, index: int, energy: float, temperature: float, seed: int
+) -> int:
+    """Add the present state to a window, which keeps one of its states by Boltzmann weight."""
+    if not math.isfinite(energy):
+        return seed
+    free = window.report[FREE_ENERGY]
+    free = min(free, energy) - temperature * math.log1p(math.exp(-abs(free - energy) / temperature))
+    window.report[FREE_ENERGY] = free
+    seed = seed * 6364136223846793005 + 1442695040888963407  # Knuth's MMIX generator
+    if ((seed >> 11) & (2**53 - 1)) / 2**53 < math.exp((free - energy) / temperature):
+        _keep(system, window, index, energy)
+    return seed
+
+
+@kernel
+def _keep(system: Dynamics, window: WindowMemory, index: int, energy: float) -> None:
+    _copy(system.size, window.position, system.position)
+    _copy(system.size, window.momentum, system.momentum)
+    window.report[INDEX], window.report[TOTAL_ENERGY] = index, energy
+
+
+@export
+def trajectory(
+    system: Dynamics, jumps: int, jump: int, window: int, offset: int, half_momentum: int,
+    temper: float, temperature: float, stay_pick: float, move_pick: float,
+) -> None:  # fmt: skip
+    """Fill the windows at both ends of a path that has the start at its place `offset`."""
+    _restart(system)
+    energy = _potential(system, LOSS | GRADIENT | FRESH) + _kinetic_energy(system)
+    _copy(system.size, system.start_gradient, system.gradient)
+    _keep(system, system.stay, 0, energy)
+    _keep(system, system.move, 0, math.inf)
+    system.stay.report[START_ENERGY] = system.move.report[START_ENERGY] = energy
+    system.stay.report[FREE_ENERGY] = system.move.report[FREE_ENERGY] = math.inf
+    stay_seed, move_seed = int(stay_pick * 2**53), int(move_pick * 2**53)
+    first_move = jumps - window + 1
+
+    place = offset
+    for visit in range(jumps + 1):
+        if visit == offset + 1 and offset:  # the backward part is done
+            _restart(system)
+            _copy(system.size, system.gradient, system.start_gradient)
+        if visit:
+            place = offset - visit if visit <= offset else visit
+            wanted = LOSS if place < window or place >= first_move else 0
+            tempered = temper != 1 and window <= place <= first_move
+            if tempered:
+                _scale_momentum(system, temper ** (0.5 if 2 * place - 2 < jumps else -0.5))
+            energy = _steps(system, jump, -1.0 if visit <= offset else 1.0, half_momentum, wanted)
+            if tempered:
+                _scale_momentum(system, temper ** (0.5 if 2 * place <= jumps else -0.5))
+            if wanted:
+                energy += _kinetic_energy(system)
+        if place < window:
+            stay_seed = _offer(system, system.stay, place - offset, energy, temperature, stay_seed)
+        if place >= first_move:
+            move_seed = _offer(system, system.move, place - offset, energy, temperature, move_seed)

@@ -1,0 +1,128 @@
+"""The losses of net/losses.py, less their constant terms, and their slopes at the outputs.
+
+Values are computed only on request: steps inside a trajectory need no logarithms.
+"""
+
+import math
+
+from fbmpy.engines.kernels.elementary import (
+    exp,
+    exp_nonpositive,
+    log,
+    logistic,
+    maximum,
+    softplus,
+)
+from fbmpy.engines.native.language import inline, kernel, specialised
+from fbmpy.engines.native.structs import Reals
+from fbmpy.engines.native.vectors import WIDE, Vector, broadcast, load, select, store, total
+from fbmpy.engines.network_struct import Network
+from fbmpy.net.losses import Loss
+
+STUDENT, BERNOULLI, SOFTMAX = int(Loss.STUDENT), int(Loss.BERNOULLI), int(Loss.SOFTMAX)
+POISSON, HAZARD = int(Loss.POISSON), int(Loss.HAZARD)
+LOGISTIC_SQUARES = int(Loss.LOGISTIC_SQUARES)
+
+
+@inline
+def _poisson(output: Vector, target: Vector) -> tuple[Vector, Vector]:
+    # A censored target allows many counts: sum their terms, and find their expected count.
+    count = maximum(target, 0.0)
+    log_sum = count * output
+    n = 1.0
+    while total(select(n <= -target, 1.0, 0.0)) > 0:
+        log_term = n * output - math.lgamma(n + 1)
+        allowed = n <= -target
+        count = select(allowed, count + (n - count) * logistic(log_term - log_sum), count)
+        log_sum = select(allowed, log_sum + softplus(log_term - log_sum), log_sum)
+        n += 1
+    mean = exp(output)
+    return mean - log_sum, mean - count
+
+
+@inline
+def _value_and_slope(
+    loss: int, output: Vector, target: Vector, precision: Vector, alpha: float
+) -> tuple[Vector, Vector]:
+    if loss == BERNOULLI:
+        return softplus(output * (1.0 - 2.0 * target)), logistic(output) - target
+    if loss == POISSON:
+        return _poisson(output, target)
+    if loss == HAZARD:
+        exposure, died = abs(target) * exp(output), select(target > 0.0, 1.0, 0.0)
+        return exposure - died * output, exposure - died
+    if loss == LOGISTIC_SQUARES:
+        guess = logistic(output)
+        error = guess - target
+        return 0.5 * error * error, error * (guess - guess * guess)
+    error = output - target
+    slope = error * precision
+    if loss == STUDENT:
+        excess = slope * error * (1 / alpha)
+        base = 1.0 + excess
+        log1p = log(base) + (excess - (base - 1.0)) / base  # exact enough for a huge alpha
+        return log1p * ((alpha + 1) / 2), slope * (1 + 1 / alpha) / base
+    return 0.5 * slope * error, slope
+
+
+@inline
+def _separate_outputs(
+    loss: int, network: Network, outputs: Reals, targets: Reals,
+    losses: Reals, with_losses: bool, cases: int,
+) -> None:  # fmt: skip
+    alpha = network.noise_alpha
+    for unit in range(network.output_count):
+        output, target = outputs + unit * network.stride, targets + unit * network.padded_cases
+        slopes = output + network.slopes_start
+        precision = broadcast(1 / network.noise[unit] ** 2)
+        for case in range(0, cases, WIDE):
+            wanted = load(target, case)
+            value, slope = _value_and_slope(loss, load(output, case), wanted, precision, alpha)
+            known = wanted == wanted
+            store(slopes, case, select(known, slope, 0.0))
+            if with_losses:
+                store(losses, case, load(losses, case) + select(known, value, 0.0))
+
+
+@kernel
+def _softmax(
+    network: Network, outputs: Reals, targets: Reals, losses: Reals, with_losses: bool, cases: int
+) -> None:
+    units, stride, slopes = network.output_count, network.stride, outputs + network.slopes_start
+    for case in range(0, cases, WIDE):
+        largest = load(outputs, case)
+        for unit in range(1, units):
+            largest = maximum(load(outputs, unit * stride + case), largest)
+        normaliser = broadcast(0.0)
+        for unit in range(units):
+            term = exp_nonpositive(load(outputs, unit * stride + case) - largest)
+            store(slopes, unit * stride + case, term)
+            normaliser += term
+        reciprocal = 1.0 / normaliser
+        known = load(targets, case) >= 0.0
+        for unit in range(units):
+            place, target = unit * stride + case, load(targets, unit * network.padded_cases + case)
+            store(slopes, place, select(known, load(slopes, place) * reciprocal - target, 0.0))
+        if with_losses:
+            value = log(normaliser)
+            for unit in range(units):
+                target = load(targets, unit * network.padded_cases + case)
+                value += target * (largest - load(outputs, unit * stride + case))
+            store(losses, case, select(known, value, 0.0))
+
+
+_any_separate = specialised(_separate_outputs, set(Loss) - {Loss.SOFTMAX})
+
+
+@kernel
+def score(
+    network: Network, outputs: Reals, targets: Reals, losses: Reals, with_losses: bool, cases: int
+) -> None:
+    """Set the slopes of a tile's output rows and, if asked, each case's loss."""
+    if network.loss == SOFTMAX:
+        _softmax(network, outputs, targets, losses, with_losses, cases)
+        return
+    if with_losses:
+        for case in range(0, cases, WIDE):
+            store(losses, case, broadcast(0.0))
+    _any_separate(network.loss, (network, outputs, targets, losses, with_losses, cases))

@@ -1,0 +1,93 @@
+"""The two matrix primitives, on a block of rows that share their sources (see program.py)."""
+
+from fbmpy.engines.native.language import inline, kernel, specialised
+from fbmpy.engines.native.structs import Indexes, Reals
+from fbmpy.engines.native.vectors import (
+    LANES,
+    WIDE,
+    four_totals,
+    load,
+    load_four,
+    load_narrow,
+    narrow_zeros,
+    store,
+    wide_zeros,
+)
+from fbmpy.engines.network_struct import BLOCK_FIELDS, MAX_HEIGHT, Network
+
+
+@inline
+def _combine(
+    height: int, sources: int, rows: Indexes, weights: Reals, scratch: Reals, cases: int
+) -> None:
+    """row[h] = Σ_s weights[s, h] source[s]"""
+    for case in range(0, cases, WIDE):
+        here = scratch + case
+        sums = wide_zeros()
+        for s in range(sources):
+            source = load(here, rows[height + s])
+            for h in range(height):
+                sums[h] += source * weights[s * height + h]
+        for h in range(height):
+            store(here, rows[h], sums[h])
+
+
+@inline
+def _dot_products(
+    height: int, width: int, rows: Indexes, source_rows: Indexes,
+    gradient: Reals, values: Reals, slopes: Reals, cases: int,
+) -> None:  # fmt: skip
+    sums = narrow_zeros()
+    for case in range(0, cases, LANES):
+        for h in range(height):
+            slope = load_narrow(slopes + rows[h], case)
+            for s in range(width):
+                sums[s * height + h] += load_narrow(values + source_rows[s], case) * slope
+    # Unused sums add zero to the next few entries; the gradient is padded for that.
+    for k in range(0, height * width, 4):
+        totals = four_totals(sums[k], sums[k + 1], sums[k + 2], sums[k + 3])
+        store(gradient, k, load_four(gradient, k) + totals)
+
+
+@inline
+def _correlate(
+    height: int, sources: int, rows: Indexes,
+    gradient: Reals, values: Reals, slopes: Reals, cases: int,
+) -> None:  # fmt: skip
+    """gradient[s, h] += Σ_cases source[s] slope[h]"""
+    width = 2 if height > 3 else 4 if height < 3 else 3  # what the registers hold
+    whole = sources - sources % width
+    for part in range(whole // width):
+        s = part * width
+        _dot_products(
+            height, width, rows, rows + height + s, gradient + s * height, values, slopes, cases
+        )
+    for s in range(whole, sources):
+        _dot_products(
+            height, 1, rows, rows + height + s, gradient + s * height, values, slopes, cases
+        )
+
+
+_HEIGHTS = range(1, MAX_HEIGHT + 1)
+_combine_any, _correlate_any = specialised(_combine, _HEIGHTS), specialised(_correlate, _HEIGHTS)
+
+
+@kernel
+def combine(network: Network, first: int, stop: int, scratch: Reals, cases: int) -> None:
+    """Compute the rows of some blocks as weighted sums of their sources."""
+    for number in range(first, stop):
+        block = network.blocks + number * BLOCK_FIELDS
+        rows, weights = network.rows + block[2], network.packed + block[3]
+        _combine_any(block[0], (block[1], rows, weights, scratch, cases))
+
+
+@kernel
+def correlate(
+    network: Network, first: int, stop: int, gradient: Reals, values: Reals, cases: int
+) -> None:
+    """Add a tile's share to the gradient of some blocks' packed weights."""
+    slopes = values + network.slopes_start
+    for number in range(first, stop):
+        block = network.blocks + number * BLOCK_FIELDS
+        rows = network.rows + block[2]
+        _correlate_any(block[0], (block[1], rows, gradient + block[3], values, slopes, cases))

@@ -1,0 +1,56 @@
+"""One tile of cases, taken forward and back while it is in cache."""
+
+from fbmpy.engines.kernels.activations import activate, chain_rule
+from fbmpy.engines.kernels.losses import score
+from fbmpy.engines.kernels.products import combine, correlate
+from fbmpy.engines.native.language import export, inline
+from fbmpy.engines.native.structs import Reals
+from fbmpy.engines.native.vectors import WIDE, broadcast, load, store, total
+from fbmpy.engines.network_struct import GRADIENT, LOSS, OUTPUTS, ROW_LOSSES, STAGE_FIELDS, Network
+
+
+@inline
+def _copy_rows(
+    target: Reals, target_stride: int, source: Reals, source_stride: int, rows: int, cases: int
+) -> None:
+    for row in range(rows):
+        for case in range(0, cases, WIDE):
+            store(target, row * target_stride + case, load(source, row * source_stride + case))
+
+
+@export
+def run_tile(
+    network: Network, wanted: int, values: Reals, gradient: Reals, first: int, cases: int
+) -> float:
+    """Do what is wanted for a tile of cases, adding to a packed gradient; return their loss."""
+    stride, padded, slopes = network.stride, network.padded_cases, values + network.slopes_start
+    _copy_rows(values + stride, stride, network.inputs + first, padded, network.input_count, cases)
+    stage = network.stages
+    for number in range(network.stage_count):
+        stage = network.stages + number * STAGE_FIELDS
+        combine(network, stage[3], stage[4], values, cases)
+        activate(stage[0], values + stage[1] * stride, stage[2], stride, cases)
+    outputs = values + stage[1] * stride
+    if wanted & OUTPUTS:
+        _copy_rows(network.outputs + first, padded, outputs, stride, network.output_count, cases)
+    if wanted == OUTPUTS:
+        return 0.0
+
+    losses = slopes  # the row of ones has no slope
+    score(
+        network, outputs, network.targets + first, losses, wanted & (LOSS | ROW_LOSSES) != 0, cases
+    )
+    if wanted & ROW_LOSSES:
+        _copy_rows(network.row_losses + first, 0, losses, 0, 1, cases)
+    if wanted & GRADIENT:
+        for number in range(network.stage_count - 1, -1, -1):
+            stage = network.stages + number * STAGE_FIELDS
+            combine(network, stage[5], stage[6], slopes, cases)
+            start = stage[1] * stride
+            chain_rule(stage[0], values + start, slopes + start, stage[2], stride, cases)
+            correlate(network, stage[3], stage[4], gradient, values, cases)
+    loss = broadcast(0.0)
+    if wanted & LOSS:
+        for case in range(0, cases, WIDE):
+            loss += load(losses, case)
+    return total(loss)

@@ -1,0 +1,56 @@
+"""The posterior of the weights given the sigmas: the target of FBM's operations."""
+
+from functools import cached_property
+
+import numpy as np
+
+from fbmpy.arrays import Floats
+from fbmpy.engines.cpu import Engine
+from fbmpy.engines.dynamics import CompiledTarget
+from fbmpy.engines.native.loader import load_kernels
+from fbmpy.engines.posterior_struct import WeightPosterior
+from fbmpy.engines.step_scales import StepScales
+from fbmpy.net.losses import Observations
+
+
+def describe_posterior(engine: Engine, sigmas: Floats) -> WeightPosterior:
+    layout = engine.layout
+    return WeightPosterior(
+        network=engine.network,
+        evaluate=engine.kernels.address_of("evaluate"),
+        beta=1.0,
+        sigmas=sigmas,
+        first_noise=layout.output_noise.start,
+        noise_count=layout.output_noise.stop - layout.output_noise.start,
+        weight_sigma=layout.weight_sigma,
+        weight_adjustment=layout.weight_adjustment,
+        inverse_alphas=1 / layout.weight_alpha,
+        heavy_tailed=bool(np.isfinite(layout.weight_alpha).any()),
+        precisions=np.zeros(layout.weight_count),
+    )
+
+
+class Posterior(CompiledTarget):
+    """Its energy is beta times the loss, plus the prior's. Change `sigmas` in place."""
+
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+        self.sigmas: Floats = engine.layout.sigma_width.copy()
+        self._posterior = describe_posterior(engine, self.sigmas)
+        super().__init__(load_kernels("posterior"), self._posterior, engine.layout.weight_count)
+
+    @property
+    def beta(self) -> float:
+        return self._posterior.beta
+
+    @beta.setter
+    def beta(self, value: float) -> None:
+        self._posterior.beta = value
+
+    def step_scales(self) -> Floats:
+        return self._step_scales.compute(self.sigmas, self.beta)
+
+    @cached_property
+    def _step_scales(self) -> StepScales:
+        assert self.engine.targets is not None
+        return StepScales(self.engine.layout, Observations(self.engine.inputs, self.engine.targets))

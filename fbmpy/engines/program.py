@@ -1,0 +1,117 @@
+"""Any network as tables for two primitives, so that no architecture needs kernels of its own.
+
+Units are rows of a scratch area: row 0 is all ones, and feeds biases and offsets. A stage
+computes some rows as weighted sums of earlier ones. Rows that have the same sources, as a dense
+layer's do or a convolution's channels at one place, share blocks, whose weights are packed in
+the order of use. Backpropagation is the same thing on the reversed connections.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fbmpy.arrays import Integers
+from fbmpy.engines.network_struct import CONSTANT_ONE, MAX_HEIGHT
+from fbmpy.net.activations import ACTIVATIONS
+from fbmpy.net.layout import Layout
+
+
+@dataclass(frozen=True, eq=False)
+class _Stage:
+    activation: str
+    rows: range
+    links: Integers  # columns of (source row, row, weight index)
+
+
+class Program:
+    """The tables of `Network`, with rows given by number."""
+
+    def __init__(self, layout: Layout) -> None:
+        stages = _stages(layout)
+        links = np.concatenate([stage.links for stage in stages], axis=1)
+        self.row_count = stages[-1].rows.stop
+        self.connection_count = links.shape[1]
+        self._blocks: list[tuple[int, int, int, int]] = []
+        self._rows = _Pool()
+        self._packed = _Pool()
+        forward = [self._add_blocks(stage.rows, *stage.links) for stage in stages]
+        self.forward_packed = self._packed.size
+        source, row, weight = links
+        backward = [self._add_blocks(stage.rows, row, source, weight) for stage in stages[:-1]]
+        backward.append((0, 0))  # the loss gives the outputs' slopes
+        names = list(ACTIVATIONS)
+        self.stages: Integers = np.array(
+            [
+                (names.index(stage.activation), stage.rows.start, len(stage.rows), *ahead, *back)
+                for stage, ahead, back in zip(stages, forward, backward, strict=True)
+            ]
+        )
+        self.blocks: Integers = np.array(self._blocks)
+        self.rows = self._rows.joined()
+        self.packed_index = self._packed.joined()
+
+    def _add_blocks(
+        self, rows: range, source: Integers, row: Integers, weight: Integers
+    ) -> tuple[int, int]:
+        inside = np.flatnonzero((row >= rows.start) & (row < rows.stop))
+        order = inside[np.lexsort((source[inside], row[inside]))]
+        source, weight = source[order], weight[order]
+        bounds = np.searchsorted(row[order], np.arange(rows.start, rows.stop + 1)).tolist()
+        spans = {r: slice(*bounds[place : place + 2]) for place, r in enumerate(rows)}
+        alike: dict[bytes, list[int]] = {}
+        for r, span in spans.items():
+            alike.setdefault(source[span].tobytes(), []).append(r)
+
+        first_block = len(self._blocks)
+        for members in alike.values():
+            sources = source[spans[members[0]]]
+            for block in np.array_split(members, -(-len(members) // MAX_HEIGHT)):
+                weights = np.column_stack([weight[spans[r]] for r in block])
+                rows_start = self._rows.add(np.concatenate([block, sources]))
+                self._blocks.append(
+                    (len(block), len(sources), rows_start, self._packed.add(weights))
+                )
+        return first_block, len(self._blocks)
+
+
+class _Pool:
+    """Index arrays laid end to end. Equal ones are kept once, as shared weights should be."""
+
+    def __init__(self) -> None:
+        self.size = 0
+        self._starts: dict[bytes, int] = {}
+
+    def add(self, indexes: Integers) -> int:
+        key = indexes.tobytes()
+        if key not in self._starts:
+            self._starts[key] = self.size
+            self.size += indexes.size
+        return self._starts[key]
+
+    def joined(self) -> Integers:
+        return np.frombuffer(b"".join(self._starts), dtype=np.int64).copy()
+
+
+def _stages(layout: Layout) -> list[_Stage]:
+    """A stage for each layer after the inputs, and one more wherever offsets are added."""
+    net = layout.net
+    stages: list[_Stage] = []
+    passed_on: list[int] = []  # the first row of each layer, as later layers see it
+    rows = range(1, 1 + net.sizes[0])
+    for layer, activation in enumerate([None, *net.activations, "identity"]):
+        if activation is not None:
+            rows = range(rows.stop, rows.stop + net.sizes[layer])
+            links = [np.empty((3, 0), dtype=np.int64)]
+            for group in layout.find("weights", layer) + layout.find("biases", layer):
+                source, unit, weight = group.connections()
+                first = 0 if group.spec.source is None else passed_on[group.spec.source]
+                links.append(np.stack([first + source, rows.start + unit, weight]))
+            stages.append(_Stage(activation, rows, np.concatenate(links, axis=1)))
+        for group in layout.find("offsets", layer):
+            ones, unit, weight = group.connections()
+            copies = np.stack([rows.start + unit, rows.stop + unit, ones + CONSTANT_ONE])
+            offsets = np.stack([ones, rows.stop + unit, weight])
+            rows = range(rows.stop, rows.stop + len(rows))
+            stages.append(_Stage("identity", rows, np.concatenate([copies, offsets], axis=1)))
+        passed_on.append(rows.start)
+    return stages
