@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from fbmpy.arrays import Floats
 from fbmpy.errors import UserError
 from fbmpy.net.layout import Group, Layout
+from fbmpy.report.spec_text import omit_text
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ def _title(layout: Layout, group: Group, number: int, display: Display) -> str:
     if display.weights and spec.connections is not None:
         return f"{title} (configured) [{number}]"
     if display.weights and spec.omitted:
-        return f"{title} [{number}] ({layout.net.omit_word(spec)})"
+        return f"{title} [{number}] ({omit_text(layout.net, spec)})"
     return f"{title} [{number}]"
 
 
@@ -92,6 +93,8 @@ def _weight_lines(group: Group, weights: Floats, sigmas: Floats, display: Displa
     else:
         common = [f"{sigmas[0]:5.2f}"] + [" " * 5] * len(sigmas)
         labels = [f"{left} {own:4.2f}:" for left, own in zip(common, sigmas[1:], strict=False)]
+    if not labels:  # every input is omitted
+        yield f"{sigmas[0]:5.2f}" if display.sigmas else ""
     style = "+6.2f" if display.sigmas else "+7.3f"
     for source, label in enumerate(labels):
         if source > 0:

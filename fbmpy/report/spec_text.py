@@ -16,6 +16,10 @@ def prior_text(prior: Prior) -> str:
     return ("x" if prior.scaled else " ") + ":".join([f"{prior.width:.3f}", *alphas]).rstrip(":")
 
 
+def omit_text(net: NetSpec, group: GroupSpec) -> str:
+    return net.omit_word(group).removesuffix(":-")
+
+
 def model_lines(model: ModelSpec | None) -> Iterator[str]:
     if model is None:
         yield from ["", "No model specification found", ""]
@@ -73,7 +77,7 @@ def _group_prior(net: NetSpec, group: GroupSpec) -> str:
         return f"{group.prior.alphas[0]:8.2f}"
     if group.connections is not None:
         return f"{prior_text(group.prior)}  config:{group.config}"
-    return prior_text(group.prior) + (f"  {net.omit_word(group)}" if group.omitted else "")
+    return prior_text(group.prior) + (f"  {omit_text(net, group)}" if group.omitted else "")
 
 
 def size_lines(net: NetSpec) -> Iterator[str]:
@@ -93,20 +97,26 @@ def size_lines(net: NetSpec) -> Iterator[str]:
 
 
 def configuration_lines(net: NetSpec) -> Iterator[str]:
-    def inputs_first(group: GroupSpec) -> tuple[int, bool, int]:
-        return group.layer, group.source is None, group.source or 0
-
-    for group in sorted(net.groups, key=inputs_first):
+    for group in sorted(net.ordered_groups(), key=lambda group: (group.layer, group.source != 0)):
         if group.connections is None:
             continue
-        to_output = group.layer == net.output_layer
-        layer = "Output layer" if to_output else f"Hidden layer {group.layer - 1}"
         biases = group.source is None
-        what = "bias" if biases else "input weight" if group.source == 0 else "hidden weight"
-        yield from [f"{layer} {what} configuration", ""]
+        yield from [f"{_configuration_title(net, group)} configuration", ""]
         yield from [_connection_totals(group.connections, biases), ""]
         yield from connection_lines(group.connections, biases)
         yield ""
+
+
+def _configuration_title(net: NetSpec, group: GroupSpec) -> str:
+    to_output = group.layer == net.output_layer
+    layer = "Output layer" if to_output else f"Hidden layer {group.layer - 1}"
+    if group.source is None:
+        return f"{layer} bias"
+    if group.source == 0:
+        return f"{layer} input weight"
+    if to_output and len(net.activations) > 1:
+        return f"{layer} hidden layer {group.source - 1} weight"
+    return f"{layer} hidden{'' if group.source == group.layer - 1 else group.source - 1} weight"
 
 
 def connection_lines(connections: Integers, biases: bool) -> Iterator[str]:
