@@ -1,0 +1,151 @@
+"""Training one network with ALECO-2: its epochs, its samples of cases and its stopping rules."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from fbmpy.arrays import Floats, Integers
+from fbmpy.engines.cpu import Engine
+from fbmpy.errors import UserError
+from fbmpy.net.layout import Layout
+from fbmpy.net.losses import observations
+from fbmpy.spec.aleco import AlecoSpec
+from fbmpy.train.aleco import aleco_step
+from fbmpy.train.objective import choose_objective
+from fbmpy.train.sampling import CaseSampler
+from fbmpy.train.spread import has_noise, spread_sigmas
+
+START_RANGE = 0.5  # random starting weights are uniform within this of zero
+
+Examples = tuple[Floats, Floats]  # inputs, and targets as a data file has them
+Streams = Callable[[int], np.random.Generator]  # 0 draws the subset, and n the batches of epoch n
+
+
+@dataclass(frozen=True, eq=False)
+class Epoch:
+    """A network after `number` epochs, with the step that led to it: zero at the start."""
+
+    number: int
+    weights: Floats
+    step: Floats
+    validation_error: float = math.nan
+
+
+def check_settings(layout: Layout, spec: AlecoSpec) -> None:
+    """Refuse settings that the data model gives no meaning to."""
+    choose_objective(layout, spec.error)
+    if layout.model is None or layout.model.kind not in ("class", "binary"):
+        for option in "until_accuracy", "stratified":
+            if getattr(spec, option):
+                raise UserError(f"--{option.replace('_', '-')} needs a class or binary model")
+
+
+def random_weights(layout: Layout, generator: np.random.Generator) -> Floats:
+    return generator.uniform(-START_RANGE, START_RANGE, layout.weight_count)
+
+
+class AlecoTrainer:
+    """Trains networks, one after another, on the same cases."""
+
+    def __init__(
+        self,
+        layout: Layout,
+        spec: AlecoSpec,
+        train: Examples,
+        validation: Examples | None = None,
+        precision: str | None = None,
+        threads: int = 1,
+    ) -> None:
+        self.layout, self.spec, self.train = layout, spec, train
+        self.objective = choose_objective(layout, spec.error)
+        self.noise = layout.sigma_width[layout.output_noise]
+        self.sampler = CaseSampler(train[1], spec.stratified)
+
+        def engine_for(examples: Examples) -> Engine:
+            rows = observations(layout, *examples)
+            loss = self.objective.loss
+            return Engine(layout, rows.inputs, rows.targets, loss, precision, threads)
+
+        self.whole = engine_for(train)
+        self.sampled = engine_for(train) if spec.subset or spec.batch else self.whole
+        self.validation = engine_for(validation) if validation else None
+        self.validation_count = len(validation[0]) if validation else 0
+
+    def kept_epochs(self, start: Epoch, streams: Streams) -> Iterator[Epoch]:
+        """The epochs after `start`, the last being the trained network.
+
+        With validation cases an epoch is held back until it, or a later one, has the lowest
+        validation error so far. So training can be cut after any of them and resumed from it.
+        """
+        under_way = start.step.any()
+        if under_way and self._accurate_enough(start.weights):
+            return
+        lowest = self.validation_error(start.weights) if under_way else math.inf
+        held: list[Epoch] = []
+        for epoch in self._epochs(start, streams):
+            held.append(epoch)
+            finished = self._accurate_enough(epoch.weights)
+            if finished or self.validation is None or epoch.validation_error < lowest:
+                lowest = epoch.validation_error
+                yield from held
+                held.clear()
+            if finished or len(held) >= self.spec.patience:
+                return
+
+    def _epochs(self, start: Epoch, streams: Streams) -> Iterator[Epoch]:
+        spec, weights, previous = self.spec, start.weights, start.step
+        cases = np.arange(len(self.train[0]))
+        if spec.subset:
+            cases = np.sort(self.sampler.draw(spec.subset_size(len(cases)), streams(0)))
+        self._use_cases(cases)
+        batches = CaseSampler(self.train[1][cases], spec.stratified) if spec.batch else None
+        for number in range(start.number + 1, spec.epochs + 1):
+            before = weights
+            for _ in self._bound_batches(cases, batches, streams(number)) if batches else [None]:
+                gradient = self.sampled.loss_gradient(weights, self.noise)[1]
+                step = aleco_step(gradient, previous, spec.step, spec.xi)
+                if step is not None:
+                    weights, previous = weights + step, step
+            if weights is before:
+                return
+            yield Epoch(number, weights, previous, self.validation_error(weights))
+
+    def _bound_batches(
+        self, cases: Integers, sampler: CaseSampler, generator: np.random.Generator
+    ) -> Iterator[None]:
+        """Bind fresh batches in turn, until as many cases have been drawn as there are."""
+        size = min(self.spec.batch or len(cases), len(cases))
+        for _ in range(math.ceil(len(cases) / size)):
+            self._use_cases(cases[sampler.draw(size, generator)])
+            yield
+
+    def _use_cases(self, cases: Integers) -> None:
+        if self.sampled is not self.whole:
+            rows = observations(self.layout, self.train[0][cases], self.train[1][cases])
+            self.sampled.set_rows(rows.inputs, rows.targets)
+
+    def _accurate_enough(self, weights: Floats) -> bool:
+        goal = self.spec.until_accuracy
+        return goal is not None and self.accuracy(weights) >= goal
+
+    def accuracy(self, weights: Floats) -> float:
+        """The share of the known training targets, classes or bits, that are guessed right."""
+        outputs, targets = self.whole.outputs(weights), self.train[1]
+        one_of_many = self.layout.model is not None and self.layout.model.kind == "class"
+        guesses = outputs.argmax(axis=1)[:, None] if one_of_many else outputs > 0
+        return float((guesses == targets).sum() / max(1, (~np.isnan(targets)).sum()))
+
+    def train_error(self, weights: Floats) -> float:
+        """The error per case on all the training cases, which makes members comparable."""
+        return self.whole.loss(weights, self.noise) / len(self.train[0])
+
+    def validation_error(self, weights: Floats) -> float:
+        if self.validation is None:
+            return math.nan
+        return self.validation.loss(weights, self.noise) / self.validation_count
+
+    def sigmas(self, weights: Floats) -> Floats:
+        residuals = self.whole.outputs(weights) - self.train[1] if has_noise(self.layout) else None
+        return spread_sigmas(self.layout, weights, residuals)
