@@ -1,10 +1,12 @@
 """Find a command, run it, and turn whatever stops it into one line and an exit status."""
 
+import gc
 import importlib
 import os
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NoReturn
 
 import click
@@ -12,6 +14,7 @@ import click
 from fbmpy import __version__
 from fbmpy.cli.commands import COMMANDS, TASKS
 from fbmpy.errors import UserError, note, suggestion
+from fbmpy.interrupts import STOP_SIGNALS, Stopped, raise_on_stop_signals
 
 
 def load_command(name: str) -> click.Command:
@@ -63,12 +66,18 @@ def run(arguments: Sequence[str]) -> int:
         return _fail(name, str(error))
     except click.ClickException as error:
         return _fail(name, f"{error.format_message().rstrip('.')} (see {name} --help)", 2)
+    except Stopped as stop:
+        return 128 + stop.number
     except (click.Abort, KeyboardInterrupt):
         return 128 + signal.SIGINT
     except BrokenPipeError:
         return 128 + signal.SIGPIPE
     except MemoryError:
         return _fail(name, "out of memory")
+    except SystemExit as stop:
+        if isinstance(stop.__context__, BrokenPipeError):  # click's answer to a closed pipe
+            return 128 + signal.SIGPIPE
+        raise
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         return _fail(name, f"{place}{error.strerror or error}")
@@ -85,5 +94,18 @@ def main() -> NoReturn:
     # Cores go to chains and to our own threads; starting BLAS's pool would only cost time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     program = os.path.basename(sys.argv[0])
-    status = run([program, *sys.argv[1:]] if program in COMMANDS else sys.argv[1:])
+    raise_on_stop_signals()
+    _exit(run([program, *sys.argv[1:]] if program in COMMANDS else sys.argv[1:]))
+
+
+def _exit(status: int) -> NoReturn:
+    if status - 128 in (*STOP_SIGNALS, signal.SIGPIPE):
+        # Only death by the signal itself tells a shell's loop, or make, to stop as well.
+        signal.signal(status - 128, signal.SIG_DFL)
+        signal.raise_signal(status - 128)
+    if status != 0:
+        with suppress(OSError):
+            sys.stdout.flush()
+        os._exit(status)  # a thread may be in compiled code, on arrays that exiting would free
+    gc.freeze()  # searching everything for cycles would only delay the next command
     sys.exit(status)

@@ -12,7 +12,7 @@ from fbmpy.errors import UserError
 from fbmpy.log.format import MAX_LOG_BYTES, size_text
 
 
-def write_at(descriptor: int, offset: int, values: np.ndarray | bytes) -> None:
+def write_at(descriptor: int, offset: int, values: np.ndarray | bytearray) -> None:
     if isinstance(values, np.ndarray):
         values = np.ascontiguousarray(values).reshape(-1).view(np.uint8)
     unwritten = np.frombuffer(values, np.uint8).data

@@ -9,6 +9,7 @@ from fbmpy.log.format import MAX_CHAINS, MAX_ITERATION
 from fbmpy.log.reader import Log
 from fbmpy.log.rows import (
     FLOAT,
+    ROW_OVERHEAD_BYTES,
     Block,
     Column,
     Row,
@@ -17,8 +18,6 @@ from fbmpy.log.rows import (
     joined_columns,
     stack_rows,
 )
-
-ROW_OVERHEAD_BYTES = 1024  # of a row's dictionary and its small values
 
 
 class Pending:

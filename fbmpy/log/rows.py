@@ -10,6 +10,7 @@ Row = dict[str, Any]  # one iteration: a number or an array under each name
 Block = dict[str, np.ndarray]  # consecutive rows, as one array under each name
 
 FLOAT, INTEGER = np.dtype("<f8"), np.dtype("<i8")
+ROW_OVERHEAD_BYTES = 1024  # of a row's dictionary and its small values
 
 
 class Column(NamedTuple):
@@ -70,6 +71,11 @@ def copy_row(row: Mapping[str, Any]) -> Row:
     return copy
 
 
+def memory_of(row: Row) -> int:
+    """Roughly the bytes that a row takes in memory."""
+    return ROW_OVERHEAD_BYTES + sum(getattr(value, "nbytes", 0) for value in row.values())
+
+
 def stack_rows(rows: list[Row]) -> Block:
     """Join rows, which may differ in their names and in the lengths of their arrays."""
     names = dict.fromkeys(rows[0]) | dict.fromkeys(sorted(set().union(*rows)))
@@ -90,5 +96,5 @@ def _stack_uneven(rows: list[Row], name: str) -> np.ndarray:
         column = column.joined(Column.holding(*kind))
     stacked = column.blank(len(rows))
     for index, value in values.items():
-        stacked[(index, *map(slice, value.shape))] = value
+        stacked[index] = column.fitted(value[np.newaxis])[0]
     return stacked

@@ -30,6 +30,9 @@ QUICK_COPY_BYTES = 64 * 2**20
 class LogWriter:
     """The one writer of a log. `log` shows what has been committed."""
 
+    log: Log
+    _places: RowPlaces | None
+
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = os.fspath(path)
         self._target = os.path.realpath(path)

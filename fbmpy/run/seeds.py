@@ -19,7 +19,8 @@ def load_seed(log: Log) -> int:
 
 def iteration_generator(seed: int, chain: int, iteration: int) -> np.random.Generator:
     """A generator of its own for each triple. Negative iterations name streams for other uses."""
-    return np.random.Generator(np.random.PCG64(_TripleSeed(int(seed), int(chain), int(iteration))))
+    words = _TripleSeed(int(seed), int(chain), int(iteration))
+    return np.random.Generator(np.random.PCG64(words))  # type: ignore[arg-type]
 
 
 class _TripleSeed(ISeedSequence):

@@ -1,0 +1,1 @@
+"""Places where work runs: a thread, worker processes or a Dask cluster."""

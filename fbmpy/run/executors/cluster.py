@@ -1,0 +1,182 @@
+"""Run assignments on a Dask cluster, whose workers need no files but fbmpy's own."""
+
+import logging
+import pickle
+import queue
+import threading
+import uuid
+import warnings
+from collections import Counter
+from contextlib import suppress
+from typing import Any
+
+import fbmpy
+from fbmpy.errors import UserError, note
+from fbmpy.interrupts import Stopped
+from fbmpy.run.executors import cluster_worker
+from fbmpy.run.executors.interface import Assignment, Segment, Work
+
+CONNECT_SECONDS = 5
+SURVEY_SECONDS = 1.0
+MATCHING_PACKAGES = ("fbmpy", "python", "distributed", "numpy")
+
+
+class ClusterExecutor:
+    streams = False
+
+    def __init__(self, work: Work, address: str) -> None:
+        self.failure: BaseException | None = None
+        self._address = address
+        self._token, self._work = uuid.uuid4().hex, pickle.dumps(work)
+        self._has_work: set[str] = set()
+        self._load: Counter[str] = Counter()
+        self._results: queue.SimpleQueue[tuple[str, Assignment, Any]] = queue.SimpleQueue()
+        self._closed = threading.Event()
+        self._client = _connect(address)
+        self._workers: dict[str, int] = {}  # threads by address
+        try:
+            self._survey()
+        except BaseException as error:
+            self._disconnect()
+            raise self._explained(error) from None
+        if not self._workers:
+            note(f"the scheduler at {address} has no workers yet; waiting for some")
+        threading.Thread(target=self._keep_surveying, daemon=True).start()
+
+    @property
+    def slots(self) -> int:
+        return max(1, sum(self._workers.values()))
+
+    def has_room(self) -> bool:
+        return self._free_worker() is not None
+
+    def submit(self, assignment: Assignment) -> None:
+        worker = self._free_worker() or ""
+        self._send(assignment, worker, with_work=worker not in self._has_work)
+
+    def collect(self, timeout: float) -> list[Segment]:
+        try:
+            worker, assignment, result = self._results.get(timeout=timeout)
+        except queue.Empty:
+            return []
+        self._load[worker] -= 1
+        if result is None:  # it ran on a worker that had not got the work, or had dropped it
+            self._send(assignment, worker, with_work=True)
+            return []
+        segments, failure = result
+        self.failure = self.failure or failure
+        return segments
+
+    def halt(self) -> list[Segment]:
+        return [segment for _ in range(self._results.qsize()) for segment in self.collect(0)]
+
+    def close(self, patient: bool) -> None:
+        self._closed.set()
+        closer = threading.Thread(target=self._leave, daemon=True)
+        closer.start()
+        closer.join(CONNECT_SECONDS if patient else 0.5)
+
+    def _free_worker(self) -> str | None:
+        free = [worker for worker, slots in self._workers.items() if self._load[worker] < slots]
+        return min(free, key=self._load.__getitem__, default=None)
+
+    def _send(self, assignment: Assignment, worker: str, with_work: bool) -> None:
+        self._load[worker] += 1
+        self._has_work.add(worker)
+        arguments = (self._token, self._work if with_work else None, pickle.dumps(assignment))
+        try:
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Sending large graph")
+                # If the worker dies, the scheduler runs the assignment again on another.
+                future = self._client.submit(
+                    cluster_worker.run_assignment,
+                    *arguments,
+                    pure=False,
+                    workers=[worker],
+                    allow_other_workers=True,
+                )
+        except Exception as error:
+            self.failure = self._explained(error)
+            return
+        threading.Thread(target=self._await, args=(future, worker, assignment), daemon=True).start()
+
+    def _await(self, future: Any, worker: str, assignment: Assignment) -> None:
+        try:
+            reply = future.result()
+            result = reply and pickle.loads(reply)
+        except BaseException as error:
+            result = [], self._explained(error)
+        self._results.put((worker, assignment, result))
+
+    def _survey(self) -> None:
+        """Learn of workers that have come or gone, and use none before it has been checked."""
+        workers = self._client.nthreads()
+        if not self._workers or workers.keys() - self._workers.keys():
+            versions = self._client.get_versions(packages=["fbmpy"])
+            _check_versions(versions)
+            workers = {key: value for key, value in workers.items() if key in versions["workers"]}
+        self._workers = workers
+
+    def _keep_surveying(self) -> None:
+        try:
+            while not self._closed.wait(SURVEY_SECONDS):
+                self._survey()
+        except BaseException as error:
+            self.failure = self.failure or self._explained(error)
+
+    def _explained(self, error: BaseException) -> BaseException:
+        if isinstance(error, UserError | KeyboardInterrupt | Stopped):
+            return error
+        if type(error).__name__ == "KilledWorker":
+            return UserError("the same work killed several Dask workers; have they enough memory?")
+        if isinstance(error, OSError) or self._client.status != "running" or _is_cancel(error):
+            return UserError(f"lost the Dask scheduler at {self._address}")
+        return UserError(f"the Dask cluster failed with {type(error).__name__}: {error}")
+
+    def _leave(self) -> None:
+        with suppress(Exception):  # a cluster that has gone keeps nothing
+            if used := list(self._has_work & self._workers.keys()):
+                self._client.run(cluster_worker.forget, self._token, workers=used)
+        self._disconnect()
+
+    def _disconnect(self) -> None:
+        with suppress(Exception):
+            self._client.close(timeout=CONNECT_SECONDS)
+
+
+def _is_cancel(error: BaseException) -> bool:
+    return any(kind.__name__ == "CancelledError" for kind in type(error).__mro__)
+
+
+def _connect(address: str) -> Any:
+    try:
+        import distributed
+    except ImportError:
+        raise UserError("--scheduler needs Dask: pip install 'fbmpy[dask]'") from None
+    # What goes wrong is reported in one line, so Dask's own tracebacks would only bury it.
+    logging.getLogger("distributed").setLevel(logging.CRITICAL + 1)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (ValueError, TypeError) as error:
+        raise UserError(f"cannot use '{address}' as a Dask scheduler's address: {error}") from None
+    except Exception:
+        raise UserError(f"no Dask scheduler answers at {address}") from None
+
+
+def _check_versions(versions: dict[str, Any]) -> None:
+    """Other versions of these could misread a message, or give other draws."""
+    ours = versions["client"]["packages"] | {"fbmpy": fbmpy.__version__}
+    places = [("the Dask scheduler", versions["scheduler"])]
+    places += [(f"the Dask worker {name}", info) for name, info in versions["workers"].items()]
+    for place, info in places:
+        for package in MATCHING_PACKAGES:
+            here, there = (_release(package, it.get(package)) for it in (ours, info["packages"]))
+            if there != here:
+                found = f"{package} {there}" if there else f"no {package}"
+                raise UserError(f"{place} has {found}, but this command has {package} {here}")
+
+
+def _release(package: str, version: str | None) -> str | None:
+    return ".".join(version.split(".")[:2]) if version and package == "python" else version
