@@ -1,4 +1,4 @@
-"""The table of weight classes from Gutjahr and Nautze's paper, for one row of a log."""
+"""Text about ebl-train's rows: the paper's table of weight classes, and how restarts ended."""
 
 from typing import Any
 
@@ -17,7 +17,7 @@ def ebl_table(row: dict[str, Any]) -> list[str]:
     """The table's lines; none unless ebl-train wrote the row."""
     if not row.get("cycle", 0) > 0:
         return []
-    ending = ", converged" if row["converged"] else ", the cap" if row["member"] else ""
+    ending = ", converged" if row["converged"] else ""
     lines = [
         f"Weight classes (restart {row['restart']}, cycle {row['cycle']}{ending})",
         "",
@@ -33,4 +33,19 @@ def ebl_table(row: dict[str, Any]) -> list[str]:
     if np.isfinite(row.get("evidence", np.nan)):
         cost = f", after {row['class_cost']:.3f} for the classes" if row["class_cost"] else ""
         lines.append(f"  log evidence {row['evidence']:.3f}{cost}")
+    return lines
+
+
+def restart_lines(finished: list[dict[str, Any]]) -> list[str]:
+    """How each restart ended, given its last row."""
+    lines = []
+    for row in finished:
+        ending = "converged in" if row["converged"] else "reached the cap of"
+        facts = f"training error {row['train_error']:.6g}"
+        if np.isfinite(row.get("evidence", np.nan)):
+            facts += f", classes {row['classes']}, log evidence {row['evidence']:.3f}"
+        lines.append(
+            f"Restart {row['restart']} {ending} {row['cycle']} cycles "
+            f"(iteration {row['iteration']}): {facts}"
+        )
     return lines

@@ -11,6 +11,7 @@ Arrays here have the cases last.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -56,6 +57,8 @@ class Hessian:
                     first = first_of_layer.setdefault(group.spec.layer, first)
             self.direction[group.weights] = first + within
             self.direction_count = max(self.direction_count, first + within.max(initial=-1) + 1)
+        # Sorted by direction, a parameter comes after all that can move its source.
+        self.place = np.argsort(np.argsort(self.direction, kind="stable"))
         self._sums = {g: _connection_sums(g) for g in layout.groups if g.configured is not None}
 
     @property
@@ -74,7 +77,7 @@ class Hessian:
             rows = slice(start, start + cases)
             tile = self._forward(weights, inputs[rows])
             self._add_tile(half, matrices, tile, *derivatives(tile.outputs, rows))
-        return half + half.T
+        return (half + half.T)[np.ix_(self.place, self.place)]
 
     def _forward(self, weights: Floats, inputs: Floats) -> _Tile:
         values = unit_values(self.layout, weights, inputs)
@@ -96,7 +99,7 @@ class Hessian:
         first: Floats,
         second: Floats,
     ) -> None:
-        """Add a matrix which, with its transpose, makes the tile's Hessian."""
+        """Add the upper triangle of the tile's Hessian, in blocks, with parameters at `place`."""
         deltas, curvatures = self._backward(matrices, tile, first.T)
         summed_tangents, passed_tangents = self._tangents(matrices, tile)
 
@@ -107,21 +110,25 @@ class Hessian:
         curved[:, :, hidden:] = by_case[:, :, hidden:] @ second
         if hidden:
             curved[:, :, :hidden] = by_case[:, :, :hidden] * np.concatenate(curvatures).T[:, None]
-        between = (curved @ by_case.transpose(0, 2, 1) / 2).transpose(1, 2, 0).copy()
+        between = (curved @ by_case.transpose(0, 2, 1)).transpose(1, 2, 0).copy()
 
         multipliers = self._multipliers(tile)
-        moving = {layer: t.any(axis=(1, 2)) for layer, t in passed_tangents.items()}
-        for direction in range(self.direction_count):
-            terms = between[direction][self.direction]
-            terms *= multipliers
+        moving = {layer: np.asarray(t.any(axis=(1, 2))) for layer, t in passed_tangents.items()}
+        directions = np.sort(self.direction)
+        bounds = np.searchsorted(directions, np.arange(self.direction_count + 1))
+        for direction, (start, stop) in enumerate(pairwise(bounds)):
+            terms = between[direction][directions[start:]]
+            terms *= multipliers[start:]
+            terms[: stop - start] /= 2  # the transpose adds this block again
             # A weight's gradient is its source's value times a delta, and that value moves too.
             for group in self.weight_groups:
                 source = group.spec.source or 0
                 if source in moving and moving[source][direction]:
                     tangent, delta = passed_tangents[source][direction], deltas[group.spec.layer]
-                    terms[group.weights] += self._products(group, tangent, delta)
-            members = np.flatnonzero(self.direction == direction)
-            half[members] += multipliers[members] @ terms.T
+                    terms[self.place[group.weights] - start] += self._products(
+                        group, tangent, delta
+                    )
+            half[start:stop, start:] += multipliers[start:stop] @ terms.T
 
     def _backward(
         self, matrices: dict[Group, Floats], tile: _Tile, output_deltas: Floats
@@ -179,7 +186,8 @@ class Hessian:
         for group in self.weight_groups:
             if group.configured is None:
                 source, _, _ = group.connections()
-                multipliers[group.weights] = tile.passed_on[group.spec.source or 0][source]
+                values = tile.passed_on[group.spec.source or 0]
+                multipliers[self.place[group.weights]] = values[source]
         return multipliers
 
     def _products(self, group: Group, sources: Floats, units: Floats) -> Floats:

@@ -1,0 +1,44 @@
+"""A cycle of Extended Bayesian Learning as a row of the log, and back."""
+
+from typing import Any
+
+import numpy as np
+
+from fbmpy.net.layout import Layout
+from fbmpy.train.ebl import Cycle, State
+from fbmpy.train.spread import has_noise, spread_sigmas
+from fbmpy.train.weight_classes import WeightClasses
+
+
+def cycle_columns(layout: Layout, cycle: Cycle) -> dict[str, Any]:
+    """The columns that describe a cycle. Those of the classes hold zero in an empty slot."""
+    state, classes = cycle.state, cycle.state.classes
+    used = classes.sizes > 0
+    residuals = cycle.misfit.residuals if has_noise(layout) else None
+    columns = {
+        "weights": state.weights,
+        "sigmas": spread_sigmas(layout, state.weights, residuals),
+        "cycle": cycle.number,
+        "converged": int(cycle.converged),
+        "beta": float(state.beta),
+        "data_error": cycle.misfit.error,
+        "gamma": float(cycle.gammas.sum()),
+        "classes": int(used.sum()),
+        "class_sizes": classes.sizes,
+        "class_gammas": cycle.gammas,
+        "class_energies": classes.energies(state.weights),
+        "class_alphas": np.where(used, classes.alphas, 0),
+        "class_means": np.where(used, classes.means, 0),
+        "weight_classes": classes.membership,
+        "rprop_steps": state.steps,
+    }
+    if cycle.evidence is not None:
+        columns |= {"evidence": cycle.evidence, "class_cost": cycle.class_cost}
+    return columns
+
+
+def stored_state(row: dict[str, Any]) -> State:
+    """The trained state that a row describes."""
+    membership = np.asarray(row["weight_classes"], dtype=np.int64)
+    classes = WeightClasses(membership, row["class_alphas"], row["class_means"])
+    return State(row["weights"], row["rprop_steps"], classes, float(row["beta"]))

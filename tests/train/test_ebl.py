@@ -1,0 +1,199 @@
+import itertools
+import math
+
+import numpy as np
+import pytest
+from scipy.optimize import minimize
+from scipy.stats import multivariate_normal
+
+from fbmpy.net.forward import network_outputs
+from fbmpy.net.layout import Layout
+from fbmpy.net.losses import Loss, Observations
+from fbmpy.spec.ebl import EblSpec
+from fbmpy.spec.model import ModelSpec
+from fbmpy.spec.network import NetSpec
+from fbmpy.train.data_term import DataTerm
+from fbmpy.train.ebl import TOLERANCE, Learner
+from fbmpy.train.evidence import clipped_curvature, reestimate, truncated_curvature
+from fbmpy.train.regroup import assignment_cost, regroup
+from fbmpy.train.weight_classes import GREATEST_ALPHA, WeightClasses, starting_membership
+
+
+def network(words, model=None):
+    return Layout(NetSpec.parse(words.split()), model and ModelSpec.parse(model.split()))
+
+
+def learn(layout, inputs, targets, method, loss=Loss.SQUARES, count="values", cycles=40):
+    term = DataTerm(layout, Observations(inputs, targets), loss, count, "double")
+    learner = Learner(term, EblSpec(method))
+    state = learner.start(np.random.default_rng(0))
+    for number in range(1, cycles + 1):
+        cycle = learner.assess(number, learner.train(state))
+        state = cycle.following
+        if cycle.converged:
+            break
+    return cycle
+
+
+class TestLinearGaussian:
+    """Three inputs and four outputs, whose weights have a Gaussian posterior exactly."""
+
+    generator = np.random.default_rng(2)
+    inputs = generator.normal(size=(20, 3))
+    truth = generator.normal([[2], [0], [-3]], [[0.5], [1], [0.5]], (3, 4))
+    targets = inputs @ truth + generator.normal(0, 0.5, (20, 4))
+    design = np.kron(inputs, np.eye(4))
+
+    def closed_form(self, membership, alphas, means, beta):
+        covariance = self.design / alphas[membership] @ self.design.T + np.eye(80) / beta
+        mean = self.design @ means[membership]
+        return multivariate_normal(mean, covariance).logpdf(self.targets.ravel())
+
+    def learn(self, method, model=None, **options):
+        return learn(network("3 4 / io=1", model), self.inputs, self.targets, method, **options)
+
+    @pytest.mark.parametrize("method", ["single", "grouped", "paper", "ebl"])
+    def test_evidence(self, method):
+        cycle = self.learn(method)
+        classes = cycle.state.classes
+        exact = self.closed_form(
+            classes.membership, classes.alphas, classes.means, cycle.state.beta
+        )
+        assert cycle.evidence + cycle.class_cost == pytest.approx(exact, abs=1e-6)
+        assert (cycle.class_cost > 0) == (method == "ebl")
+
+    @pytest.mark.parametrize("method", ["single", "grouped", "paper", "ebl"])
+    def test_fixed_point_is_the_maximum(self, method):
+        cycle = self.learn(method)
+        assert cycle.converged
+        classes = cycle.following.classes
+        used, membership = np.unique(classes.membership, return_inverse=True)
+        count, free_means = len(used), method in ("paper", "ebl")
+
+        def loss(x):
+            means = x[count:-1] * free_means
+            return -self.closed_form(membership, np.exp(x[:count]), means, np.exp(x[-1]))
+
+        best = minimize(loss, np.zeros(2 * count + 1), bounds=[(-9, 9)] * (2 * count + 1)).x
+        np.testing.assert_allclose(classes.alphas[used], np.exp(best[:count]), rtol=3 * TOLERANCE)
+        np.testing.assert_allclose(classes.means[used], best[count:-1], atol=0.01)
+        assert cycle.following.beta == pytest.approx(np.exp(best[-1]), rel=0.01)
+
+    def test_the_likelihood_is_the_sum_of_squares_over_values(self):
+        squares = self.learn("grouped")
+        likelihood = self.learn("grouped", "real 1:1", loss=Loss.GAUSSIAN, count="cases")
+        assert likelihood.evidence == pytest.approx(squares.evidence, abs=1e-4)
+
+    def test_fixed_noise_stays_fixed(self):
+        cycle = self.learn("single", "real 0.25", loss=Loss.GAUSSIAN)
+        classes = cycle.state.classes
+        exact = self.closed_form(classes.membership, classes.alphas, classes.means, 16)
+        assert cycle.evidence == pytest.approx(exact, abs=1e-6)
+
+    def test_counting_cases(self):
+        cycle = self.learn("single", count="cases")
+        expected = (20 - cycle.gammas.sum()) / (2 * cycle.misfit.error)
+        assert cycle.following.beta == pytest.approx(expected)
+
+    def test_no_prior_is_least_squares(self):
+        cycle = self.learn("none")
+        exact = np.linalg.lstsq(self.inputs, self.targets, rcond=None)[0]
+        assert cycle.converged and cycle.evidence is None
+        np.testing.assert_allclose(cycle.state.weights, exact.ravel(), atol=1e-6)
+
+
+def test_t_noise_finds_the_scale_despite_outliers():
+    generator = np.random.default_rng(0)
+    inputs = generator.normal(size=(1000, 2))
+    targets = inputs @ [[1], [-1]] + 0.1 * generator.standard_t(2, (1000, 1))
+    cycle = learn(network("2 1 / io=1", "real 1:1::2"), inputs, targets, "single", Loss.STUDENT)
+    assert cycle.state.beta**-0.5 == pytest.approx(0.1, rel=0.12)  # three standard errors
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("words", ["30 1 / io=1", "6 8 / io=1 bo=1", "8 2 6 / ih=1 ho=1"])
+def test_two_planted_clusters_are_recovered(words, seed):
+    layout, generator = network(words), np.random.default_rng(seed)
+    # A tanh unit's weights can all change sign, so the clusters are mirror images.
+    signs = generator.choice([-1, 1], layout.weight_count)
+    truth = 0.6 * signs + generator.normal(0, 0.03, len(signs))
+    inputs = generator.normal(size=(300, layout.net.sizes[0]))
+    targets = network_outputs(layout, truth, inputs)
+    targets += generator.normal(0, 0.05, targets.shape)
+
+    state = learn(layout, inputs, targets, "ebl").state
+    used = state.classes.sizes > 0
+    np.testing.assert_allclose(np.sort(state.classes.means[used]), [-0.6, 0.6], atol=0.04)
+    np.testing.assert_allclose(
+        state.classes.means[state.classes.membership], state.weights, atol=0.15
+    )
+    if len(layout.net.sizes) == 2:
+        np.testing.assert_array_equal(np.sign(state.classes.means[state.classes.membership]), signs)
+
+
+def test_classes_that_coincide_merge_and_others_do_not():
+    generator = np.random.default_rng(0)
+    starting = np.repeat(np.arange(4), 30)
+    weights = generator.normal(0, np.array([1, 1, 1, 0.02])[starting])
+    classes = WeightClasses(starting, np.ones(8), np.zeros(8))
+    membership = regroup(classes, starting, weights, np.full(120, 1e-4)).membership
+    np.testing.assert_array_equal(membership == membership[0], starting < 3)
+    assert len(set(membership)) == 2
+
+
+def test_the_prior_over_assignments_is_a_distribution():
+    """Over two labelled classes, less the assignments that leave one of them empty."""
+    starting = np.array([0, 0, 0, 1, 1])
+    partitions = [(0, *rest) for rest in itertools.product([0, 1], repeat=4) if any(rest)]
+    total = sum(math.exp(-assignment_cost(np.array(p), starting)) for p in partitions)
+    all_in_one = (0.5 * 1.5 * 2.5 / 6) * (0.5 * 1.5 / 2)
+    assert total == pytest.approx(1 - 2 * all_in_one)
+
+
+def test_the_papers_rule_moves_weights_and_never_revives_a_class():
+    classes = WeightClasses(
+        np.array([0, 0, 1, 2]), np.array([1, 1, 1, 1e4]), np.array([0, 5, 9, 4])
+    )
+    moved = classes.most_probable(np.array([0.1, 4, 1, 6]))
+    assert moved.membership.tolist() == [0, 1, 0, 1]
+
+
+def test_starting_classes():
+    layout = network("3 2 2 1 / ih=1 omit:2 bh=1 hh=1 bh1=1 ho=1 io=1 bo=1 ti=1")
+    membership = starting_membership(layout)
+    found = {layout.net.group_name(g.spec): membership[g.weights].tolist() for g in layout.groups}
+    assert list(found.values()) == [
+        [0] * 3,  # input offsets
+        [1, 1, 2, 2],
+        [6] * 2,
+        [3] * 4,
+        [6] * 2,
+        [4] * 2,
+        [5] * 3,
+        [6],
+    ]
+
+
+def test_gamma_is_the_papers_sum_over_eigenvectors():
+    root = np.random.default_rng(0).normal(size=(5, 3))
+    hessian, precisions = root @ root.T, np.array([0.5, 0.5, 3, 3, 3])
+    values, vectors = np.linalg.eigh(hessian + np.diag(precisions))
+    in_class = np.diag(vectors.T @ np.diag([1, 1, 0, 0, 0]) @ vectors)
+    for find in (clipped_curvature, truncated_curvature):
+        gamma = find(hessian, precisions).gammas[:2].sum()
+        assert gamma == pytest.approx((values - 0.5) / values @ in_class)
+
+
+def test_negative_curvature():
+    hessian, precisions = np.diag([-5.0, -0.5, 3]), np.ones(3)
+    np.testing.assert_allclose(clipped_curvature(hessian, precisions).gammas, [0, 0, 0.75])
+    np.testing.assert_allclose(truncated_curvature(hessian, precisions).gammas, [0, -1, 0.75])
+
+
+def test_degenerate_classes_stay_finite():
+    """A lone weight, two equal weights, a class with negative γ, and an empty one."""
+    classes = WeightClasses(np.array([0, 1, 1, 2, 2]), np.full(4, 7.0), np.zeros(4))
+    weights, gammas = np.array([3.0, 2, 2, 1, 3]), np.array([1, 2, -1.0, 0])
+    updated = reestimate(classes, weights, gammas, free_means=True, fallback=True)
+    np.testing.assert_allclose(updated.alphas, [7, GREATEST_ALPHA, 2 / 10, 7])
+    np.testing.assert_allclose(updated.means, [0, 2, 2, 0])
