@@ -29,17 +29,19 @@ class Window:
 class CompiledTarget:
     """Dynamics on the kernel `potential` of a module, whose first argument is `context`."""
 
-    def __init__(self, kernels: Kernels, context: Struct, size: int) -> None:
+    def __init__(
+        self, kernels: Kernels, context: Struct, size: int, potential: str = "potential"
+    ) -> None:
         self.size = size
         self._context = context
-        self._potential = kernels.potential
+        self._potential = getattr(kernels, potential)
         self._kernels = load_kernels("dynamics")
         self._stay, self._move = Window(size), Window(size)
         self._start_position, self._start_momentum, self._stepsizes = np.zeros((3, size))
         self._position, self._momentum, self._gradient = np.zeros((3, size))
         self._point = address(self._position), address(self._gradient)
         self._system = Dynamics(
-            potential=kernels.address_of("potential"),
+            potential=kernels.address_of(potential),
             context=context.address,
             size=size,
             start_position=self._start_position,

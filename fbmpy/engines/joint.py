@@ -1,0 +1,37 @@
+"""The posterior of weights and sigmas together: the target of the self-tuning sampler."""
+
+import numpy as np
+
+from fbmpy.arrays import Floats
+from fbmpy.engines.cpu import Engine
+from fbmpy.engines.dynamics import CompiledTarget
+from fbmpy.engines.joint_struct import Joint
+from fbmpy.engines.native.loader import load_kernels
+from fbmpy.engines.posterior import describe_posterior
+from fbmpy.net.joint import JointCoordinates
+
+
+class JointPosterior(CompiledTarget):
+    """The noise in `sigmas` and the coordinates' `curvatures` stay fixed; set both in place."""
+
+    def __init__(self, engine: Engine) -> None:
+        layout = engine.layout
+        self.engine = engine
+        self.coordinates = JointCoordinates(layout)
+        self.sigmas: Floats = layout.sigma_width.copy()
+        self.curvatures: Floats = np.zeros(layout.sigma_count)
+        joint = Joint(
+            posterior=describe_posterior(engine, self.sigmas),
+            size=self.coordinates.size,
+            sigma_count=layout.noise_sigmas.start,
+            curvatures=self.curvatures,
+            coordinate=self.coordinates.coordinate,
+            parent=layout.sigma_parent,
+            alphas=np.nan_to_num(layout.sigma_alpha, posinf=0),
+            widths=layout.sigma_width,
+            first_weight=np.searchsorted(layout.weight_sigma, np.arange(layout.sigma_count + 1)),
+            sigmas=np.zeros(layout.sigma_count),
+            spreads=np.zeros(layout.sigma_count),
+            weights=np.zeros(layout.weight_count),
+        )
+        super().__init__(load_kernels("joint"), joint, joint.size, "joint_potential")

@@ -1,0 +1,77 @@
+"""The potential energy of weights and sigmas together, in the coordinates of net/joint.py."""
+
+import math
+
+from fbmpy.engines.joint_struct import Joint
+from fbmpy.engines.kernels.posterior import read_noise
+from fbmpy.engines.native.language import call, export, inline, kernel
+from fbmpy.engines.native.structs import Doubles
+from fbmpy.engines.network_struct import GRADIENT, LOSS
+
+
+@kernel
+def _find_state(joint: Joint, position: Doubles) -> None:
+    for k in range(joint.sigma_count):
+        if joint.alphas[k]:
+            sigma = math.exp(position[joint.coordinate[k]])
+        else:
+            sigma = joint.sigmas[joint.parent[k]] if joint.parent[k] >= 0 else joint.widths[k]
+        spread = sigma / math.sqrt(1 + joint.curvatures[k] * sigma**2)
+        joint.sigmas[k], joint.spreads[k] = sigma, spread
+        for i in range(joint.first_weight[k], joint.first_weight[k + 1]):
+            joint.weights[i] = spread * position[i]
+
+
+@inline
+def _add_weights(joint: Joint, k: int, wanted: int, position: Doubles, gradient: Doubles) -> float:
+    """Add the prior of sigma k's weights, and carry the loss's gradient over to z and log σ."""
+    posterior, first, stop = joint.posterior, joint.first_weight[k], joint.first_weight[k + 1]
+    spread, inverse_alpha = joint.spreads[k], posterior.inverse_alphas[first]
+    freedom = (spread / joint.sigmas[k]) ** 2  # d log spread / d log σ: one where non-centred
+    energy, stretch, strain = 0.0, 0.0, 0.0
+    for i in range(first, stop):
+        z, precision, adjustment = position[i], freedom, posterior.weight_adjustment[i]
+        if adjustment >= 0:
+            precision /= joint.sigmas[adjustment] ** 2
+        square = z * z * precision
+        if inverse_alpha:
+            precision *= (1 + inverse_alpha) / (1 + square * inverse_alpha)
+        stretch += gradient[i] * joint.weights[i]
+        strain += 1 - z * z * precision
+        gradient[i] = gradient[i] * spread + z * precision
+        if adjustment >= 0:
+            gradient[joint.coordinate[adjustment]] += 1 - z * z * precision
+            energy += 2 * position[joint.coordinate[adjustment]]
+        if inverse_alpha and wanted & LOSS:
+            square = (1 + 1 / inverse_alpha) * math.log1p(square * inverse_alpha)
+        energy += square
+    if joint.coordinate[k] >= 0:
+        gradient[joint.coordinate[k]] += freedom * stretch + (1 - freedom) * strain
+    return (energy - (stop - first) * math.log(freedom)) / 2 if wanted & LOSS else 0.0
+
+
+@inline
+def _add_hyperprior(joint: Joint, k: int, wanted: int, gradient: Doubles) -> float:
+    parent, alpha = joint.parent[k], joint.alphas[k]
+    ratio = (joint.sigmas[parent] if parent >= 0 else joint.widths[k]) / joint.sigmas[k]
+    gradient[joint.coordinate[k]] += alpha * (1 - ratio**2)
+    if parent >= 0 and joint.coordinate[parent] >= 0:
+        gradient[joint.coordinate[parent]] -= alpha * (1 - ratio**2)
+    return alpha * (ratio**2 / 2 - math.log(ratio)) if wanted & LOSS else 0.0
+
+
+@export
+def joint_potential(joint: Joint, wanted: int, position: Doubles, gradient: Doubles) -> float:
+    posterior = joint.posterior
+    read_noise(posterior)
+    _find_state(joint, position)
+    arguments = (posterior.network, wanted & LOSS | GRADIENT, joint.weights, gradient)
+    energy = call(posterior.evaluate, arguments)
+    for i in range(posterior.network.weight_count, joint.size):
+        gradient[i] = 0.0
+    for k in range(joint.sigma_count):
+        if joint.first_weight[k] < joint.first_weight[k + 1]:
+            energy += _add_weights(joint, k, wanted, position, gradient)
+        if joint.alphas[k]:
+            energy += _add_hyperprior(joint, k, wanted, gradient)
+    return energy
