@@ -1,0 +1,56 @@
+"""What the benchmarks share: the two sets of programs, and timing scripts that call them."""
+
+import os
+import platform
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+FBMPY_BIN = Path(__file__).resolve().parents[2] / "bin"
+
+
+@dataclass(frozen=True)
+class Run:
+    output: str
+    seconds: float
+    megabytes: float  # the largest resident size of any one process
+
+
+def fbm_bin():
+    if "FBM_BIN" not in os.environ:
+        sys.exit("Set FBM_BIN to the folder that holds FBM's programs (its float build).")
+    return Path(os.environ["FBM_BIN"])
+
+
+def one_core():
+    """Confine this process and those that it starts to one core."""
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+
+
+def describe_machine():
+    information = Path("/proc/cpuinfo").read_text()
+    name = re.search(r"model name\s*: (.*)", information)
+    vectors = "AVX-512" if "avx512f" in information else "AVX2" if "avx2" in information else ""
+    return f"{name[1] if name else platform.machine()} {vectors}".strip()
+
+
+def run_script(script, programs, folder):
+    """Run shell lines in a folder, with these programs first on PATH."""
+    environment = {"FBMPY_PYTHON": sys.executable, **os.environ}
+    environment["PATH"] = f"{programs}{os.pathsep}{environment['PATH']}"
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
+        began = time.perf_counter()
+        process = subprocess.Popen(
+            ["sh", "-ec", script], cwd=folder, env=environment, stdout=output, stderr=errors
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - began
+        process.returncode = os.waitstatus_to_exitcode(status)
+        output.seek(0), errors.seek(0)
+        if process.returncode:
+            sys.exit(f"{script}\nfailed: {errors.read()}")
+        return Run(output.read(), seconds, usage.ru_maxrss / 1024)
