@@ -64,7 +64,7 @@ class Average:
         self._wanted = means or variances, log_probabilities, variances
         self._means, self._squares, self._noise = WeightedMean(), WeightedMean(), WeightedMean()
         self._probabilities, self._weights = LogSum(), LogSum()
-        self._origin: Floats | None = None  # squares are taken about a point near the mean
+        self._origin: Floats = np.empty(0)  # squares are taken about a point near the mean
 
     def add(self, block: Evaluation) -> None:
         means, log_probabilities, variances = self._wanted
@@ -77,7 +77,7 @@ class Average:
         if means:
             self._means.add(block.means, log_weights)
         if variances:
-            if self._origin is None:
+            if not self._origin.size:
                 self._origin = block.means[0].copy()
             self._squares.add((block.means - self._origin) ** 2, log_weights)
             self._noise.add(_noise_variances(block), log_weights)

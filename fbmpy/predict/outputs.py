@@ -14,6 +14,8 @@ import numpy as np
 
 from fbmpy.arrays import Floats
 from fbmpy.engines.cpu import Engine
+from fbmpy.engines.precision import REAL_TYPES, resolve_precision
+from fbmpy.net.forward import unit_values
 from fbmpy.net.layout import Layout
 from fbmpy.net.losses import Observations, hazard_pieces, observations
 from fbmpy.predict.survival import mean_lifetimes
@@ -54,7 +56,9 @@ class Predictor:
         targets: Floats | None = None,
         precision: str | None = None,
     ) -> None:
-        self.layout, self.inputs, self.targets, self.precision = layout, inputs, targets, precision
+        self.layout, self.inputs, self.targets = layout, inputs, targets
+        self.precision = resolve_precision(precision)
+        self.dtype = REAL_TYPES[self.precision]
         self.kind = layout.model.kind if layout.model else None
         self.piecewise = bool(layout.model and layout.model.time_points)
         # A piecewise hazard's network is run once for each piece, and the pieces act as outputs.
@@ -66,6 +70,10 @@ class Predictor:
         for networks in source:
             for start in range(0, len(networks), self.block_size):
                 yield Evaluation(self, networks[start : start + self.block_size])
+
+    @cached_property
+    def network_inputs(self) -> Floats:
+        return with_time_input(self.layout, self.inputs)
 
     @cached_property
     def observed(self) -> Observations:
@@ -94,6 +102,9 @@ class Evaluation:
     def __init__(self, predictor: Predictor, networks: Networks) -> None:
         self.predictor, self.networks, self.layout = predictor, networks, predictor.layout
 
+    def __len__(self) -> int:
+        return len(self.networks)
+
     @cached_property
     def noise(self) -> Floats:
         """Each output's noise sigma, networks by outputs; no columns unless the model is real."""
@@ -103,14 +114,19 @@ class Evaluation:
     def outputs(self) -> Floats:
         """Networks by outputs by cases, in the engine's precision."""
         engine, shape = self.predictor.output_engine, self.predictor.shape
-        outputs = None
+        outputs = np.empty((len(self), *shape), self.predictor.dtype)
         for place, weights in enumerate(self.networks.weights):
-            values = engine.outputs(weights).T
-            if outputs is None:
-                outputs = np.empty((len(self.networks), *shape), values.dtype)
-            outputs[place] = values.reshape(shape)
-        assert outputs is not None
+            outputs[place] = engine.outputs(weights).T.reshape(shape)
         return outputs
+
+    @cached_property
+    def unit_values(self) -> list[list[Floats]]:
+        """For each network and each of its layers, cases by units."""
+        dtype = self.predictor.dtype
+        inputs = self.predictor.network_inputs.astype(dtype)
+        return [
+            unit_values(self.layout, row, inputs) for row in self.networks.weights.astype(dtype)
+        ]
 
     @cached_property
     def means(self) -> Floats:
@@ -122,10 +138,15 @@ class Evaluation:
         """Of each case's targets, networks by cases."""
         predictor = self.predictor
         engine, cases = predictor.loss_engine, predictor.observed.cases
-        losses = np.empty((len(self.networks), len(predictor.inputs)))
+        losses = np.empty((len(self), len(predictor.inputs)))
+        if cases is None:  # the same forward pass gives the outputs
+            self.outputs = np.empty((len(self), *predictor.shape), predictor.dtype)
         for place, weights in enumerate(self.networks.weights):
             rows = engine.row_losses(weights, self.noise[place] if self.noise.size else None)
-            losses[place] = rows if cases is None else np.bincount(cases, rows, losses.shape[1])
+            if cases is None:
+                losses[place], self.outputs[place] = rows, engine.last_outputs.T
+            else:
+                losses[place] = np.bincount(cases, rows, losses.shape[1])
         logistic = self.networks.logistic_outputs
         if predictor.kind == "class" and logistic.any():
             logs = -np.logaddexp(0, -self.outputs[logistic])
@@ -153,6 +174,11 @@ def expected_targets(layout: Layout, outputs: Floats, logistic_outputs: Any = Fa
     np.exp(odds, out=odds)
     odds /= odds.sum(axis=-2, keepdims=True)
     return odds
+
+
+def with_time_input(layout: Layout, inputs: Floats) -> Floats:
+    """A column for every input unit. As in FBM, time is 0 where a varying hazard needs it."""
+    return np.pad(inputs, ((0, 0), (layout.net.sizes[0] - inputs.shape[1], 0)))
 
 
 def component_mask(layout: Layout, hidden_layers: Iterable[int]) -> Floats:

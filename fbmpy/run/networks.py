@@ -39,7 +39,9 @@ class Selection:
 
     def read(self, name: str, default: float | None = None) -> np.ndarray:
         """A column; with a default, that stands in where the column or a value is absent."""
-        if default is not None and name not in self.chain.names:
+        if name not in self.chain.names:
+            if default is None:
+                raise UserError(f"{self.log.path} does not record {name.replace('_', ' ')}")
             return np.full(len(self), default)
         rows: slice | Integers = self.positions
         if len(self) and (np.diff(self.positions) == 1).all():
@@ -115,7 +117,10 @@ class NetworkPool:
 
 def _form(layout: Layout) -> tuple:
     """What decides a network's predictions given its weights and sigmas: all but the priors."""
-    groups = [replace(group.spec, prior=None) for group in layout.groups]  # type: ignore[arg-type]
+    groups = [
+        (g.spec.kind, g.spec.layer, g.spec.source, [part.tobytes() for part in g.connections()])
+        for g in layout.groups
+    ]
     model = layout.model and replace(layout.model, noise=None)
     return layout.net.sizes, layout.net.activations, groups, model, layout.noise_alpha
 

@@ -1,0 +1,33 @@
+"""net-eval: the functions that networks compute, on a grid or at given inputs."""
+
+import sys
+
+from fbmpy.cli.options import chain_option, fbm_command
+from fbmpy.report.number_rows import number_rows
+from fbmpy.run.evaluation import evaluate_networks
+from fbmpy.spec.evaluation import EvaluationSpec
+
+
+@fbm_command("[-i] [-h[N]] [-o|-t] LOG [RANGE] (/ INPUTS | / LOW HIGH STEPS ...)")
+@chain_option
+def command(words: list[str], chain: int | None) -> None:
+    """Print each network's inputs and outputs, with a blank line between networks.
+
+    The inputs come from a file, and are then transformed as data-spec says, or form a grid with
+    STEPS + 1 points along each input. Outputs are never transformed back. Without a RANGE, the
+    iterations after the warm-up are used.
+
+    \b
+      -i      leave out the inputs
+      -h -hN  add the units of every hidden layer, or of layer N, counted from 0
+      -o      leave out the outputs
+      -t      draw random targets from the model in place of the outputs
+
+    \b
+    Example:
+      net-eval run.h5 100:%20 / -3 3 200
+    """
+    for place, blocks in enumerate(evaluate_networks(EvaluationSpec.parse(words), chain)):
+        sys.stdout.write("\n" * (place > 0))
+        for block in blocks:
+            sys.stdout.writelines(number_rows(" %+.6e" * block.shape[1], block))

@@ -1,0 +1,43 @@
+"""net-pred: predict test cases from a set of networks."""
+
+import sys
+
+from fbmpy.cli.options import chain_option, fbm_command, precision_option
+from fbmpy.cli.sources import SOURCES, leading, parse_sources
+from fbmpy.report.predictions import prediction_text
+from fbmpy.run.predictions import predict_cases
+from fbmpy.spec.prediction import PredictionOptions
+
+
+@fbm_command(f"LETTERS {SOURCES}")
+@chain_option
+@precision_option
+def command(words: list[str], chain: int | None, precision: str | None) -> None:
+    """Predict test cases by averaging networks, and score the predictions.
+
+    A RANGE is [@][LOW][:[HIGH]][%MODULUS|+COUNT]; with @ its bounds are minutes of CPU time.
+    Without one, the iterations after the warm-up are used. Chains are pooled. The cases are the
+    first log's test cases, unless others follow a slash. LETTERS choose what is printed:
+
+    \b
+      i t  the inputs; the targets
+      p    the log probability of the targets
+      m    the most probable class, and whether it is wrong
+      n    the mean, or each class's probability, and its squared error
+      d    the median and its absolute error
+      D    the mean of the networks' own medians
+      q Q  the 10% and 90% quantiles; the 1% and 99% ones
+      E    the errors that a binary model expects to make
+      r    targets and guesses in the data's own units
+      a    only the averages
+      b B  bare numbers; B adds a blank line when the first input changes
+      0-9  only the part of the outputs that comes from these hidden layers
+
+    \b
+    Example:
+      net-pred mpa run.h5 101:
+      net-pred rndq run.h5 / new-cases.txt
+    """
+    options = PredictionOptions.parse(*leading(words, "LETTERS"))
+    result = predict_cases(options, *parse_sources(words[1:]), chain, precision)
+    sys.stdout.writelines(prediction_text(result, options))

@@ -1,0 +1,49 @@
+"""net-tbl: a table of quantities, one line for each iteration."""
+
+import sys
+
+from fbmpy.cli.options import chain_option, fbm_command, precision_option
+from fbmpy.cli.sources import SOURCES, leading, parse_sources
+from fbmpy.report.traces import table_text
+from fbmpy.run.quantities import Request, traces
+from fbmpy.spec.quantities import parse_quantities
+
+
+@fbm_command(f"[-h] [-f] QUANTITIES {SOURCES}")
+@chain_option
+@precision_option
+def command(words: list[str], chain: int | None, precision: str | None) -> None:
+    """Print quantities, one line for each iteration and one chain after another.
+
+    -h adds a line of headings, and -f follows the last log as it grows. A RANGE is
+    [LOW][:[HIGH]][%MODULUS]; it starts at 1 and runs to the end unless it says otherwise.
+
+    QUANTITIES is one word. Each is a letter, perhaps a number, and for an array @, @N or
+    @LOW:HIGH. Capitals marked * are the same for the test cases.
+
+    \b
+      t k r        iteration; CPU minutes; rejection rate
+      E K H P      potential, kinetic and total energy; log prior
+      hN hN@       group N's common sigma; its sigma for each source unit
+      wN@ WN MN@   its weights; their root mean square; sorted weights to output N
+      n N          noise sigma and variance; for classes, entropy*
+      l a b c      minus log probability*; absolute*, squared*, expected* error
+      xN@ zN@      inputs*, targets*
+      oN@ yN@ gN@  outputs*, means*, random guesses*
+      uN vN        size* and spread* of hidden layer N
+      qN pN sN     weight N, its momentum, its step size
+      D m f d e s ^ T C0 C1 i I Q   the state of the sampler
+      {NAME}       any column that the log stores, or {chain}
+
+    \b
+    Example:
+      net-tbl -h 'trlLh1@' run.h5 100:%10
+    """
+    flags = []
+    while words and words[0] in ("-h", "-f"):
+        flags.append(words.pop(0))
+    quantities = parse_quantities(*leading(words, "QUANTITIES"))
+    request = Request(quantities, *parse_sources(words[1:], open_ended=True), chain, precision)
+    for text in table_text(traces(request, follow="-f" in flags), headed="-h" in flags):
+        sys.stdout.write(text)
+        sys.stdout.flush()

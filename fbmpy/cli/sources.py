@@ -1,0 +1,24 @@
+"""The words that commands which read networks share: LOG [RANGE] ... [/ INPUTS [TARGETS]]."""
+
+from fbmpy.errors import UserError
+from fbmpy.spec.ranges import IterationRange, split_logs_and_ranges
+
+SOURCES = "LOG [RANGE] ... [/ TEST-INPUTS [TEST-TARGETS]]"
+
+
+def parse_sources(
+    words: list[str], open_ended: bool = False
+) -> tuple[list[tuple[str, IterationRange | None]], list[str]]:
+    """The logs with their ranges, and the words that name other test cases."""
+    slash = words.index("/") if "/" in words else len(words)
+    case_words = words[slash + 1 :]
+    if slash < len(words) and not 1 <= len(case_words) <= 2:
+        raise UserError("after '/' name the test inputs and, if they are known, the targets")
+    return split_logs_and_ranges(words[:slash], open_ended), case_words
+
+
+def leading(words: list[str], *names: str) -> list[str]:
+    """The first words, which a log must follow."""
+    if len(words) <= len(names):
+        raise UserError(f"give {' '.join(names)} and then a log (see --help)")
+    return words[: len(names)]

@@ -1,0 +1,1 @@
+"""What `net-tbl`, `net-plt` and `net-hist` can show for each iteration."""

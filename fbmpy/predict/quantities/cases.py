@@ -1,0 +1,198 @@
+"""Quantities of the training cases (small letters) and of the test cases (capitals)."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from fbmpy.arrays import Floats
+from fbmpy.predict.draws import draw_targets
+from fbmpy.predict.outputs import Evaluation, Predictor
+from fbmpy.predict.quantities.series import (
+    Definition,
+    Series,
+    Side,
+    Source,
+    index_below,
+    no_modifier,
+    require,
+)
+from fbmpy.spec.quantities import Quantity
+
+UNIT_MODIFIER = 100  # u201 is unit 2, counted from 1, of hidden layer 1, counted from 0
+
+
+def _side(quantity: Quantity) -> Side:
+    return "train" if quantity.symbol.islower() else "test"
+
+
+def _cases(quantity: Quantity, source: Source, targets: bool = False) -> Predictor:
+    name = {"train": "training", "test": "test"}[_side(quantity)]
+    predictor = source.predictor(_side(quantity))
+    require(predictor and len(predictor.inputs), f"needs {name} cases")
+    assert predictor is not None
+    require(not targets or predictor.targets is not None, f"needs {name} targets")
+    return predictor
+
+
+def _array(quantity: Quantity, cases: Predictor, values: Callable[[Evaluation], Floats]) -> Series:
+    return Series(values, len(cases.inputs), _side(quantity))
+
+
+def _array_or_mean(
+    quantity: Quantity, cases: Predictor, values: Callable[[Evaluation], Floats]
+) -> Series:
+    if quantity.is_array:
+        return _array(quantity, cases, values)
+    return Series(lambda block: values(block).mean(axis=1), None, _side(quantity))
+
+
+def _constant(values: Floats) -> Series:
+    return Series(lambda rows: np.broadcast_to(values, (len(rows), len(values))), len(values))
+
+
+def _output(quantity: Quantity, source: Source) -> int:
+    return index_below(quantity, source.layout.net.sizes[-1], "outputs")
+
+
+def _coded_targets(cases: Predictor) -> Floats:
+    """Outputs by cases: what a perfect guess would be."""
+    assert cases.targets is not None
+    coded = cases.observed.targets if cases.kind == "class" else cases.targets
+    return np.ascontiguousarray(np.abs(coded.T) if cases.kind in ("survival", "count") else coded.T)
+
+
+def inputs(quantity: Quantity, source: Source) -> Series:
+    values = _cases(quantity, source).network_inputs
+    return _constant(values[:, index_below(quantity, values.shape[1], "inputs")])
+
+
+def targets(quantity: Quantity, source: Source) -> Series:
+    cases = _cases(quantity, source, targets=True)
+    if cases.kind == "class" and quantity.modifier is None and cases.targets is not None:
+        return _constant(cases.targets[:, 0])
+    return _constant(_coded_targets(cases)[_output(quantity, source)])
+
+
+def outputs(quantity: Quantity, source: Source) -> Series:
+    cases, output = _cases(quantity, source), _output(quantity, source)
+    require(not cases.piecewise, "is not defined where the hazard varies with time")
+    return _array(quantity, cases, lambda block: block.outputs[:, output])
+
+
+def guesses(quantity: Quantity, source: Source) -> Series:
+    cases, output = _cases(quantity, source), _output(quantity, source)
+    return _array(quantity, cases, lambda block: block.means[:, output])
+
+
+def random_guesses(quantity: Quantity, source: Source) -> Series:
+    cases, output = _cases(quantity, source), _output(quantity, source)
+    require(cases.kind, "needs a model")
+
+    def values(block: Evaluation) -> Floats:
+        logistic = block.networks.logistic_outputs
+        drawn = draw_targets(block.layout, block.outputs, block.noise, source.generator, logistic)
+        if cases.kind == "class" and quantity.modifier is not None:
+            return drawn[:, 0] == output
+        return drawn[:, output]
+
+    return _array(quantity, cases, values)
+
+
+def minus_log_probabilities(quantity: Quantity, source: Source) -> Series:
+    no_modifier(quantity)
+    cases = _cases(quantity, source, targets=True)
+    require(cases.kind, "needs a model")
+    return _array_or_mean(quantity, cases, lambda block: -block.log_probabilities)
+
+
+def errors(quantity: Quantity, source: Source) -> Series:
+    cases, output = _cases(quantity, source, targets=True), _output(quantity, source)
+    chosen = slice(None) if quantity.modifier is None else slice(output, output + 1)
+    truth = _coded_targets(cases)[chosen].astype(cases.dtype)
+    missing = np.nonzero(np.isnan(truth))
+    size = np.abs if quantity.symbol in "aA" else np.square
+
+    def values(block: Evaluation) -> Floats:
+        misses = block.means[:, chosen] - truth
+        misses[:, missing[0], missing[1]] = 0
+        return size(misses, out=misses).sum(axis=1)
+
+    return _array_or_mean(quantity, cases, values)
+
+
+def _classes(quantity: Quantity, source: Source) -> Predictor:
+    no_modifier(quantity)
+    cases = _cases(quantity, source)
+    require(cases.kind in ("class", "binary"), "needs a class or a binary model")
+    return cases
+
+
+def expected_error(quantity: Quantity, source: Source) -> Series:
+    cases = _classes(quantity, source)
+
+    def values(block: Evaluation) -> Floats:
+        if cases.kind == "binary":
+            return np.minimum(block.means, 1 - block.means).mean(axis=1)
+        return 1 - block.means.max(axis=1)
+
+    return _array_or_mean(quantity, cases, values)
+
+
+def entropy(quantity: Quantity, source: Source) -> Series:
+    cases = _classes(quantity, source)
+
+    def values(block: Evaluation) -> Floats:
+        chances = block.means
+        return -(chances * np.log(np.maximum(chances, np.finfo(chances.dtype).tiny))).sum(axis=1)
+
+    return _array_or_mean(quantity, cases, values)
+
+
+def _hidden_layer(source: Source, number: int) -> tuple[int, int]:
+    """The layer's place among all layers, and its size."""
+    sizes = source.layout.net.sizes
+    require(number < len(sizes) - 2, f"needs a hidden layer {number}, counted from 0")
+    return number + 1, sizes[number + 1]
+
+
+def hidden_units(quantity: Quantity, source: Source) -> Series:
+    unit, number = divmod(quantity.modifier or 0, UNIT_MODIFIER)
+    layer, size = _hidden_layer(source, number)
+    require(unit <= size, f"needs a unit from 1 to {size}")
+
+    def values(block: Evaluation) -> Floats:
+        if not unit:
+            return np.array([np.abs(layers[layer]).mean(axis=1) for layers in block.unit_values])
+        signed = np.array([layers[layer][:, unit - 1] for layers in block.unit_values])
+        return signed if quantity.is_array else np.abs(signed)
+
+    return _array_or_mean(quantity, _cases(quantity, source), values)
+
+
+def hidden_spread(quantity: Quantity, source: Source) -> Series:
+    layer, size = _hidden_layer(source, quantity.modifier or 0)
+    _cases(quantity, source)
+
+    def values(block: Evaluation) -> Floats:
+        # Units by cases, since NumPy adds accurately only along rows.
+        variances = np.array([layers[layer].T.copy().var(axis=1) for layers in block.unit_values])
+        # FBM's scalar divides by the number of units after taking the root.
+        return np.sqrt(variances) if quantity.is_array else np.sqrt(variances.sum(axis=1)) / size
+
+    return Series(values, size if quantity.is_array else None, _side(quantity))
+
+
+_TRAINING: dict[str, Definition] = {
+    "x": inputs,
+    "z": targets,
+    "o": outputs,
+    "y": guesses,
+    "g": random_guesses,
+    "l": minus_log_probabilities,
+    "a": errors,
+    "b": errors,
+    "c": expected_error,
+    "u": hidden_units,
+    "v": hidden_spread,
+}
+DEFINITIONS = _TRAINING | {letter.upper(): define for letter, define in _TRAINING.items()}
