@@ -1,5 +1,6 @@
 """Expand a configuration into its connections."""
 
+import math
 from array import array
 from collections.abc import Iterable, Sequence
 
@@ -22,6 +23,7 @@ from fbmpy.spec.network import MAX_CONNECTIONS
 MAX_REPEATS = 10_000_000  # the product of the counts of nested repeats
 MAX_STEPS = 5_000_000  # items carried out one at a time inside repeats
 MAX_VALUE = 2**31 - 1  # of a letter
+_PASSES_TO_WALK = 3  # of a repeat, before the rest can be computed at once
 
 
 def expand_config(
@@ -29,7 +31,7 @@ def expand_config(
 ) -> Integers:
     """Rows of (source unit, unit, parameter), counted from 0. Biases have no `sources`."""
     expansion = _Expansion((sources or 1, units, MAX_CONNECTIONS), room)
-    expansion.run(parse_config(parts, biases=sources is None), emit=True, repeats=1)
+    expansion.run(parse_config(parts, biases=sources is None), emit=True, counts=())
     rows = np.frombuffer(expansion.rows, dtype=np.intc).reshape(-1, 3).astype(np.int64)
     rows -= 1
     return rows
@@ -45,12 +47,13 @@ class _Expansion:
         self.shown = 0
         self.steps = 0
 
-    def run(self, items: Iterable[Item], emit: bool, repeats: int) -> None:
+    def run(self, items: Iterable[Item], emit: bool, counts: tuple[int, ...]) -> None:
+        """Carry out items that lie inside repeats with these counts."""
         for item in items:
             if isinstance(item, Connection):
                 self._connect(item, emit)
             elif isinstance(item, Repeat):
-                self._repeat(item, repeats)
+                self._repeat(item, counts)
             elif isinstance(item, Assignment):
                 self._assign(item)
             else:
@@ -88,28 +91,30 @@ class _Expansion:
             raise item.place.error(f"'{item.letter}' grows beyond {MAX_VALUE:,}")
         self.letters[item.letter] = new
 
-    def _repeat(self, item: Repeat, repeats: int) -> None:
+    def _repeat(self, item: Repeat, counts: tuple[int, ...]) -> None:
         times = self._value(item.times)
         if times < 1:
             raise item.place.error(f"a repeat count must be positive, not {times}")
-        if repeats * times > MAX_REPEATS:
+        counts = (*counts, times)
+        if math.prod(counts) > MAX_REPEATS:
             raise item.place.error(f"repeats multiply to over {MAX_REPEATS:,}")
+        fewest_passes = math.prod(min(count, _PASSES_TO_WALK) for count in counts)
+        self._check_steps(item.place, fewest_passes * (len(item.body) + 1))
         before = self.position
         alike = 0  # passes in a row that left the letters as they found them
         previous_row = 0
         for left in reversed(range(times)):
             state = dict(self.letters), self.shown
             first_row, position, steps = len(self.rows), self.position, self.steps
-            self.run(item.body, item.bracket != "[", repeats * times)
+            self.run(item.body, item.bracket != "[", counts)
             self.steps += len(item.body) + 1
             alike = alike + 1 if state == (self.letters, self.shown) else 0
-            if alike == 3 and left:
+            if alike == _PASSES_TO_WALK and left:
                 self._extrapolate(item.place, previous_row, first_row, position, left)
                 break
             # A loop that changes letters must be walked, so it is judged by its projected cost.
             projected = 0 if alike or left == times - 1 else left * (self.steps - steps)
-            if self.steps + projected > MAX_STEPS:
-                raise item.place.error(f"expanding this would take over {MAX_STEPS:,} steps")
+            self._check_steps(item.place, self.steps + projected)
             previous_row = first_row
         if item.bracket == "{":
             self.position = before
@@ -145,3 +150,7 @@ class _Expansion:
     def _check_room(self, place: Place, more: int) -> None:
         if len(self.rows) // 3 + more > self.room:
             raise place.error(f"the network would have over {MAX_CONNECTIONS:,} connections")
+
+    def _check_steps(self, place: Place, steps: int) -> None:
+        if steps > MAX_STEPS:
+            raise place.error(f"expanding this would take over {MAX_STEPS:,} steps")

@@ -23,7 +23,7 @@ def read_config(sources: str) -> list[ConfigText]:
     for source in sources.split(","):
         if source.startswith("%"):
             content = _command_output(source[1:], room)
-        elif " " in source or "=" in source:
+        elif (" " in source or "=" in source) and not os.path.isfile(source):
             content = os.fsencode(source)
         else:
             with _find_file(source).open("rb") as file:

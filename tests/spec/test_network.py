@@ -1,0 +1,126 @@
+import json
+import shlex
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fbmpy.errors import UserError
+from fbmpy.net.activations import ACTIVATIONS
+from fbmpy.spec.network import ACTIVATION_NAMES, NetSpec
+from tests.support.parsing import parsed_or_none
+
+
+def parse(line):
+    return NetSpec.parse(shlex.split(line))
+
+
+def test_every_activation_can_be_asked_for():
+    assert set(ACTIVATION_NAMES) == set(ACTIVATIONS)
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("2 1 / - 1 2", "2 1 / io=1 bo=2"),
+        ("3 10 1 / - 1:2 3 - x4 - 100", "3 10 1 / ih=1:2 bh=3 ho=x4 bo=100"),
+        ("3 4 1 / - 1 2 - 3 4", "3 4 1 / ih=1 bh=2 io=3 bo=4"),
+        (
+            "3 4 5 1 / 1 2 3 4 5 6 7 8 9 10 11 12 / 13 - 14",
+            "3 4 5 1 / ti=1 ih=2 bh=3 th=4 hh=5 ih1=6 bh1=7 th1=8 ho=9 ho0=10 io=11 bo=12"
+            " ah=13 ao=14",
+        ),
+        ("3 4 5 1 / - 1 - - 2 - - - 3 - -", "3 4 5 1 / ih0=1 h0h1=2 h1o=3"),
+        (
+            "3 4 omit:2 identity 1 omit:-1 / - 1 - - 2 3 -",
+            "3 4 identity 1 / ih=1 omit:2 ho=2 io=3 omit:2,3",
+        ),
+        ("3 4 omit:2 1 / ih=1 ho=2", "3 4 1 / ho=2 ih=1 omit:-3,1 bh=-"),
+        ("2 1 / io=1 bo=1 io=2 bo=-", "2 1 / io=2"),
+    ],
+)
+def test_spellings_of_one_network(one, other):
+    assert parse(one) == parse(other)
+
+
+def test_networks_differ_by_their_connections():
+    assert parse("2 1 / io=1 'config:1 1 1'") != parse("2 1 / io=1 'config:2 1 1'")
+    assert parse("2 1 / io=1 'config:1 1 1'") == parse("2 1 / io=1 'config:+ + +'")
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("2 3 sin 1 / ih=1", "'sin' layers are not supported"),
+        ("2 4 softmax%2 1 / ih=1", "'softmax%2' layers are not supported"),
+        ("2 4 normalize 1 / ih=1", "'normalize' layers are not supported"),
+        ("2 4 4 product:0 1 / ih=1", "'product:0' layers are not supported"),
+        ("2 1 / io=1!", "point priors"),
+        ("2 3 tahn 1 / ih=1", "did you mean 'tanh'"),
+        ("2 1 tanh / io=1", "only hidden layers"),
+        ("2 0 1 / ih=1", "not '0'"),
+        ("2 1 io=1", "'/'"),
+        ("2 1 / io=-", "no parameters"),
+        ("2 1 / ho=1", "no hidden layer"),
+        ("2 3 1 / hh=1", "hidden layers 0 to 0"),
+        ("2 3 3 1 / h1h0=1", "later layer"),
+        ("2 3 1 / hi=1", "unknown group 'hi'"),
+        ("2 3 1 / ih=1 2", "not '2'"),
+        ("2 3 1 / - 1 1 1", "got 4"),
+        ("2 1 / - 1 1 / 1 1", "1 adjustment"),
+        ("2 3 1 / bh=x1", "no source units"),
+        ("2 3 1 / bh=1:1:1:1", "two alphas"),
+        ("2 3 1 / ih=1 omit:3", "from 1 to 2"),
+        ("2 3 1 / ho=1 omit:1", "from the inputs"),
+        ("2 3 1 / ih=- omit:1", "no parameters"),
+        ("2 3 1 / ih=1 omit:1 config:c", "both"),
+        ("2 3 1 / ih=1::2 'config:1 1 1'", "second alpha"),
+        ("2 3 1 / ih=1 'config:1 1 1' ah=2", "cannot have adjustments"),
+        ("2 3 1 / ih=1 config:a=1", "no connections"),
+        ("100000 100000 1 / ih=1 ho=1", "10,000,000,000 parameters"),
+        ("900000 900000 1 / bo=1", "1,800,001 units"),
+        ("1 " * 53 + "/ bo=1", "51 hidden layers"),
+        ("3000 3000 1 / ih=1 ho=1 'config:2000000( 1 1 1 )'", "over 10,000,000 connections"),
+    ],
+)
+def test_refusals(line, message):
+    with pytest.raises(UserError, match=message):
+        parse(line)
+
+
+PRIOR = st.sampled_from(["1", "0.05:0.5", "+", "2::3"])
+GROUPS = {
+    **{name: st.just([]) for name in ["ti", "th1", "bh", "h0h2", "ho", "h0o"]},
+    **{name: st.sampled_from([[], ["omit:2"], ["omit:-"]]) for name in ["ih", "ih2"]},
+    "hh": st.sampled_from([[], ["config:n=2,n( + + 1 )"]]),
+    "bo": st.sampled_from([[], ["config:2 1"]]),
+}
+
+
+@given(st.data(), st.sampled_from(ACTIVATION_NAMES))
+def test_networks_round_trip_through_words_and_json(data, activation):
+    words = ["3", "2", activation, "4", "2", "2", "/", "io=x1:2:3:4", "ah2=1.5"]
+    for name in data.draw(st.lists(st.sampled_from(list(GROUPS)), unique=True)):
+        flags = data.draw(GROUPS[name])
+        words += [f"{name}={'1:2' if flags else data.draw(PRIOR)}", *flags]
+    net = NetSpec.parse(words)
+    assert NetSpec.parse(net.words()) == net
+    stored = NetSpec.from_json(json.loads(json.dumps(net.to_json())), net.arrays().get)
+    assert stored == net and stored.words() == net.words()
+
+
+WORDS = st.sampled_from(
+    ["/", "-", "1", "x1:2", "tanh", "omit:1", "config:1 1 1", "ih=1", "ho=1", "ao=2", "=", ""]
+) | st.text("ihobta01=:x-", max_size=6)
+
+
+@given(st.sampled_from(["", "2 1", "2 1 / bo=1", "2 3 1 / ih=1", "2 1 / - 1"]), st.lists(WORDS))
+def test_any_words_give_a_network_or_a_clean_error(start, rest):
+    if net := parsed_or_none(NetSpec.parse, start.split() + rest):
+        assert NetSpec.parse(net.words()) == net
+
+
+def test_damaged_connections_are_noticed():
+    net = parse("2 1 / io=1 'config:1 1 1'")
+    with pytest.raises(UserError, match="missing or damaged"):
+        NetSpec.from_json(net.to_json(), lambda name: [[1, 0, 0]])
