@@ -33,23 +33,31 @@ def usual_width(rows: Sequence[Row]) -> int:
     return max(filled_width(cells) for _, cells in rows if len(cells) == length)
 
 
-def optional_heading(rows: Sequence[Row]) -> Heading:
+def optional_heading(rows: Sequence[Row], by_commas: bool) -> Heading:
     """The heading of a table of numbers, in which a row that might be damaged data is data."""
     counts = [sum(map(is_number, cells)) for _, cells in rows]
     usual = sorted(counts)[len(counts) // 2] or max(counts)
     width, length = usual_width(rows), 0
     for position, (_, cells) in enumerate(rows[:MAX_HEADING_ROWS]):
-        words, filled = sum(map(is_word, cells)), sum(map(bool, cells))
-        if not words or (len(cells) >= width and counts[position] >= usual > 0):
-            break
-        # A title that has numbers in it is taken for one only if a header follows.
-        if not counts[position] and 2 * words >= filled:
+        if counts[position]:
+            if not any(map(is_word, cells)) or (len(cells) >= width and counts[position] >= usual):
+                break
+            continue  # a title with numbers in it, but only if a header follows
+        body = [cells for _, cells in rows[position + 1 :]]
+        is_full = filled_width(cells) == width
+        judged = [cells[index] for index in _numeric_columns(body, width)] if is_full else []
+        judged = judged or list(filter(None, cells))
+        if 2 * sum(map(is_word, judged)) > len(judged):
             length = position + 1
     if length == len(rows) > 1:
         length = 1  # no numbers at all: the reader names the first cell below the header
     names = rows[length - 1][1] if length else []
-    is_header = filled_width(names) >= width and sum(map(bool, names)) > width / 2
-    return Heading(length, names[: filled_width(names)] if is_header else None)
+    names = names[: filled_width(names)]
+    is_header = len(names) >= width and sum(map(bool, names)) > width / 2
+    # Under `x,y`, the row `1,5,2,5` has decimal commas: keeping the header gets it refused.
+    only_whole = not any("." in cell for _, cells in rows[length:] for cell in cells)
+    is_header |= by_commas and only_whole and len(names) < width <= 2 * len(names)
+    return Heading(length, names if is_header else None)
 
 
 def required_heading(rows: Sequence[Row]) -> Heading | None:

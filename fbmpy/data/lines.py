@@ -14,7 +14,7 @@ MAX_LINE_BYTES = 1 << 26
 STANDARD_INPUT = "-"
 
 _BLOCK_BYTES = 1 << 20
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_ENCODINGS = ["utf_16", "utf_8", "cp1252"]  # of those that fit, the first wins
 
 Line = tuple[int, str]  # its physical number, and its text without the line ending
 
@@ -77,7 +77,8 @@ def _decoded(stream: Any, name: str) -> Iterator[str]:
     decoder = None
     while block := stream.read(_BLOCK_BYTES) + stream.readline(_BLOCK_BYTES):
         if decoder is None and not block.isascii():
-            block += stream.read(stream.peek(1).startswith(b"\0"))  # UTF-16's LF has two bytes
+            if stream.peek(1).startswith(b"\0"):
+                block += stream.read(1)  # the other half of UTF-16's line feed
             decoder = codecs.getincrementaldecoder(_encoding(block, name))()
         text = decoder.decode(block) if decoder else block.decode("ascii")
         if "\0" in text:
@@ -90,10 +91,10 @@ def _decoded(stream: Any, name: str) -> Iterator[str]:
 def _encoding(block: bytes, name: str) -> str:
     from charset_normalizer import from_bytes
 
-    match = from_bytes(block, cp_isolation=_ENCODINGS, threshold=float("inf")).best()
-    if match is None:
+    matches = from_bytes(block, cp_isolation=_ENCODINGS, threshold=float("inf"))
+    if not matches:
         raise _not_text(name)
-    return match.encoding
+    return min((match.encoding for match in matches), key=_ENCODINGS.index)
 
 
 def _not_text(name: str) -> UserError:

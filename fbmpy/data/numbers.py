@@ -25,6 +25,7 @@ _TO_PYTHON = {
     mark: str.maketrans(mark + "\u2212", ".-", other + _SPACES) for mark, other in (".,", ",.")
 }
 _ONLY_DIGITS_AND = {mark: re.compile(rf"[-+0-9eE\n{mark}]*") for mark in ".,"}
+_GROUPED = re.compile(r"[.,]\d{3}[.,]")
 _NUMBER_LIKE = re.compile(r"[-+\u2212]?(?:[$€£]?[.,]?\d|inf(?:inity)?$)|#.*[!?]$", re.IGNORECASE)
 
 
@@ -43,7 +44,7 @@ def is_word(cell: str) -> bool:
     return not (cell.lower() in MISSING or _NUMBER_LIKE.match(cell)) and any(map(str.isalpha, cell))
 
 
-def evident_mark(cells: Collection[str]) -> str | None:
+def _evident_mark(cells: Collection[str]) -> str | None:
     """The decimal mark that most cells insist on, if any does."""
     votes = [marks_of(cell) for cell in cells if "." in cell or "," in cell]
     points, commas = votes.count("."), votes.count(",")
@@ -64,8 +65,9 @@ class NumberReader:
     two signs that are a decimal mark, and the other is refused.
     """
 
-    def __init__(self, mark: str | None, usual_marks: str) -> None:
-        self.mark, self.usual_marks = mark, usual_marks
+    def __init__(self, sample: Collection[str], usual_marks: str) -> None:
+        self.mark, self.usual_marks = _evident_mark(sample), usual_marks
+        self.groups_thousands = any(is_number(cell) for cell in sample if _GROUPED.search(cell))
 
     def convert(self, cells: Sequence[str], missing: Collection[str]) -> Floats:
         """The cells' values, with NaN for those in `missing`."""
@@ -81,7 +83,7 @@ class NumberReader:
                     self.mark = self.mark or ("." if "." in joined else None)
                     return values
         known = dict.fromkeys(cells, math.nan)
-        self.mark = self.mark or evident_mark(known)
+        self.mark = self.mark or _evident_mark(known)
         for cell in known:
             if cell.lower() not in missing:
                 try:
@@ -111,7 +113,7 @@ class NumberReader:
         mark = self.mark or "."
         if mark not in marks:
             raise ValueError(f"{shown} does not use '{mark}' for decimals, as other numbers do")
-        if sign and sign != mark and len(marks) > 1:
+        if sign and sign != mark and len(marks) > 1 and not self.groups_thousands:
             raise ValueError(
                 f"the '{sign}' in {shown} may mark decimals or thousands, since other numbers "
                 f"use '{mark}' for decimals; write it with no thousands separator"

@@ -1,5 +1,6 @@
 """The one table reader: text or a workbook, as a stream of chunks of rows."""
 
+import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -18,12 +19,13 @@ from fbmpy.data.heading import (
     usual_width,
 )
 from fbmpy.data.lines import STANDARD_INPUT, Line, command_output, numbered_lines, open_bytes
-from fbmpy.data.numbers import MISSING, BadCell, NumberReader, evident_mark, is_number, is_word
+from fbmpy.data.numbers import MISSING, BadCell, NumberReader, is_number, is_word
 from fbmpy.data.workbook import is_workbook, sheet_rows
 from fbmpy.errors import UserError, note, suggestion
 from fbmpy.spec.source import ALL_LINES, LineRange
 
 _SAMPLE_LINES = 60  # that are not blank or comments; they show the table's form
+_SAMPLE_COLUMNS = 200
 _CHUNK_CELLS = 100_000
 
 Numbered = TypeVar("Numbered", Line, Row)
@@ -52,31 +54,37 @@ class Table:
         sample = self._start_sheet(stream) if is_workbook(stream) else self._start_text(stream)
         if not sample:
             raise self._no_rows()
-        heading = self._find_heading(sample)
+        separator = self._splitter.separator if self._splitter else None
+        heading = self._find_heading(sample, separator == ",")
         self.heading_lines = [number for number, _ in sample[: heading.length]]
         self._first_rows = sample[heading.length :]
         if not self._first_rows:
             raise self._no_rows()
-        separator = self._splitter.separator if self._splitter else None
         self.width = usual_width(self._first_rows)
         self.names = None
         # Between blanks, `sepal length` is two cells, so such a header cannot give the width.
         if heading.names and (named or separator not in (SPACES, MIXED)):
             self.names = [text or f"column {n}" for n, text in enumerate(heading.names, 1)]
             self.width = len(self.names)
+        # FBM lets lines differ in length. Where nearly all agree, a short one has lost a value.
         self._allows_excess = not named and separator in (SPACES, MIXED)
+        usual = sum(len(cells) == self.width for _, cells in self._first_rows)
+        self._is_ragged = self._allows_excess and usual < 0.75 * len(self._first_rows)
         self._ends_in_separator = all(len(cells) > self.width for _, cells in self._first_rows[:3])
-        mark = evident_mark([cell for _, cells in self._first_rows for cell in cells])
-        self.number_reader = NumberReader(mark, ".," if separator == ";" else ".")
+        cells = {cell for _, cells in self._first_rows for cell in cells[:_SAMPLE_COLUMNS]}
+        self.number_reader = NumberReader(cells, ".," if separator == ";" else ".")
         if named:
             self._refuse_repeated_names()
 
     def column(self, name: str) -> int:
-        """The position of the column with this name."""
+        """The position of the column with this name, or of the one that differs only in case."""
         names = self.names or []
-        if name not in names:
+        if name in names:
+            return names.index(name)
+        alike = [column for column, each in enumerate(names) if _folded(each) == _folded(name)]
+        if len(alike) != 1:
             raise UserError(f"{self.name} has no column '{name}'{suggestion(name, names)}")
-        return names.index(name)
+        return alike[0]
 
     def error(self, line: int, column: int, problem: str) -> UserError:
         """An error about the cell on a physical line, in a column counted from 0."""
@@ -131,10 +139,10 @@ class Table:
         where = "" if self._range == ALL_LINES else f" in the range {self._range}"
         return UserError(f"{self.name} has no rows of data{where}")
 
-    def _find_heading(self, sample: Sequence[Row]) -> Heading:
+    def _find_heading(self, sample: Sequence[Row], by_commas: bool) -> Heading:
         if not self._named:
             is_top = not self._follows_data or sample[0][0] < self._range.first
-            return optional_heading(sample) if is_top else Heading(0)
+            return optional_heading(sample, by_commas) if is_top else Heading(0)
         heading = required_heading(sample)
         if heading is None:
             raise UserError(
@@ -186,15 +194,19 @@ class Table:
     def _check_width(self, line: int, cells: Sequence[str]) -> None:
         found, model = filled_width(cells), "the header has" if self.names else "other rows have"
         problem = f"{found} field{'s' * (found != 1)}, where {model} {self.width}"
-        if len(cells) <= self.width:
+        if len(cells) <= self.width and not self._is_ragged:
             raise self.error(line, found, f"the row ends after {problem}")
-        if found <= self.width:
+        if found == self.width or (found < self.width and not self._is_ragged):
             return
         if not self._allows_excess:
             raise self.error(line, self.width, f"the row has {problem}")
-        if not self._noted_excess and is_number(cells[self.width]):
+        if not self._noted_excess and (found < self.width or is_number(cells[self.width])):
             self._noted_excess = True
-            note(f"{self.name}, line {line}: {problem}; as in FBM, the excess is ignored")
+            note(f"{self.name}, line {line}: {problem}; as in FBM, columns count from the left")
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold()
 
 
 class Chunk:
@@ -208,10 +220,14 @@ class Chunk:
         values: Floats | None = None,
     ) -> None:
         self.table, self.lines = table, np.array(lines, dtype=np.int64)
-        self._rows, self._values = rows, values
+        self._unsplit, self._values = rows, values
 
     def __len__(self) -> int:
         return len(self.lines)
+
+    @cached_property
+    def _rows(self) -> list[Sequence[str]]:
+        return list(self._unsplit)  # lines of plain numbers are split only if their text is wanted
 
     @cached_property
     def _columns(self) -> list[Sequence[str]]:
@@ -223,11 +239,14 @@ class Chunk:
 
     def numbers(self, columns: Sequence[int], missing: Collection[str] = MISSING) -> Floats:
         """Rows by columns of finite numbers, and NaN for a cell that is `missing` in lower case."""
-        if max(columns, default=0) >= self.table.width:
-            absent = min(column for column in columns if column >= self.table.width)
-            raise self.error(0, absent, f"the row ends after column {self.table.width}")
-        if self._values is not None:
+        needed = max(columns, default=0) + 1
+        if self._values is not None and needed <= self.table.width:
             return self._values[:, list(columns)]
+        if needed > len(self._columns):
+            row, width = next(
+                (n, len(row)) for n, row in enumerate(self._rows) if len(row) < needed
+            )
+            raise self.error(row, width, f"the row ends here, but column {needed} is needed")
         values, faults = np.empty((len(self), len(columns))), []
         for position, column in enumerate(columns):
             try:

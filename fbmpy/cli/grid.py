@@ -1,0 +1,21 @@
+"""grid: print the points of a grid."""
+
+from fbmpy.cli.options import fbm_command, print_lines
+from fbmpy.errors import UserError
+from fbmpy.spec.grid import Axis, grid_points
+
+
+@fbm_command("LOW:HIGH%STEP...")
+def command(words: list[str]) -> None:
+    """Print the points of a grid, one to a line, with the last axis changing fastest.
+
+    Each axis has the multiples of STEP from LOW to HIGH.
+
+    \b
+    Example:
+      net-pred in log 101: / "%grid -2:2%0.1 0:1%0.5"
+    """
+    if not words:
+        raise UserError("give LOW:HIGH%STEP for each axis (see grid --help)")
+    layout = " %+e" * len(words)
+    print_lines(layout % tuple(point) for point in grid_points(list(map(Axis.parse, words))))
