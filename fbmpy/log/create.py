@@ -10,6 +10,7 @@ from fbmpy.errors import UserError, note
 from fbmpy.interrupts import postponed_interrupts
 from fbmpy.log import disk
 from fbmpy.log.build import Contents, built_file, encode_history
+from fbmpy.log.format import CASE_GROUPS
 from fbmpy.log.lock import WriterLock
 from fbmpy.log.reader import History, Log, Spec
 from fbmpy.log.rows import Block, Columns
@@ -33,9 +34,13 @@ def copy_log(
     room: int,
     chains: Sequence[Iterable[Block]],
 ) -> None:
-    """Create a log with these histories and rows, and with the source's data if it has its spec."""
+    """Create a log with these histories and rows, and the source's stored arrays."""
     encoded = {name: encode_history(history) for name, history in specs.items()}
-    arrays = source.stored_arrays if "data" in specs else {}
+    arrays = {
+        name: array
+        for name, array in source.stored_arrays.items()
+        if "data" in specs or not name.startswith(CASE_GROUPS)
+    }
     _install(os.fspath(path), Contents(encoded, arrays, columns, room, list(chains)))
 
 

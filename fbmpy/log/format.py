@@ -7,6 +7,7 @@ VERSION = 1
 
 SPECS = "specs/"  # a JSON history for each specification
 DATA = "data/"  # stored arrays
+CASE_GROUPS = ("train/", "test/")  # the stored arrays that go with the "data" specification
 ITERATIONS = "iterations/"  # columns, indexed by chain and position
 COUNTS = "counts"  # each chain's committed rows
 STAMP = "stamp"  # random bytes that tell this file from any other

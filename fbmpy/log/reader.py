@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from fbmpy.errors import UserError
 from fbmpy.log.format import (
     BLOCK_BYTES,
     COUNTS,
@@ -136,6 +137,12 @@ class Log:
     def last_iteration(self) -> int:
         """The highest iteration number in any chain, or -1 if there is none."""
         return max(chain.last_iteration for chain in self.chains)
+
+    def chosen_chains(self, number: int | None) -> list[Chain]:
+        """The chain that a user asked for, or all of them."""
+        if number is not None and number >= len(self.chains):
+            raise UserError(f"{self.path} has no chain {number}, only 0 to {len(self.chains) - 1}")
+        return self.chains if number is None else [self.chains[number]]
 
     def spec(self, name: str) -> Spec | None:
         """The newest specification of this name."""

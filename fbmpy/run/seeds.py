@@ -6,7 +6,6 @@ from numpy.random.bit_generator import ISeedSequence
 from fbmpy.log import Log
 
 DEFAULT_SEED = 1
-MAX_SEED = 2**64 - 1
 
 _WORD = 2**64 - 1
 _GOLDEN_GAMMA = 0x9E3779B97F4A7C15

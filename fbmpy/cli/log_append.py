@@ -1,0 +1,38 @@
+"""The log-append command."""
+
+from fbmpy.cli.options import chain_option, fbm_command
+from fbmpy.errors import UserError
+from fbmpy.log import Log, LogWriter
+from fbmpy.run.copying import append_iterations
+from fbmpy.spec.numbers import parse_whole
+from fbmpy.spec.ranges import IterationRange, looks_like_range
+from fbmpy.spec.record_types import IgnoredTypes
+
+
+@fbm_command("[-TYPES] LOG [RANGE] OTHER-LOG [INDEX]")
+@chain_option
+def command(words: list[str], chain: int | None) -> None:
+    """Append a range of a log's iterations, by default its last, to another log.
+
+    The copies are numbered consecutively from INDEX, by default from after OTHER-LOG's last
+    iteration. With - or that last number for INDEX, the first copy replaces that iteration.
+    Each chain goes to the chain of the same number; one picked with --chain goes to chain 0.
+
+    The two networks must have the same numbers of weights and sigmas. -TYPES leaves things out, as
+    for log-copy; with -S the copies take OTHER-LOG's sigmas, and with -W its weights.
+
+    \b
+    Example: start a new run where an old one was at iteration 200.
+        log-append old.h5 200 new.h5
+    """
+    ignored, words = IgnoredTypes.split(words)
+    wanted = None
+    if len(words) == 4 or (len(words) == 3 and looks_like_range(words[1])):
+        wanted = IterationRange.parse(words.pop(1))
+    if len(words) not in (2, 3):
+        raise UserError("give a log and the log to append to (see log-append --help)")
+    source, target, *index = words
+    overlap = index == ["-"]
+    first = parse_whole(index[0], "the index") if index and not overlap else None
+    with Log(source) as log, LogWriter(target) as writer:
+        append_iterations(log, wanted, writer, first, overlap, ignored, chain)

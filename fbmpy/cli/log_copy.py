@@ -1,0 +1,44 @@
+"""The log-copy command."""
+
+from fbmpy.cli.options import chain_option, fbm_command
+from fbmpy.errors import UserError
+from fbmpy.log import Log
+from fbmpy.run.copying import Numbering, copy_iterations
+from fbmpy.spec.numbers import parse_whole
+from fbmpy.spec.ranges import IterationRange
+from fbmpy.spec.record_types import IgnoredTypes
+
+
+@fbm_command("[-TYPES] LOG RANGE NEW-LOG [FIRST[%STEP]]")
+@chain_option
+def command(words: list[str], chain: int | None) -> None:
+    """Make a new log from a log's specifications, its data and a range of its iterations.
+
+    RANGE is [LOW][:[HIGH]][%MODULUS], or - for no iterations. FIRST renumbers the copies, in steps
+    of STEP (by default MODULUS). If NEW-LOG holds iterations, it is first moved to a backup name.
+
+    \b
+    -TYPES leaves things out, by FBM's letters:
+        r  the seed          D  the data          o  the mc-spec     m  the schedule
+        p  momenta           l  the slice level   b  annealing state
+        i  each iteration's statistics and tuning state
+
+    \b
+    Example: keep every tenth iteration from 100 on, numbered from 1.
+        log-copy log.h5 100:%10 thin.h5 1%1
+    """
+    ignored, words = IgnoredTypes.split(words)
+    if len(words) not in (3, 4):
+        raise UserError("give a log, a range and a name for the copy (see log-copy --help)")
+    source, range_word, target, *renumbering = words
+    wanted = None if range_word == "-" else IterationRange.parse(range_word)
+    numbering = None
+    if renumbering:
+        first, mark, step = renumbering[0].partition("%")
+        modulus = wanted.modulus if wanted else 1
+        numbering = Numbering(
+            parse_whole(first, "the first new number"),
+            parse_whole(step, "the step between new numbers", 1) if mark else modulus,
+        )
+    with Log(source) as log:
+        copy_iterations(log, wanted, target, numbering, ignored, chain)
