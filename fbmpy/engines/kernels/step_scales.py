@@ -1,0 +1,73 @@
+"""Estimate the energy's curvature along each weight from the sigmas alone."""
+
+import math
+
+from fbmpy.engines.native.language import export, inline, kernel
+from fbmpy.engines.native.structs import Doubles
+from fbmpy.engines.step_scales_struct import Graph
+
+
+@inline
+def _variance(sigmas: Doubles, sigma: int, adjustment: int) -> float:
+    return (sigmas[sigma] * sigmas[adjustment] if adjustment >= 0 else sigmas[sigma]) ** 2
+
+
+@kernel
+def _find_squares(graph: Graph, sigmas: Doubles) -> None:
+    """A forward pass of typical squared values."""
+    for layer in range(graph.layer_count):
+        units = range(graph.first_unit[layer], graph.first_unit[layer + 1])
+        for unit in units:
+            if graph.offset[unit] >= 0:
+                graph.offset_variances[unit] = sigmas[graph.weight_sigma[graph.offset[unit]]] ** 2
+        if layer == 0:
+            continue
+        for unit in units:
+            graph.squares[unit] = 0.0
+        for link in range(graph.first_link[layer], graph.first_link[layer + 1]):
+            source, weight = graph.link_source[link], graph.link_weight[link]
+            variance = _variance(sigmas, graph.link_sigma[link], graph.weight_adjustment[weight])
+            graph.link_variances[link] = variance
+            square = graph.squares[source] + graph.offset_variances[source]
+            graph.squares[graph.link_unit[link]] += (
+                square * variance * graph.variance_factors[weight]
+            )
+        bounds = graph.activations + 4 * layer
+        at_zero, squared_slope, least, greatest = bounds[0], bounds[1], bounds[2], bounds[3]
+        for unit in units:
+            square = at_zero + squared_slope * graph.squares[unit]
+            graph.squares[unit] = min(max(square, least), greatest)
+
+
+@export
+def find_curvatures(graph: Graph, sigmas: Doubles) -> None:
+    """The loss's curvatures, by a backward pass that ignores cross terms."""
+    _find_squares(graph, sigmas)
+    curvatures, first_output = graph.unit_curvatures, graph.first_unit[graph.layer_count - 1]
+    for weight in range(graph.weight_count):
+        graph.result[weight] = 0.0
+    for unit in range(first_output):
+        curvatures[unit] = 0.0
+    for output in range(graph.first_unit[graph.layer_count] - first_output):
+        noise = sigmas[graph.first_noise + output] if graph.first_noise >= 0 else 1.0
+        curvatures[first_output + output] = graph.output_curvatures[output] / noise**2
+
+    for layer in range(graph.layer_count - 1, -1, -1):
+        for unit in range(graph.first_unit[layer], graph.first_unit[layer + 1]):
+            if graph.offset[unit] >= 0:
+                graph.result[graph.offset[unit]] = curvatures[unit]
+            curvatures[unit] *= graph.activations[4 * layer + 1]
+        for link in range(graph.first_link[layer], graph.first_link[layer + 1]):
+            source, curvature = graph.link_source[link], curvatures[graph.link_unit[link]]
+            graph.result[graph.link_weight[link]] += graph.squares[source] * curvature
+            curvatures[source] += graph.link_variances[link] * curvature
+
+
+@export
+def find_step_scales(graph: Graph, sigmas: Doubles, beta: float) -> None:
+    if beta:
+        find_curvatures(graph, sigmas)
+    for weight in range(graph.weight_count):
+        variance = _variance(sigmas, graph.weight_sigma[weight], graph.weight_adjustment[weight])
+        of_loss = beta * graph.result[weight] if beta else 0.0
+        graph.result[weight] = 1 / math.sqrt(of_loss + graph.peak_factors[weight] / variance)

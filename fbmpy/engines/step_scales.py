@@ -1,0 +1,138 @@
+"""Default step sizes: one over the root of an estimate of the energy's curvature along a weight.
+
+The estimate is Neal's ("Bayesian Learning for Neural Networks", appendix A.4) as FBM has extended
+it. It depends on the sigmas and the data but not on the weights, so trajectories stay reversible.
+"""
+
+import math
+
+import numpy as np
+
+from fbmpy.arrays import Floats, Integers
+from fbmpy.engines.native.structs import address
+from fbmpy.engines.step_scales_struct import Graph
+from fbmpy.net.layout import NONE, Group, Layout
+from fbmpy.net.losses import Observations, hazard_pieces
+
+# A unit's typical square is a + b * (its input's), kept between c and d. b is also the greatest
+# squared slope, which carries curvatures backward.
+ACTIVATION_BOUNDS = {
+    "identity": (0, 1, 0, math.inf),
+    "tanh": (0, 1, 0, 1),
+    "logistic": (1 / 4, 1 / 16, 0, 1),
+    "softplus": (0, 1, math.log(2) ** 2, math.inf),
+    "softplus0": (0, 1, 0, math.inf),
+}
+
+
+class StepScales:
+    """`as_fbm` keeps three places where FBM's programs depart from the rule in its manual.
+
+    Scripts' step size factors were tuned with those, which docs/step-sizes.md lists.
+    """
+
+    def __init__(self, layout: Layout, observations: Observations, as_fbm: bool = True) -> None:
+        from fbmpy.engines.native.loader import load_kernels
+
+        self._kernels = load_kernels("step_scales")
+        self._sigmas = np.empty(layout.sigma_count)
+        self._result = np.zeros(layout.weight_count)
+        self._graph = _describe(layout, observations, as_fbm)
+        self._graph.result = self._result
+        self._arguments = self._graph.address, address(self._sigmas)
+
+    def compute(self, sigmas: Floats, beta: float = 1.0) -> Floats:
+        """Each weight's step size, with the likelihood raised to the power beta."""
+        self._sigmas[:] = sigmas
+        self._kernels.find_step_scales(*self._arguments, beta)
+        return self._result.copy()
+
+    def curvatures(self, sigmas: Floats) -> Floats:
+        """The likelihood's part of each weight's curvature."""
+        self._sigmas[:] = sigmas
+        self._kernels.find_curvatures(*self._arguments)
+        return self._result.copy()
+
+
+def _describe(layout: Layout, observations: Observations, as_fbm: bool) -> Graph:
+    net = layout.net
+    first_unit = np.cumsum([1, *net.sizes])
+    offset = np.full(first_unit[-1], NONE)
+    links = [np.zeros((4, 0), dtype=np.int64)]
+    link_counts = np.zeros(len(net.sizes) + 1, dtype=np.int64)
+    for group in layout.groups:  # in the order of their layers
+        layer = group.spec.layer
+        if group.spec.kind == "offsets":
+            offset[first_unit[layer] : first_unit[layer + 1]] = group.connections()[2]
+        elif group.spec.kind != "adjustments":
+            links.append(_links(layout, group, first_unit, as_fbm))
+            link_counts[layer + 1] += links[-1].shape[1]
+    source, unit, weight, sigma = np.concatenate(links, axis=1)
+
+    cases, input_squares = _input_squares(layout, observations.inputs, as_fbm)
+    squares = np.ones(first_unit[-1])
+    squares[1 : first_unit[1]] = input_squares
+    activations = [ACTIVATION_BOUNDS[name] for name in ("identity", *net.activations, "identity")]
+    has_noise = layout.model is not None and layout.model.noise is not None
+    return Graph(
+        layer_count=len(net.sizes),
+        first_unit=first_unit,
+        first_link=np.cumsum(link_counts),
+        activations=np.array(activations, dtype=float),
+        offset=offset,
+        link_source=source,
+        link_unit=unit,
+        link_weight=weight,
+        link_sigma=sigma,
+        weight_count=layout.weight_count,
+        weight_sigma=layout.weight_sigma,
+        weight_adjustment=layout.weight_adjustment,
+        variance_factors=1 / (1 - 2 / np.maximum(layout.weight_alpha, 3)),  # 3 at most
+        peak_factors=1 + 1 / layout.weight_alpha,
+        output_curvatures=_output_curvatures(layout, cases, observations.targets),
+        first_noise=layout.output_noise.start if has_noise else NONE,
+        squares=squares,
+        offset_variances=np.zeros_like(squares),
+        unit_curvatures=np.zeros_like(squares),
+        link_variances=np.zeros(len(source)),
+    )
+
+
+def _links(layout: Layout, group: Group, first_unit: Integers, as_fbm: bool) -> Integers:
+    """Four rows: each connection's source, unit, weight and sigma."""
+    spec, (source, unit, weight) = group.spec, group.connections()
+    if as_fbm and spec.kind == "biases" and spec.layer == layout.net.output_layer:
+        # FBM takes output bias k to be unit k's, whatever the configuration says.
+        own = np.arange(min(group.size, group.units))
+        beyond = weight >= group.weights.start + len(own)
+        unit = np.concatenate([own, unit[beyond]])
+        weight = np.concatenate([own + group.weights.start, weight[beyond]])
+    sigma = layout.weight_sigma[weight]
+    if as_fbm and spec.omitted:
+        # FBM looks up an input's sigma as if no input before it were omitted.
+        shifted = group.sigmas.start + 1 + source
+        sigma = np.where(shifted < layout.sigma_count, shifted, sigma)
+    source = np.zeros_like(unit) if spec.source is None else source + first_unit[spec.source]
+    return np.stack([source, unit + first_unit[spec.layer], weight, sigma])
+
+
+def _input_squares(layout: Layout, inputs: Floats, as_fbm: bool) -> tuple[int, Floats]:
+    """The number of cases, and each input's mean square."""
+    model = layout.model
+    if model is not None and model.time_points:  # every case has one row for the first piece
+        inputs = inputs[inputs[:, 0] == hazard_pieces(model)[1][0]]
+    squares = np.einsum("ci,ci->i", inputs, inputs) / max(len(inputs), 1)
+    if as_fbm and layout.find("offsets", 0):  # FBM then counts the offsets alone
+        squares[:] = 0
+    if model is not None and model.time_points:
+        times = np.log(model.time_points) if model.log_time else np.array(model.time_points)
+        squares[0] = np.mean(times**2)
+    return len(inputs), squares
+
+
+def _output_curvatures(layout: Layout, cases: int, targets: Floats) -> Floats:
+    kind = layout.model.kind if layout.model else None
+    if kind == "count":  # the curvature is the Poisson mean, and fitted means add up to the counts
+        return np.maximum(np.nansum(np.abs(targets), axis=0, dtype=float), min(cases, 1))
+    greatest = 1 / 4 if kind in ("binary", "class") else 1 + 1 / layout.noise_alpha
+    return np.full(layout.net.sizes[-1], cases * greatest)

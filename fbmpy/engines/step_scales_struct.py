@@ -1,0 +1,33 @@
+"""What the step sizes' kernel is told: the network as numbered units and links between them."""
+
+from fbmpy.engines.native.structs import Doubles, Indexes, Struct
+
+
+class Graph(Struct):
+    """Unit 0 is the constant that biases multiply; the layers' units follow in order."""
+
+    layer_count: int
+    first_unit: Indexes  # of each layer, and one past the last
+    first_link: Indexes  # into each layer, likewise
+    activations: Doubles  # for each layer, a row of step_scales.ACTIVATION_BOUNDS
+    offset: Indexes  # each unit's offset in the weights, or -1
+
+    link_source: Indexes
+    link_unit: Indexes
+    link_weight: Indexes
+    link_sigma: Indexes
+
+    weight_count: int
+    weight_sigma: Indexes
+    weight_adjustment: Indexes
+    variance_factors: Doubles  # each weight's prior variance, over its scale squared
+    peak_factors: Doubles  # the greatest curvature of each weight's prior, times its scale squared
+
+    output_curvatures: Doubles  # of the loss of all cases, at unit noise
+    first_noise: int  # the first output's noise sigma, or -1
+
+    squares: Doubles  # each unit's typical square; the kernel fills in the hidden units'
+    offset_variances: Doubles  # this and the rest are the kernel's to fill
+    unit_curvatures: Doubles
+    link_variances: Doubles
+    result: Doubles
