@@ -1,9 +1,9 @@
 """net-spec: create a log, or show its network."""
 
 from fbmpy.cli.options import fbm_command, print_lines
-from fbmpy.errors import UserError
+from fbmpy.errors import UserError, note
 from fbmpy.log import Log
-from fbmpy.report.spec_text import configuration_lines, network_lines, size_lines
+from fbmpy.report.spec_text import configuration_lines, network_lines, size_corrections, size_lines
 from fbmpy.run.network import create_network_log, load_net
 from fbmpy.spec.model import ModelSpec
 from fbmpy.spec.network import NetSpec
@@ -46,5 +46,7 @@ def command(words: list[str]) -> None:
     print_lines(network_lines(net))
     if "sizes" in rest:
         print_lines(size_lines(net))
+        for correction in size_corrections(net):
+            note(correction)
     if "config" in rest:
         print_lines(configuration_lines(net))

@@ -83,17 +83,45 @@ def _group_prior(net: NetSpec, group: GroupSpec) -> str:
 def size_lines(net: NetSpec) -> Iterator[str]:
     yield from ["", "Numbers of parameters and connections in each group:", ""]
     yield from [f"{'offset':>36}  parameters  connections", ""]
-    offset = 0
+    offset = all_connections = 0
     for group in net.ordered_groups():
         if group.kind != "adjustments":
-            label = _label(
-                group, _layer_name(net, group.source or 0), _layer_name(net, group.layer)
-            )
-            parameters = net.parameter_count(group)
-            yield f"  {label:<26}{offset:8d} {parameters:8d} {net.connection_count(group):12d}"
+            source, layer = _layer_name(net, group.source or 0), _layer_name(net, group.layer)
+            parameters, connections = _listed_counts(net, group)
+            label = _label(group, source, layer)
+            yield f"  {label:<26}{offset:8d} {parameters:8d} {connections:12d}"
             offset += parameters
-    total = sum(map(net.connection_count, net.groups))
-    yield from ["", f"  {'Total:':<34} {offset:8d} {total:12d}"]
+            all_connections += connections
+    all_parameters = sum(map(net.parameter_count, net.groups))
+    yield from ["", f"  {'Total:':<34} {all_parameters:8d} {all_connections:12d}"]
+
+
+def _listed_counts(net: NetSpec, group: GroupSpec) -> tuple[int, int]:
+    """A group's parameters and connections as FBM lists them, which scripts may compare with.
+
+    FBM miscounts dense weights that skip a hidden layer, as the square of their sources.
+    """
+    if group.source and group.source + 1 < group.layer < net.output_layer and not group.config:
+        return net.sizes[group.source] ** 2, net.sizes[group.source] ** 2
+    return net.parameter_count(group), net.connection_count(group)
+
+
+def size_corrections(net: NetSpec) -> Iterator[str]:
+    """What is true where `size_lines` repeats FBM's miscount."""
+    offset = 0
+    offsets: list[str] = []
+    wrong: list[str] = []
+    for group in net.ordered_groups():
+        name, size = net.group_name(group), net.parameter_count(group)
+        if wrong and group.kind != "adjustments":
+            offsets.append(f"{name} {offset}")
+        if (listed := _listed_counts(net, group)[0]) != size:
+            wrong.append(f"{name} has {size} weights, not {listed}")
+        offset += size
+    if wrong:
+        yield f"This table repeats a miscount of FBM's: {'; '.join(wrong)}."
+    if offsets:
+        yield f"The true offsets of the later groups are: {', '.join(offsets)}."
 
 
 def configuration_lines(net: NetSpec) -> Iterator[str]:

@@ -112,6 +112,14 @@ def test_a_network_is_shown_in_fbms_layout(network):
     assert network("net-display -H 6 log").out == "0.05\n0.05\n"
 
 
+def test_fbms_miscount_of_skipping_weights_is_corrected_on_standard_error(cli):
+    printed = cli("net-spec log 1 3 1 2 1 / h0h2=1 ho=1", "net-spec log sizes")
+    assert printed.out.split()[-13:-8] == ["Hidden0-Hidden2", "Weights:", "0", "9", "9"]
+    assert "h0h2 has 6 weights, not 9" in printed.err
+    assert "later groups are: h2o 6." in printed.err
+    assert cli("net-spec log 1 3 1 2 1 / h0h1=1 h0o=1", "net-spec log sizes").err == ""
+
+
 def test_a_hazards_time_points_are_listed(cli):
     cli("net-spec log 2 1 / io=1")
     assert "No model specification found" in cli("model-spec log").out
