@@ -14,7 +14,7 @@ from fbmpy.net.losses import Loss, likelihood_loss, log_factorials, student_norm
 
 CACHE_LINE = 64
 TILE_BYTES = 48 * 1024  # of scratch; about what the first cache holds
-TILE_CASES = (128, 512)  # shorter tiles spend too long on summing lanes
+TILE_CASES = (192, 512)  # shorter tiles spend too long on summing lanes
 MAX_SLABS = 64
 SLAB_CASES = 512  # at least, so that adding up the slabs' gradients costs little
 THREAD_WORK = 2_000_000  # connections times cases that repay starting a thread

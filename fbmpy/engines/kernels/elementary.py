@@ -27,8 +27,14 @@ def _shorten(series: tuple[float, ...], degree: int, *domain: float) -> tuple[fl
 
 _EXP2 = tuple(LOG2**n / math.factorial(n) for n in range(13, 0, -1))  # (2**f - 1) / f
 _ATANH = tuple(2 / n for n in range(21, 0, -2))  # 2 atanh(s) / s, in s²
-if Real is np.float32:
+_SINGLE = Real is np.float32
+if _SINGLE:
     _EXP2, _ATANH = _shorten(_EXP2, 4, -0.5, 0.5), _shorten(_ATANH, 3, 0, 0.0295)
+
+# tanh(x) / x as a ratio of polynomials in x², minimax to 2e-8 up to where tanh rounds to one.
+_TANH_RANGE = 8.7
+_TANH_ABOVE = (1.39620804e-08, 2.10437611e-05, 0.00352193858, 0.134032145, 1.0)
+_TANH_BELOW = (8.02389422e-07, 0.000332875672, 0.025977226, 0.467365384, 1.0)
 
 
 @inline
@@ -78,6 +84,9 @@ def expm1_nonpositive(x: Vector) -> Vector:
 
 @inline
 def tanh(x: Vector) -> Vector:
+    if _SINGLE:  # two short chains of operations in place of a long one
+        x = _clamp(x, -_TANH_RANGE, _TANH_RANGE)
+        return x * _polynomial(_TANH_ABOVE, x * x) / _polynomial(_TANH_BELOW, x * x)
     power, rest = _split_exp(_clamp(x, -20.0, 20.0), 2.0)
     expm1 = power * rest + (power - 1.0)
     return expm1 / (expm1 + 2.0)

@@ -89,24 +89,30 @@ def _softmax(
     network: Network, outputs: Reals, targets: Reals, losses: Reals, with_losses: bool, cases: int
 ) -> None:
     units, stride, slopes = network.output_count, network.stride, outputs + network.slopes_start
+    padded = network.padded_cases
+    # Short passes, so that the processor can overlap many vectors' chains of operations.
     for case in range(0, cases, WIDE):
         largest = load(outputs, case)
         for unit in range(1, units):
             largest = maximum(load(outputs, unit * stride + case), largest)
-        normaliser = broadcast(0.0)
-        for unit in range(units):
-            term = exp_nonpositive(load(outputs, unit * stride + case) - largest)
-            store(slopes, unit * stride + case, term)
-            normaliser += term
+        store(losses, case, largest)
+    for unit in range(units):
+        for case in range(0, cases, WIDE):
+            place = unit * stride + case
+            store(slopes, place, exp_nonpositive(load(outputs, place) - load(losses, case)))
+    for case in range(0, cases, WIDE):
+        normaliser = load(slopes, case)
+        for unit in range(1, units):
+            normaliser += load(slopes, unit * stride + case)
         reciprocal = 1.0 / normaliser
         known = load(targets, case) >= 0.0
         for unit in range(units):
-            place, target = unit * stride + case, load(targets, unit * network.padded_cases + case)
+            place, target = unit * stride + case, load(targets, unit * padded + case)
             store(slopes, place, select(known, load(slopes, place) * reciprocal - target, 0.0))
         if with_losses:
-            value = log(normaliser)
+            value, largest = log(normaliser), load(losses, case)
             for unit in range(units):
-                target = load(targets, unit * network.padded_cases + case)
+                target = load(targets, unit * padded + case)
                 value += target * (largest - load(outputs, unit * stride + case))
             store(losses, case, select(known, value, 0.0))
 

@@ -14,9 +14,16 @@ from fbmpy.engines.native.language import EXPORTED, numba_type
 from fbmpy.engines.native.loader import link_random_functions
 from fbmpy.engines.native.processor import target_machine
 
+LLVM_OPTIONS = (
+    "-unroll-runtime=false",  # most loops are short, and their remainders would cost more
+    "-enable-misched=false",  # keep a wide vector's registers interleaved, to overlap latencies
+)
+
 
 def compile_module(name: str) -> tuple[dict[str, list[str]], bytes]:
     link_random_functions()
+    for option in LLVM_OPTIONS:
+        llvm.set_option("fbmpy", option)
     importlib.import_module(name)
     machine = target_machine()
     linked = llvm.parse_assembly("")

@@ -51,7 +51,7 @@ def load_kernels(module: str, precision: str = "double") -> Kernels:
     module = f"fbmpy.engines.kernels.{module}"
     with _loading:
         path = cache_folder() / cache_name(module, precision)
-        signatures, code = _read(path) or _compile(module, precision, path)
+        signatures, code = _read(path) or _compile_into(path, module, precision)
         if b"random_standard" in code:
             link_random_functions()
         return Kernels(signatures, code)
@@ -68,38 +68,45 @@ def link_random_functions() -> None:
 def _read(path: Path) -> Compiled | None:
     """A cache file is a checksum, a line of signatures and object code; a damaged one is absent."""
     checksum, _, content = (path.read_bytes() if path.exists() else b"").partition(b"\n")
-    if checksum != hashlib.sha256(content).hexdigest().encode():
-        return None
-    return _unpack(content)
+    return unpack(content) if checksum == _checksum(content) else None
 
 
-def _unpack(content: bytes) -> Compiled:
+def unpack(content: bytes) -> Compiled:
     signatures, _, code = content.partition(b"\n")
     return json.loads(signatures), code
 
 
-def _compile(module: str, precision: str, path: Path) -> Compiled:
-    import subprocess
-
+def _compile_into(path: Path, module: str, precision: str) -> Compiled:
     with open(path.with_suffix(".lock"), "w") as lock:
         fcntl.lockf(lock, fcntl.LOCK_EX)  # commands that start together compile once
         if compiled := _read(path):
             return compiled
         note(f"Compiling the {module.rpartition('.')[2]} kernels for this processor, once...")
-        # In a process of its own, numba's memory and settings end with the compilation.
-        # Its optimiser is off because the compiler optimises the linked whole.
-        search_path = os.pathsep.join([str(PACKAGE.parent), *filter(None, sys.path)])
-        settings = {"NUMBA_OPT": "0", "NUMBA_DISABLE_JIT": "0", "FBMPY_PRECISION": precision}
-        done = subprocess.run(
-            [sys.executable, "-m", COMPILER, module],
-            cwd=PACKAGE.parent,
-            env={**os.environ, **settings, "PYTHONPATH": search_path},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-        )
-        if done.returncode:
-            report = path.with_suffix(".errors")
-            report.write_bytes(done.stderr)
-            raise UserError(f"the kernels did not compile; the compiler's messages are in {report}")
-        path.write_bytes(hashlib.sha256(done.stdout).hexdigest().encode() + b"\n" + done.stdout)
-        return _unpack(done.stdout)
+        content = compile_kernels(module, precision)
+        path.write_bytes(_checksum(content) + b"\n" + content)
+        return unpack(content)
+
+
+def compile_kernels(module: str, precision: str) -> bytes:
+    """Run the compiler in a process of its own, with which numba's memory and settings end."""
+    import subprocess
+
+    search_path = os.pathsep.join([str(PACKAGE.parent), *filter(None, sys.path)])
+    # numba's optimiser is off because the compiler optimises the linked whole.
+    settings = {"NUMBA_OPT": "0", "NUMBA_DISABLE_JIT": "0", "FBMPY_PRECISION": precision}
+    done = subprocess.run(
+        [sys.executable, "-m", COMPILER, module],
+        cwd=PACKAGE.parent,
+        env={**os.environ, **settings, "PYTHONPATH": search_path},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+    )
+    if done.returncode:
+        report = cache_folder() / "compiler-errors.txt"
+        report.write_bytes(done.stderr)
+        raise UserError(f"the kernels did not compile; the compiler's messages are in {report}")
+    return done.stdout
+
+
+def _checksum(content: bytes) -> bytes:
+    return hashlib.sha256(content).hexdigest().encode()
