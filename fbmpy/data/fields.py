@@ -16,10 +16,17 @@ SPACES = " "  # any run of blanks and tabs
 MIXED = ",; "  # as FBM allows: any of these, even within one line
 
 _DELIMITERS = "\t;,|"  # in order of preference: `1,5;2,5` has two cells
+_JUDGED_CHARACTERS = 500  # of a line, which may be very long
 _MIXED_GAP = re.compile(r"\s*[,;]\s*|\s+")
 _QUOTED = re.compile(r'"[^"]*"')
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
 _REMARK = re.compile(r"\s+#\s.*")
+
+
+def may_hold_cells(text: str, has_text: bool) -> bool:
+    """Whether a line is no comment and not empty. Among text, `#7,red,2.5` may well be a row."""
+    start = text.strip(" \t,;")
+    return bool(start) and not start.startswith(("# ", "##") if has_text else "#")
 
 
 class Splitter:
@@ -27,8 +34,8 @@ class Splitter:
 
     def __init__(self, name: str, sample: Sequence[Line], has_text: bool) -> None:
         self.name, self.has_text = name, has_text
-        texts = [text for _, text in sample if text.strip() and not text.lstrip().startswith("#")]
-        self.separator, self._width = _find_separator(texts)
+        texts = [text for _, text in sample if may_hold_cells(text, has_text)]
+        self.separator = _find_separator(texts)
         self._refuse_ambiguous_commas(sample)
 
     def rows(self, lines: Sequence[Line], following: Iterator[Line]) -> list[Row]:
@@ -51,10 +58,8 @@ class Splitter:
             return text if self.has_text or '"' in text else _REMARK.sub("", text)
         if _SPREADSHEET_ERROR.match(start):
             return text
-        # In a table with text, `#7,red,2.5` or a header `#,colour,size` is a row like any other.
-        may_be_row = self.has_text and self.separator in _DELIMITERS and start[1:2] not in " #"
-        cells = _split(_QUOTED.sub("q", text), self.separator)
-        return text if may_be_row and len(cells) == self._width else ""
+        is_delimited = self.separator in _DELIMITERS and self.separator in text
+        return text if is_delimited and may_hold_cells(text, self.has_text) else ""
 
     def _quoted_cells(self, number: int, text: str, more: Iterator[Line]) -> list[str]:
         separator = self.separator
@@ -66,7 +71,7 @@ class Splitter:
         except csv.Error:
             place = f"{self.name}, line {number}"
             raise UserError(f"{place}: a quotation mark is not closed at its field's end") from None
-        return [cell.strip() for cell in cells]
+        return list(map(str.strip, cells))
 
     def _refuse_ambiguous_commas(self, sample: Sequence[Line]) -> None:
         if self.separator != MIXED:
@@ -86,15 +91,13 @@ def _split(text: str, separator: str) -> list[str]:
         return text.split()
     if separator == MIXED:
         return _MIXED_GAP.split(text.strip())
-    return [cell.strip() for cell in text.split(separator)]
+    return list(map(str.strip, text.split(separator)))
 
 
-def _find_separator(texts: Sequence[str]) -> tuple[str, int]:
-    """The separator, and the number of cells that it gives most lines."""
+def _find_separator(texts: Sequence[str]) -> str:
     unquoted = _QUOTED.sub("q", "\n".join(texts)).split("\n")
-    with_numbers = [text for text in unquoted if any(map(is_number, _split(text, MIXED)))]
     # Titles hold any punctuation, so the lines that look most like data have the say.
-    numeric = [text for text in with_numbers if not any(map(is_word, _split(text, MIXED)))]
+    numeric = list(filter(_has_only_numbers, unquoted))
     texts = numeric if 3 * len(numeric) >= len(unquoted) else unquoted
     common = [each for each in _DELIMITERS if 2 * sum(each in text for text in texts) > len(texts)]
     separator = max(common, key=lambda each: _usual(texts, each)[1], default=SPACES)
@@ -102,9 +105,12 @@ def _find_separator(texts: Sequence[str]) -> tuple[str, int]:
         if preferred in common and _usual(texts, preferred)[1] >= 0.8 * _usual(texts, separator)[1]:
             separator = preferred
             break
-    if texts is numeric:
-        separator = _widened(separator, texts)
-    return separator, _usual(texts, separator)[0]
+    return _widened(separator, texts) if texts is numeric else separator
+
+
+def _has_only_numbers(text: str) -> bool:
+    cells = _split(text[:_JUDGED_CHARACTERS], MIXED)
+    return any(map(is_number, cells)) and not any(map(is_word, cells))
 
 
 def _usual(texts: Sequence[str], separator: str) -> tuple[int, int]:
@@ -115,7 +121,8 @@ def _usual(texts: Sequence[str], separator: str) -> tuple[int, int]:
 def _widened(separator: str, texts: Sequence[str]) -> str:
     """Allow more separators if, in lines of numbers, one alone leaves several to a cell."""
     rows = [_split(text, separator) for text in texts]
-    crowded = sum(any(map(_holds_several_numbers, cells)) for cells in rows)
+    starts = (_split(text[:_JUDGED_CHARACTERS], separator) for text in texts)
+    crowded = sum(any(map(_holds_several_numbers, cells)) for cells in starts)
     if 2 * crowded > len(rows):
         return MIXED if any("," in text or ";" in text for text in texts) else SPACES
     if separator == "\t" and len({len(cells) for cells in rows}) > 1:

@@ -93,11 +93,12 @@ def _names_columns(cells: Sequence[str], body: Sequence[Sequence[str]]) -> bool:
     numeric = [cells[index] for index in _numeric_columns(body, len(cells))]
     if not any(map(is_number, cells)):
         return any(character.isalpha() for cell in cells for character in cell)
-    # Names may be years or wavelengths, if those are in order and no row of data repeats them.
+    # Names may be years or wavelengths, if those are in order.
     numbers = [cell for cell in numeric if is_number(cell)]
     in_order = numbers == sorted(set(numbers), key=lambda cell: (len(cell), cell))
     words = sum(map(is_word, numeric))
-    return words > len(numbers) or (in_order and any(map(is_word, numeric or cells)))
+    are_years = len(numbers) > 1 and all(map(str.isdigit, numbers)) and any(map(is_word, cells))
+    return words > len(numbers) or (in_order and (words > 0 or are_years))
 
 
 def _is_title(cells: Sequence[str], below: Sequence[str], body: Sequence[Sequence[str]]) -> bool:

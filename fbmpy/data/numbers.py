@@ -36,7 +36,7 @@ def marks_of(cell: str) -> str:
 
 
 def is_number(cell: str) -> bool:
-    return bool(marks_of(cell))
+    return bool(_WITH_MARK["."].fullmatch(cell) or marks_of(cell))
 
 
 def is_word(cell: str) -> bool:

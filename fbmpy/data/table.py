@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from fbmpy.arrays import Floats
-from fbmpy.data.fields import MIXED, SPACES, Row, Splitter
+from fbmpy.data.fields import MIXED, SPACES, Row, Splitter, may_hold_cells
 from fbmpy.data.heading import (
     Heading,
     filled_width,
@@ -70,7 +70,8 @@ class Table:
         self._allows_excess = not named and separator in (SPACES, MIXED)
         usual = sum(len(cells) == self.width for _, cells in self._first_rows)
         self._is_ragged = self._allows_excess and usual < 0.75 * len(self._first_rows)
-        self._ends_in_separator = all(len(cells) > self.width for _, cells in self._first_rows[:3])
+        has_excess = all(len(cells) > self.width for _, cells in self._first_rows[:3])
+        self._ends_in_separator = has_excess and separator is not None
         cells = {cell for _, cells in self._first_rows for cell in cells[:_SAMPLE_COLUMNS]}
         self.number_reader = NumberReader(cells, ".," if separator == ";" else ".")
         if named:
@@ -104,7 +105,7 @@ class Table:
         for number, text in self._rest:
             if sample or text.strip():
                 sample.append((number, text))
-            wanted -= text.strip(" \t,;")[:1] not in ("", "#")
+            wanted -= may_hold_cells(text, self._named)
             if not wanted:
                 break
         self._splitter = Splitter(self.name, sample, self._named)
@@ -165,25 +166,26 @@ class Table:
 
     def _plain_chunk(self, batch: Sequence[Line]) -> "Chunk | None":
         """Lines that are all finite numbers, converted in one call."""
-        if not self._splitter or self._splitter.separator == MIXED or not batch[0][1].strip():
+        if not self._splitter or self._splitter.separator == MIXED:
             return None
-        separator, reader = self._splitter.separator, self.number_reader
-        numbers, texts = zip(*batch, strict=True)
-        if reader.mark != "." and any("." in text for text in texts):
+        separator, mark = self._splitter.separator, self.number_reader.mark
+        kept = [line for line in batch if line[1].strip()[:2] not in ("", "# ")]
+        texts = [text for _, text in kept]
+        if not texts or (mark != "." and any("." in text for text in texts)):
             return None
-        if reader.mark == "," != separator:
-            texts = tuple(text.replace(",", ".") for text in texts)
+        if mark == "," and separator != ",":
+            texts = [text.replace(",", ".") for text in texts]
+        if self._ends_in_separator:
+            texts = [text.removesuffix(separator) for text in texts]
         try:
-            values = np.loadtxt(
-                texts, delimiter=separator.strip(" ") or None, comments=None, ndmin=2
-            )
+            delimiter = None if separator == SPACES else separator
+            values = np.loadtxt(texts, delimiter=delimiter, comments=None, ndmin=2)
         except ValueError:
             return None
-        if values.shape != (len(batch), self.width) or not np.isfinite(values).all():
+        if values.shape != (len(kept), self.width) or not np.isfinite(values).all():
             return None
-        return Chunk(
-            self, numbers, (cells for row in batch for _, cells in self._rows([row])), values
-        )
+        rows = (cells for line in kept for _, cells in self._rows([line]))
+        return Chunk(self, [number for number, _ in kept], rows, values)
 
     def _checked(self, rows: Sequence[Row]) -> "Chunk":
         for number, cells in rows:
@@ -192,12 +194,12 @@ class Table:
         return Chunk(self, [number for number, _ in rows], [cells for _, cells in rows])
 
     def _check_width(self, line: int, cells: Sequence[str]) -> None:
+        if len(cells) > self.width and not any(cells[self.width :]):
+            return
         found, model = filled_width(cells), "the header has" if self.names else "other rows have"
         problem = f"{found} field{'s' * (found != 1)}, where {model} {self.width}"
         if len(cells) <= self.width and not self._is_ragged:
             raise self.error(line, found, f"the row ends after {problem}")
-        if found == self.width or (found < self.width and not self._is_ragged):
-            return
         if not self._allows_excess:
             raise self.error(line, self.width, f"the row has {problem}")
         if not self._noted_excess and (found < self.width or is_number(cells[self.width])):
