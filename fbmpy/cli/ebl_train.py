@@ -64,7 +64,7 @@ def command(
     iteration is the finished network of highest evidence. net-spec's priors play no part.
 
     \b
-    ebl      classes merge, split and trade weights where the evidence pays for it
+    ebl      classes merge, split, trade weights and take means where the evidence gains
     paper    Gutjahr and Nautze's rule: each weight joins its most probable class
     grouped  fixed classes with zero means: one for each input, one for each other group
     single   one class with zero mean: weight decay

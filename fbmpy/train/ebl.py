@@ -20,6 +20,7 @@ MAX_WEIGHTS = 4000  # the Hessian and its eigenvectors then take about 800 MB
 MAX_NUMBERS_PER_CASE = 60_000_000  # in the Hessian's working arrays
 FIRST_ALPHA, FIRST_WEIGHT_SD = 0.01, 0.5
 CYCLES_BETWEEN_CHANGES = 5  # of class, unless the hyperparameters converge sooner
+PATIENCE = 0.75  # the share of the cap that `ebl` waits, since a hasty merger is seldom undone
 TOLERANCE = 0.01  # relative, in each α and β; in prior standard deviations, in each μ
 
 
@@ -114,16 +115,16 @@ class Learner:
         evidence = log_evidence(misfit.log_likelihood, classes, weights, curvature) - cost
         _require_finite(evidence + gammas.sum(), number)
 
-        extended = method in ("ebl", "paper")
-        updated = reestimate(classes, weights, gammas, extended, fallback=method == "paper")
+        paper = method == "paper"
+        updated = reestimate(classes, weights, gammas, paper | (classes.means != 0), fallback=paper)
         beta = self.term.next_beta(state.beta, misfit.error, gammas.sum())
         converged = _settled(state, updated, beta)
-        if extended and (converged or number % CYCLES_BETWEEN_CHANGES == 0):
-            if method == "paper":
-                updated = updated.most_probable(weights)
-            else:
-                updated = regroup(updated, self.starting, weights, curvature.variances)
-            converged &= np.array_equal(updated.membership, classes.membership)
+        due = number % CYCLES_BETWEEN_CHANGES == 0
+        if paper and (converged or due):
+            updated = updated.most_probable(weights)
+        if method == "ebl" and (converged or (due and number >= PATIENCE * self.spec.cycles)):
+            updated = regroup(updated, self.starting, weights, curvature.variances)
+        converged &= _settled(state, updated, beta)
         following = replace(state, classes=updated, beta=beta)
         return Cycle(number, state, misfit, gammas, evidence, cost, following, converged)
 
@@ -138,7 +139,8 @@ class Learner:
 def _settled(state: State, classes: WeightClasses, beta: float) -> bool:
     old = state.classes
     return bool(
-        math.isclose(beta, state.beta, rel_tol=TOLERANCE)
+        np.array_equal(classes.membership, old.membership)
+        and math.isclose(beta, state.beta, rel_tol=TOLERANCE)
         and np.allclose(classes.alphas, old.alphas, rtol=TOLERANCE, atol=0)
         and np.all(np.abs(classes.means - old.means) * np.sqrt(old.alphas) <= TOLERANCE)
     )

@@ -6,6 +6,7 @@ Equation numbers are Gutjahr and Nautze's. A is the data's Hessian plus the weig
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fbmpy.arrays import Floats
 from fbmpy.train.weight_classes import GREATEST_ALPHA, LEAST_ALPHA, WeightClasses
@@ -53,17 +54,20 @@ def log_evidence(
 
 
 def reestimate(
-    classes: WeightClasses, weights: Floats, gammas: Floats, free_means: bool, fallback: bool
+    classes: WeightClasses,
+    weights: Floats,
+    gammas: Floats,
+    free_means: bool | NDArray[np.bool_],
+    fallback: bool,
 ) -> WeightClasses:
-    """Equations 5 and 6, given each class's γ.
+    """Equations 5 and 6, given each class's γ, and whether its mean is free.
 
     A lone weight has no spread about its own mean, so its class stays as it is. With `fallback`,
     a class whose γ is not positive gets α = W/Σw², as in section 4 of the paper.
     """
     sizes, means = classes.sizes, classes.means
-    free = sizes > (1 if free_means else 0)
-    if free_means:
-        means = np.where(free, classes.totals(weights) / np.maximum(sizes, 1), means)
+    free = sizes > np.where(free_means, 1, 0)
+    means = np.where(free & free_means, classes.totals(weights) / np.maximum(sizes, 1), means)
     squares = 2 * WeightClasses(classes.membership, classes.alphas, means).energies(weights)
     if fallback:
         squares = np.where(gammas > 0, squares, classes.totals(weights**2))

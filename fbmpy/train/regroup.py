@@ -4,6 +4,8 @@ Equation 4 lets classes and their members be chosen free of charge, so it always
 narrower classes. Here they have a cost: minus the log prior of the assignment, and an Occam factor
 for each class's α and μ. A change is judged with the weights' Gaussian posterior held fixed. That
 bounds the new evidence from below, and needs no further Hessian.
+
+A class's mean is exactly zero, and costs nothing more, until a mean of its own pays for itself.
 """
 
 import math
@@ -14,7 +16,9 @@ import numpy as np
 from fbmpy.arrays import Floats, Integers
 from fbmpy.train.weight_classes import GREATEST_ALPHA, LEAST_ALPHA, WeightClasses
 
+CONCENTRATION = 0.1  # the smaller, the likelier that a starting class stays together
 LEAST_GAIN = 0.01  # in log evidence
+NEIGHBOURS = 32  # a class merges only with those nearest in α, which bounds the search
 MERGES_TRIED = 5  # of the most promising, in each round
 SPLIT_PASSES = 5
 
@@ -31,11 +35,12 @@ def assignment_cost(membership: Integers, starting: Integers) -> float:
     """Minus the log prior of a partition of the weights.
 
     Each starting class shares its weights among the G classes in proportions drawn from
-    Dirichlet(1/G, ..., 1/G), so it is cheap to keep its weights together.
+    a Dirichlet whose parameters sum to CONCENTRATION, so it is cheap to keep its weights together.
     """
     classes = np.count_nonzero(np.bincount(membership))
     shared = np.unique(membership * len(starting) + starting, return_counts=True)[1]
-    cost = _log_rising(1, np.bincount(starting)) - _log_rising(1 / classes, shared)
+    cost = _log_rising(CONCENTRATION, np.bincount(starting))
+    cost -= _log_rising(CONCENTRATION / classes, shared)
     return cost - math.lgamma(classes + 1)  # the classes' order does not matter
 
 
@@ -47,10 +52,11 @@ def _log_rising(base: float, counts: Integers) -> float:
 def _hyperparameter_costs(
     sizes: Floats | Integers, alphas: Floats, means: Floats, weights: Floats
 ) -> Floats:
-    """Occam factors, for log α uniform within its bounds and μ as widely spread as all weights."""
+    """Occam factors: log α is uniform in its bounds, and μ is zero or spread like all weights."""
     spread = weights @ weights / len(weights) + 1 / GREATEST_ALPHA
     alpha_cost = math.log(math.log(GREATEST_ALPHA / LEAST_ALPHA)) + np.log(sizes / (4 * np.pi)) / 2
-    return alpha_cost + (np.log1p(sizes * alphas * spread) + means**2 / spread) / 2
+    mean_cost = (np.log1p(sizes * alphas * spread) + means**2 / spread) / 2
+    return alpha_cost + math.log(2) + np.where(means == 0, 0, mean_cost)
 
 
 def regroup(
@@ -60,8 +66,9 @@ def regroup(
     search = _Search(starting, weights, variances, len(classes.alphas))
     membership = search.run(classes.membership)
     moved = membership != classes.membership
-    touched = np.union1d(membership[moved], classes.membership[moved])
     fitted = search.fitted(membership)
+    touched = (fitted.means == 0) != (classes.means == 0)
+    touched[membership[moved]] = touched[classes.membership[moved]] = True
     alphas, means = classes.alphas.copy(), classes.means.copy()
     alphas[touched], means[touched] = fitted.alphas[touched], fitted.means[touched]
     return WeightClasses(membership, alphas, means)
@@ -91,27 +98,38 @@ class _Search:
         """Each slot's size, sum and expected sum of squares."""
         return np.array([np.bincount(membership, power, self.slots) for power in self.powers])
 
-    def fitted(self, membership: Integers) -> WeightClasses:
-        alphas, means, _ = _fit(self.moments(membership))
-        return WeightClasses(membership, alphas, means)
+    def fit(self, moments: Floats) -> tuple[Floats, Floats, Floats]:
+        """The best α and μ for classes with these moments, and their scores.
 
-    def class_scores(self, moments: Floats) -> Floats:
-        """The expected log prior of each class's weights, less the cost of its α and μ."""
-        alphas, means, spreads = _fit(moments)
-        costs = _hyperparameter_costs(moments[0], alphas, means, self.weights)
-        return moments[0] * (np.log(alphas) - alphas * spreads) / 2 - costs
+        A score is the expected log prior of the weights, less the cost of α and μ.
+        """
+        sizes = np.maximum(moments[0], 1)
+        means = np.array([np.zeros_like(sizes), moments[1] / sizes])
+        spreads = moments[2] / sizes - means**2
+        alphas = 1 / np.clip(spreads, 1 / GREATEST_ALPHA, 1 / LEAST_ALPHA)
+        scores = sizes * (np.log(alphas) - alphas * spreads) / 2
+        scores -= _hyperparameter_costs(sizes, alphas, means, self.weights)
+        best = scores.argmax(axis=0), np.arange(len(sizes))
+        return alphas[best], means[best], scores[best]
+
+    def fitted(self, membership: Integers) -> WeightClasses:
+        alphas, means, _ = self.fit(self.moments(membership))
+        return WeightClasses(membership, alphas, means)
 
     def score(self, membership: Integers) -> float:
         moments = self.moments(membership)
-        fit = self.class_scores(moments[:, moments[0] > 0]).sum()
+        fit = self.fit(moments[:, moments[0] > 0])[2].sum()
         return float(fit) - assignment_cost(membership, self.starting)
 
     def merges(self, membership: Integers) -> Iterator[Integers]:
         used = np.unique(membership)
         moments = self.moments(membership)[:, used]
-        first, second = np.triu_indices(len(used), 1)
-        apart = self.class_scores(moments)
-        together = self.class_scores(moments[:, first] + moments[:, second])
+        alphas, _, apart = self.fit(moments)
+        lower, gap = np.nonzero(
+            np.arange(len(used))[:, None] + np.arange(1, NEIGHBOURS) < len(used)
+        )
+        first, second = np.sort(np.argsort(alphas)[np.array([lower, lower + gap + 1])], axis=0)
+        together = self.fit(moments[:, first] + moments[:, second])[2]
         for pair in np.argsort(apart[first] + apart[second] - together)[:MERGES_TRIED]:
             yield np.where(membership == used[second[pair]], used[first[pair]], membership)
 
@@ -120,7 +138,7 @@ class _Search:
         places = np.arange(len(membership))
         companions = np.zeros((self.starting.max() + 1, self.slots))
         np.add.at(companions, (self.starting, membership), 1)
-        shares = companions[self.starting] + 1 / len(np.unique(membership))
+        shares = companions[self.starting] + CONCENTRATION / len(np.unique(membership))
         shares[places, membership] -= 1
         scores = self.fitted(membership).log_densities(self.weights, self.variances)
         scores += np.log(shares)
@@ -153,11 +171,3 @@ class _Search:
             scores = classes.log_densities(halves.weights, halves.variances)
             leaving = (scores + np.log(classes.sizes + 0.5)).argmax(axis=1) == 1
         return leaving
-
-
-def _fit(moments: Floats) -> tuple[Floats, Floats, Floats]:
-    """The best α and μ for classes with these moments, and their expected variance about μ."""
-    sizes = np.maximum(moments[0], 1)
-    means = moments[1] / sizes
-    spreads = moments[2] / sizes - means**2
-    return 1 / np.clip(spreads, 1 / GREATEST_ALPHA, 1 / LEAST_ALPHA), means, spreads

@@ -4,6 +4,7 @@ import math
 import numpy as np
 import pytest
 from scipy.optimize import minimize
+from scipy.stats import beta as beta_distribution
 from scipy.stats import multivariate_normal
 
 from fbmpy.net.forward import network_outputs
@@ -15,7 +16,7 @@ from fbmpy.spec.network import NetSpec
 from fbmpy.train.data_term import DataTerm
 from fbmpy.train.ebl import TOLERANCE, Learner
 from fbmpy.train.evidence import clipped_curvature, reestimate, truncated_curvature
-from fbmpy.train.regroup import assignment_cost, regroup
+from fbmpy.train.regroup import CONCENTRATION, assignment_cost, regroup
 from fbmpy.train.weight_classes import GREATEST_ALPHA, WeightClasses, starting_membership
 
 
@@ -68,7 +69,8 @@ class TestLinearGaussian:
         assert cycle.converged
         classes = cycle.following.classes
         used, membership = np.unique(classes.membership, return_inverse=True)
-        count, free_means = len(used), method in ("paper", "ebl")
+        count, free_means = len(used), classes.means[used] != 0
+        assert free_means.any() == (method in ("paper", "ebl"))
 
         def loss(x):
             means = x[count:-1] * free_means
@@ -146,7 +148,8 @@ def test_the_prior_over_assignments_is_a_distribution():
     starting = np.array([0, 0, 0, 1, 1])
     partitions = [(0, *rest) for rest in itertools.product([0, 1], repeat=4) if any(rest)]
     total = sum(math.exp(-assignment_cost(np.array(p), starting)) for p in partitions)
-    all_in_one = (0.5 * 1.5 * 2.5 / 6) * (0.5 * 1.5 / 2)
+    share = beta_distribution(CONCENTRATION / 2, CONCENTRATION / 2)
+    all_in_one = share.moment(3) * share.moment(2)
     assert total == pytest.approx(1 - 2 * all_in_one)
 
 
