@@ -113,7 +113,7 @@ class Table:
 
     def _start_sheet(self, stream: Any) -> list[Row]:
         rows = (row for row in self._selected(sheet_rows(stream, self.name)) if any(row[1]))
-        self._rest = (row for row in rows if not row[1][0].startswith("# "))
+        self._rest = (row for row in rows if any(row[1][1:]) or not row[1][0].startswith("# "))
         sample = list(islice(self._rest, _SAMPLE_LINES))
         width = max((filled_width(cells) for _, cells in sample), default=0)
         return [(number, (cells + [""] * width)[:width]) for number, cells in sample]

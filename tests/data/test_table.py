@@ -224,15 +224,17 @@ def test_a_named_table_needs_a_sound_header(read, text, message):
         read(text, named=True)
 
 
-def test_a_workbook_reads_like_text(tmp_path):
+def test_a_workbook_reads_like_text(tmp_path, capsys):
     book = openpyxl.Workbook()
     rows = [["Houses"], [], ["size", "town", "price"], [0.1, "Oslo", 3], [], [2.5, "Bern"]]
     for row in rows + [[1, "Rome", 2]] * 70 + [[7]]:
         book.active.append(row)
+    book.create_sheet("Cover", 0).append(["Read me first"])
     book.save(tmp_path / "t.xlsx")
     with open_table(str(tmp_path / "t.xlsx")) as opened:
         first, last = opened
     assert opened.names == ["size", "town", "price"]
+    assert "2 sheets; reading 'Sheet'" in capsys.readouterr().err
     assert first.lines[:2].tolist() == [4, 6]
     assert first.text(1)[:2] == ("Oslo", "Bern")
     np.testing.assert_equal(first.numbers([0, 2])[:2], [[0.1, 3], [2.5, np.nan]])
