@@ -11,7 +11,7 @@ from fbmpy.spec.evaluation import EvaluationSpec
 @fbm_command("[-i] [-h[N]] [-o|-t] LOG [RANGE] (/ INPUTS | / LOW HIGH STEPS ...)")
 @chain_option
 def command(words: list[str], chain: int | None) -> None:
-    """Print each network's inputs and outputs, with a blank line between networks.
+    """Print each network's inputs and outputs; on a grid, a blank line separates networks.
 
     The inputs come from a file, and are then transformed as data-spec says, or form a grid with
     STEPS + 1 points along each input. Outputs are never transformed back. Without a RANGE, the
@@ -27,7 +27,8 @@ def command(words: list[str], chain: int | None) -> None:
     Example:
       net-eval run.h5 100:%20 / -3 3 200
     """
-    for place, blocks in enumerate(evaluate_networks(EvaluationSpec.parse(words), chain)):
-        sys.stdout.write("\n" * (place > 0))
+    spec = EvaluationSpec.parse(words)
+    for place, blocks in enumerate(evaluate_networks(spec, chain)):
+        sys.stdout.write("\n" if place and spec.grid else "")
         for block in blocks:
             sys.stdout.writelines(number_rows(" %+.6e" * block.shape[1], block))

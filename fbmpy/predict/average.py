@@ -39,19 +39,25 @@ class WeightedMean:
 class LogSum:
     """A running log of the sum of exponentials over the first axis."""
 
+    REACH = 60  # exponents within this stay clear of overflow, and of slow denormal numbers
+
     def __init__(self) -> None:
-        self._peak: Floats | float = np.finfo(float).min
-        self._sum: Floats | float = 0.0
+        # The sum is relative to exp(base), and the base is a term that is never far from the top.
+        self._base: Floats = np.array([np.finfo(np.float32).min])
+        self._sum: Floats = np.zeros(1)
 
     def add(self, logs: Floats) -> None:
-        peak = np.maximum(self._peak, logs.max(axis=0))
-        self._sum = self._sum * np.exp(self._peak - peak) + np.exp(logs - peak).sum(axis=0)
-        self._peak = peak
+        excess = logs - self._base
+        if not excess.max(initial=0) < self.REACH:
+            base = np.maximum(self._base, logs.max(axis=0))
+            self._sum = self._sum * np.exp(self._base - base, dtype=float)
+            self._base, excess = base, logs - base
+        np.maximum(excess, -self.REACH, out=excess)
+        self._sum = self._sum + np.exp(excess, out=excess).sum(axis=0)
 
     @property
     def value(self) -> Floats:
-        with np.errstate(divide="ignore"):
-            return np.log(self._sum) + self._peak
+        return np.where(self._sum < 0.5, -np.inf, np.log(self._sum) + self._base)
 
 
 class Average:
@@ -73,7 +79,7 @@ class Average:
         if log_probabilities:
             logs = block.log_probabilities
             self._probabilities.add(logs + log_weights[:, None] if log_weights.any() else logs)
-            self._weights.add(log_weights)
+            self._weights.add(log_weights[:, None])
         if means:
             self._means.add(block.means, log_weights)
         if variances:

@@ -15,12 +15,12 @@ import numpy as np
 from fbmpy.arrays import Floats
 from fbmpy.engines.cpu import Engine
 from fbmpy.engines.precision import REAL_TYPES, resolve_precision
-from fbmpy.net.forward import unit_values
 from fbmpy.net.layout import Layout
 from fbmpy.net.losses import Observations, hazard_pieces, observations
 from fbmpy.predict.survival import mean_lifetimes
 
-BLOCK_VALUES = 1 << 16
+BLOCK_VALUES = 1 << 17
+SAFE_EXPONENT = 40  # ratios of such exponentials are normal numbers in single precision
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +67,9 @@ class Predictor:
         self.block_size = max(1, BLOCK_VALUES // max(1, math.prod(self.shape)))
 
     def blocks(self, source: Iterable[Networks]) -> Iterator["Evaluation"]:
+        # Once glibc has freed a large array, it stops handing each block's temporaries back to
+        # the system, which can cost as much as the arithmetic.
+        np.empty(16 * BLOCK_VALUES)
         for networks in source:
             for start in range(0, len(networks), self.block_size):
                 yield Evaluation(self, networks[start : start + self.block_size])
@@ -120,15 +123,6 @@ class Evaluation:
         return outputs
 
     @cached_property
-    def unit_values(self) -> list[list[Floats]]:
-        """For each network and each of its layers, cases by units."""
-        dtype = self.predictor.dtype
-        inputs = self.predictor.network_inputs.astype(dtype)
-        return [
-            unit_values(self.layout, row, inputs) for row in self.networks.weights.astype(dtype)
-        ]
-
-    @cached_property
     def means(self) -> Floats:
         """The targets' expected values, networks by targets (or classes) by cases."""
         return expected_targets(self.layout, self.outputs, self.networks.logistic_outputs)
@@ -138,7 +132,7 @@ class Evaluation:
         """Of each case's targets, networks by cases."""
         predictor = self.predictor
         engine, cases = predictor.loss_engine, predictor.observed.cases
-        losses = np.empty((len(self), len(predictor.inputs)))
+        losses = np.empty((len(self), len(predictor.inputs)), predictor.dtype)
         if cases is None:  # the same forward pass gives the outputs
             self.outputs = np.empty((len(self), *predictor.shape), predictor.dtype)
         for place, weights in enumerate(self.networks.weights):
@@ -170,9 +164,10 @@ def expected_targets(layout: Layout, outputs: Floats, logistic_outputs: Any = Fa
     if np.any(logistic_outputs):  # normalised logistics are the softmax of their logarithms
         logs = np.minimum(outputs, 0) - np.log1p(np.exp(-np.abs(outputs)))
         outputs = np.where(np.asarray(logistic_outputs, bool)[..., None, None], logs, outputs)
-    odds = outputs - outputs.max(axis=-2, keepdims=True)
-    np.exp(odds, out=odds)
-    odds /= odds.sum(axis=-2, keepdims=True)
+    if not -SAFE_EXPONENT < outputs.min(initial=0) <= outputs.max(initial=0) < SAFE_EXPONENT:
+        outputs = outputs - outputs.max(axis=-2, keepdims=True)
+    odds = np.exp(outputs)
+    odds *= 1 / odds.sum(axis=-2, keepdims=True)
     return odds
 
 

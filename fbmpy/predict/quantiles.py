@@ -19,6 +19,7 @@ from fbmpy.predict.outputs import Evaluation, Networks, Predictor
 from fbmpy.predict.survival import hazards_at, lifetimes_at
 
 LEVEL_TOLERANCE = 1e-4  # before a last Newton step, which roughly squares it
+STEP_TOLERANCE = 1e-3  # of the first bracket; where the CDF is flat, a small gap proves little
 MOST_PASSES = 200
 
 
@@ -104,7 +105,7 @@ def quantiles(
         resolution = 1 if counts else 1e-9 * np.minimum(high - low, 1)
         open_ = high - low > resolution
         points = np.where(open_, points, high)
-        last_gaps = np.full(points.shape, np.inf)
+        last_gaps, short_step = np.full(points.shape, np.inf), STEP_TOLERANCE * (high - low)
         for _ in range(MOST_PASSES):
             cases = np.flatnonzero(open_.any(axis=(0, 1)))
             if not len(cases):
@@ -121,8 +122,9 @@ def quantiles(
             middle = np.maximum(np.floor(middle), low + 1) if counts else middle
             closed = ~(high - low > np.maximum(resolution, 1e-12 * np.abs(high)))
             steps = np.where(trusted, newton, np.where(closed, high, middle))
+            settled = (np.abs(gaps) < LEVEL_TOLERANCE) & (np.abs(steps - points) < short_step)
             points, last_gaps = np.where(open_, steps, points), np.abs(gaps)
-            open_ &= ~closed & ~(trusted & (last_gaps < LEVEL_TOLERANCE))
+            open_ &= ~closed & ~(trusted & settled)
     return points.transpose(0, 2, 1)
 
 

@@ -133,15 +133,15 @@ def _where_known(values: Floats, targets: Floats) -> Floats:
 def _mode_fields(result: Predictions, means: Floats, expected: bool) -> Iterator[Field]:
     guesses = means.argmax(axis=1)[:, None] if result.kind == "class" else means > 0.5
     count = guesses.shape[1]
-    form = " %6.0f  " if count == 1 else " " + " %2.0f" * count + "  "
-    yield Field("  Guesses" + "   " * (count - 2), guesses.astype(float), form, form)
+    form = " %6.0f  " if count == 1 else " " + " %2.0f" * count + "  " * (count == 2)
+    yield Field("  Guesses".ljust(1 + 3 * count), guesses.astype(float), form, form)
     if result.targets is not None:
         form = " %5.0f " if count == 1 else " " + " %1.0f" * count
         wrong = _where_known(guesses != result.targets, result.targets)
-        yield Field("  Wrong?" + "  " * (count - 3), wrong, form, form, WRONG)
+        yield Field("  Wrong?".ljust(1 + 2 * count), wrong, form, form, WRONG)
     if expected:
         form = " %7.2f" if count == 1 else " " + " %4.2f" * count
-        heading = " E Wrong" + " " * (5 * count - 7)
+        heading = " E Wrong".ljust(1 + 5 * count)
         yield Field(heading, np.minimum(means, 1 - means), form, form, EXPECTED_WRONG)
 
 
@@ -149,17 +149,26 @@ def _averages(fields: list[Field], result: Predictions, options: PredictionOptio
     sections = {False: "", True: ""}
     for field in fields:
         if line := field.average:
-            figures = (_mean(column, line, line.width) for column in field.values.T)
+            counted = _counted(field.values, None if line.expected else result.targets)
+            columns = zip(field.values.T, counted.T, strict=True)
+            figures = (_mean(column[rows], line, line.width) for column, rows in columns)
             sections[line.expected] += " ".join([line.label, *figures]) + "\n"
             if line.totalled and field.values.shape[1] > 1:
-                total = _mean(field.values.sum(axis=1), line, 0)
+                total = _mean(field.values[counted.all(axis=1)].sum(axis=1), line, 0)
                 sections[line.expected] += " " * (44 + 2 * line.expected) + f"(total {total})\n"
     scored = result.targets is not None and options.has("pmndD")
     return sections[False] + "\n" * scored + sections[True] + "\n" * bool(sections[True])
 
 
-def _mean(values: Floats, line: AverageLine, width: int) -> str:
-    known = values[~np.isnan(values)]
+def _counted(values: Floats, targets: Floats | None) -> np.ndarray:
+    """Which values go into averages: all but those of missing targets."""
+    if targets is None:
+        return np.ones(values.shape, dtype=bool)
+    known = ~np.isnan(targets)
+    return known if known.shape == values.shape else known.any(axis=1, keepdims=True)
+
+
+def _mean(known: Floats, line: AverageLine, width: int) -> str:
     text = f"{known.mean() if len(known) else math.nan:{width}.{line.decimals}f}"
     if len(known) < 2 or line.expected:
         return text

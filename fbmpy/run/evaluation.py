@@ -27,7 +27,7 @@ def evaluate_networks(spec: EvaluationSpec, chain: int | None = None) -> Iterato
         _check(spec, layout, hidden)
         given = read_cases(log, [spec.source]).inputs if spec.source else None
         generator = np.random.default_rng(load_seed(log))
-        size = max(1, 4 * BLOCK_VALUES // sum(layout.net.sizes))
+        size = max(1, BLOCK_VALUES // sum(layout.net.sizes))
 
         def rows(weights: Floats, sigmas: Floats, logistic: bool) -> Iterator[Floats]:
             for inputs in _grid(spec.grid, size) if given is None else _cut(layout, given, size):

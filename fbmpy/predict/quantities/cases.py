@@ -6,6 +6,7 @@ import numpy as np
 
 from fbmpy.arrays import Floats
 from fbmpy.predict.draws import draw_targets
+from fbmpy.predict.hidden import HiddenProbe
 from fbmpy.predict.outputs import Evaluation, Predictor
 from fbmpy.predict.quantities.series import (
     Definition,
@@ -109,13 +110,13 @@ def errors(quantity: Quantity, source: Source) -> Series:
     cases, output = _cases(quantity, source, targets=True), _output(quantity, source)
     chosen = slice(None) if quantity.modifier is None else slice(output, output + 1)
     truth = _coded_targets(cases)[chosen].astype(cases.dtype)
-    missing = np.nonzero(np.isnan(truth))
+    known = ~np.isnan(truth).any(axis=0)
+    counted = slice(None) if quantity.is_array or known.all() else known
     size = np.abs if quantity.symbol in "aA" else np.square
 
     def values(block: Evaluation) -> Floats:
         misses = block.means[:, chosen] - truth
-        misses[:, missing[0], missing[1]] = 0
-        return size(misses, out=misses).sum(axis=1)
+        return size(misses, out=misses).sum(axis=1)[:, counted]
 
     return _array_or_mean(quantity, cases, values)
 
@@ -148,36 +149,41 @@ def entropy(quantity: Quantity, source: Source) -> Series:
     return _array_or_mean(quantity, cases, values)
 
 
-def _hidden_layer(source: Source, number: int) -> tuple[int, int]:
-    """The layer's place among all layers, and its size."""
-    sizes = source.layout.net.sizes
-    require(number < len(sizes) - 2, f"needs a hidden layer {number}, counted from 0")
-    return number + 1, sizes[number + 1]
+def _hidden_layer(quantity: Quantity, source: Source, number: int) -> tuple[HiddenProbe, int]:
+    """A way to compute the layer, and its size."""
+    net, cases = source.layout.net, _cases(quantity, source)
+    require(number < len(net.activations), f"needs a hidden layer {number}, counted from 0")
+    probe = HiddenProbe(net, number + 1, cases.network_inputs, cases.precision)
+    return probe, net.sizes[number + 1]
 
 
 def hidden_units(quantity: Quantity, source: Source) -> Series:
     unit, number = divmod(quantity.modifier or 0, UNIT_MODIFIER)
-    layer, size = _hidden_layer(source, number)
+    probe, size = _hidden_layer(quantity, source, number)
     require(unit <= size, f"needs a unit from 1 to {size}")
 
+    def summary(weights: Floats) -> Floats:
+        units = probe.values(weights)[slice(unit - 1, unit) if unit else slice(None)]
+        return (units if unit and quantity.is_array else np.abs(units, out=units)).mean(axis=0)
+
     def values(block: Evaluation) -> Floats:
-        if not unit:
-            return np.array([np.abs(layers[layer]).mean(axis=1) for layers in block.unit_values])
-        signed = np.array([layers[layer][:, unit - 1] for layers in block.unit_values])
-        return signed if quantity.is_array else np.abs(signed)
+        return np.array([summary(weights) for weights in block.networks.weights])
 
     return _array_or_mean(quantity, _cases(quantity, source), values)
 
 
 def hidden_spread(quantity: Quantity, source: Source) -> Series:
-    layer, size = _hidden_layer(source, quantity.modifier or 0)
-    _cases(quantity, source)
+    probe, size = _hidden_layer(quantity, source, quantity.modifier or 0)
+
+    def variances(weights: Floats) -> Floats:
+        units = probe.values(weights)
+        units -= units.mean(axis=1, keepdims=True)
+        return np.einsum("uc,uc->u", units, units) / units.shape[1]
 
     def values(block: Evaluation) -> Floats:
-        # Units by cases, since NumPy adds accurately only along rows.
-        variances = np.array([layers[layer].T.copy().var(axis=1) for layers in block.unit_values])
+        each = np.array([variances(weights) for weights in block.networks.weights])
         # FBM's scalar divides by the number of units after taking the root.
-        return np.sqrt(variances) if quantity.is_array else np.sqrt(variances.sum(axis=1)) / size
+        return np.sqrt(each) if quantity.is_array else np.sqrt(each.sum(axis=1)) / size
 
     return Series(values, size if quantity.is_array else None, _side(quantity))
 

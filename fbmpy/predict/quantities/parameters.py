@@ -43,7 +43,10 @@ def sigmas(quantity: Quantity, source: Source) -> Series:
     if group.spec.kind != "adjustments":
         return _sigma_tree(quantity, layout, group.sigmas)
     return Series(
-        lambda rows: rows.read("sigmas")[:, group.sigmas], group.units, reads=layout.sigma_count
+        lambda rows: rows.read("sigmas")[:, group.sigmas],
+        group.units,
+        reads=layout.sigma_count,
+        open_end=max(group.units - 2, 0),  # FBM's hN@ omits the last, and scripts count columns
     )
 
 

@@ -45,6 +45,7 @@ class Series:
     length: int | None = None
     side: Side | None = None
     reads: int = 1  # values read from the log for each iteration
+    open_end: int | None = None  # where a range without an end stops, if short of the last value
 
 
 class Unavailable(Exception):

@@ -43,12 +43,15 @@ def _define(quantity: Quantity, source: Source) -> Series:
     return _PLAIN[symbol](quantity, source)
 
 
-def _elements(quantity: Quantity, length: int | None) -> range:
+def _elements(quantity: Quantity, series: Series) -> range:
+    length = series.length
     if length is None:
         require(not quantity.is_array, "is a single value, and takes no '@'")
         return range(1)
     require(quantity.is_array, f"is an array: write {quantity.name}@")
-    low, high = quantity.low or 0, length - 1 if quantity.high is None else quantity.high
+    low = quantity.low or 0
+    end = length - 1 if series.open_end is None else max(series.open_end, low)
+    high = end if quantity.high is None else quantity.high
     require(low <= high < length, f"runs from 0 to {length - 1}")
     return range(low, high + 1)
 
@@ -63,7 +66,7 @@ class QuantityTable:
         for quantity in quantities:
             try:
                 series = _define(quantity, source)
-                elements = _elements(quantity, series.length)
+                elements = _elements(quantity, series)
             except Unavailable as reason:
                 raise UserError(f"quantity '{quantity.word()}' {reason}") from None
             columns = slice(len(self.labels), len(self.labels) + len(elements))
