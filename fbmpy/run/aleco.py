@@ -22,7 +22,7 @@ from fbmpy.run.seeds import iteration_generator, load_seed
 from fbmpy.run.training import Appender, load_training
 from fbmpy.spec.aleco import AlecoSpec
 from fbmpy.spec.numbers import is_whole
-from fbmpy.train.aleco_epochs import AlecoTrainer, Epoch, Examples, check_settings, random_weights
+from fbmpy.train.aleco import AlecoTrainer, Epoch, Examples, check_settings, random_weights
 
 ONE_NETWORK = 0  # its task; a member's task is its iteration, which is never 0
 
@@ -39,12 +39,15 @@ class AlecoWork:
     _trainers: dict[tuple[int, int], AlecoTrainer] = field(default_factory=dict)
 
     def rows(self, task: int, last: Row | None, threads: int) -> Iterator[Row]:
-        if task != ONE_NETWORK and last is not None:
+        member = task != ONE_NETWORK
+        if member and last is not None:
             return
         trainer, clock = self._trainer(threads), time.process_time()
         start, start_checksum = self._start(task, last), _checksum(self.start)
-        epochs = trainer.kept_epochs(start, lambda n: iteration_generator(self.seed, task, -1 - n))
-        for epoch in epochs if task == ONE_NETWORK else deque(epochs, maxlen=1) or [start]:
+        epochs = trainer.kept_epochs(
+            start, lambda n: iteration_generator(self.seed, task, -1 - n), member
+        )
+        for epoch in (deque(epochs, maxlen=1) or [start]) if member else epochs:
             row: Row = {
                 "weights": epoch.weights,
                 "sigmas": trainer.sigmas(epoch.weights),
@@ -55,7 +58,7 @@ class AlecoWork:
                 "cpu_seconds": time.process_time() - clock,
             }
             resuming = {"last_step": epoch.step, "start_checksum": start_checksum}
-            yield row | (resuming if task == ONE_NETWORK else {"member": 1})
+            yield row | ({"member": 1} if member else resuming)
             clock = time.process_time()
 
     def _trainer(self, threads: int) -> AlecoTrainer:

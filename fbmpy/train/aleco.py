@@ -1,25 +1,156 @@
-"""The ALECO-2 step (Karras and Perantonis 1995; Nortje 2001, section 2.1.5).
-
-Of the steps of length δP that lower the error by ξ δP |g| to first order, it takes the one
-closest in direction to the previous step. The thesis' equation 2.12 has the previous weights
-where the previous step belongs; with that corrected, equations 2.12 to 2.17 give this step.
-"""
+"""Training one network with ALECO-2: its epochs, its samples of cases and its stopping rules."""
 
 import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
-from fbmpy.arrays import Floats
+import numpy as np
 
-PARALLEL = 1e-6  # the sine of an angle too small to give a perpendicular direction
+from fbmpy.arrays import Floats, Integers
+from fbmpy.engines.aleco import AlecoSteps
+from fbmpy.engines.cpu import Engine
+from fbmpy.errors import UserError
+from fbmpy.net.layout import Layout
+from fbmpy.net.losses import observations
+from fbmpy.spec.aleco import AlecoSpec
+from fbmpy.train.objective import choose_objective
+from fbmpy.train.sampling import CaseSampler
+from fbmpy.train.spread import has_noise, spread_sigmas
+
+START_RANGE = 0.5  # random starting weights are uniform within this of zero
+
+Examples = tuple[Floats, Floats]  # inputs, and targets as a data file has them
+Streams = Callable[[int], np.random.Generator]  # 0 draws the subset, and n the batches of epoch n
 
 
-def aleco_step(gradient: Floats, previous: Floats, length: float, xi: float) -> Floats | None:
-    """The next step, or None where the gradient vanishes. `previous` is zero at the start."""
-    slope = math.sqrt(gradient @ gradient)
-    if not 0 < slope < math.inf:
-        return None
-    uphill = gradient / slope
-    across = previous - (previous @ uphill) * uphill
-    width = math.sqrt(across @ across)
-    if width <= PARALLEL * length:
-        return -length * uphill
-    return (length * math.sqrt(1 - xi * xi) / width) * across - (length * xi) * uphill
+@dataclass(frozen=True, eq=False)
+class Epoch:
+    """A network after `number` epochs, with the step that led to it: zero at the start."""
+
+    number: int
+    weights: Floats
+    step: Floats
+    validation_error: float = math.nan
+
+
+def check_settings(layout: Layout, spec: AlecoSpec) -> None:
+    """Refuse settings that the data model gives no meaning to."""
+    choose_objective(layout, spec.error)
+    if layout.model is None or layout.model.kind not in ("class", "binary"):
+        for option in "until_accuracy", "stratified":
+            if getattr(spec, option):
+                raise UserError(f"--{option.replace('_', '-')} needs a class or binary model")
+
+
+def random_weights(layout: Layout, generator: np.random.Generator) -> Floats:
+    return generator.uniform(-START_RANGE, START_RANGE, layout.weight_count)
+
+
+class AlecoTrainer:
+    """Trains networks, one after another, on the same cases."""
+
+    def __init__(
+        self,
+        layout: Layout,
+        spec: AlecoSpec,
+        train: Examples,
+        validation: Examples | None = None,
+        precision: str | None = None,
+        threads: int = 1,
+    ) -> None:
+        self.layout, self.spec, self.train = layout, spec, train
+        self.objective = choose_objective(layout, spec.error)
+        self.noise = layout.sigma_width[layout.output_noise]  # held fixed while training
+        self.sampler = CaseSampler(train[1], spec.stratified)
+
+        def engine_for(examples: Examples) -> Engine:
+            rows = observations(layout, *examples)
+            loss = self.objective.loss
+            return Engine(layout, rows.inputs, rows.targets, loss, precision, threads)
+
+        self.whole = engine_for(train)
+        self.sampled = engine_for(train) if spec.subset or spec.batch else self.whole
+        if has_noise(layout) and spec.error == "likelihood":
+            self.sampled.noise[:] = self.noise
+        self.steps = AlecoSteps(self.sampled, spec.step, spec.xi)
+        self.validation = engine_for(validation) if validation else None
+        self.validation_count = len(validation[0]) if validation else 0
+
+    def kept_epochs(self, start: Epoch, streams: Streams, skip: bool = False) -> Iterator[Epoch]:
+        """The epochs after `start`, the last being the trained network.
+
+        With validation cases an epoch is held back until it, or a later one, has the lowest
+        validation error so far. So training can be cut after any of them and resumed from it.
+        With `skip`, epochs that no stopping rule needs may be left out.
+        """
+        under_way = start.step.any()
+        if under_way and self._accurate_enough(start.weights):
+            return
+        lowest = self.validation_error(start.weights) if under_way else math.inf
+        held: list[Epoch] = []
+        watched = self.validation or self.spec.until_accuracy or not skip
+        for epoch in self._epochs(start, streams, 1 if watched else self.spec.epochs):
+            held.append(epoch)
+            finished = self._accurate_enough(epoch.weights)
+            if finished or self.validation is None or epoch.validation_error < lowest:
+                lowest = epoch.validation_error
+                yield from held
+                held.clear()
+            if finished or len(held) >= self.spec.patience:
+                return
+
+    def _epochs(self, start: Epoch, streams: Streams, stride: int) -> Iterator[Epoch]:
+        spec, steps, number = self.spec, self.steps, start.number
+        steps.weights[:], steps.step[:] = start.weights, start.step
+        cases = np.arange(len(self.train[0]))
+        if spec.subset:
+            cases = np.sort(self.sampler.draw(spec.subset_size(len(cases)), streams(0)))
+        self._use_cases(cases)
+        batches = CaseSampler(self.train[1][cases], spec.stratified) if spec.batch else None
+        while number < spec.epochs:
+            if batches:
+                self._step_on_batches(cases, batches, streams(number + 1))
+            done = 1 if batches else steps.advance(min(stride, spec.epochs - number))
+            if not done:
+                return
+            number += done
+            error = self.validation_error(steps.weights)
+            yield Epoch(number, steps.weights.copy(), steps.step.copy(), error)
+
+    def _step_on_batches(
+        self, cases: Integers, sampler: CaseSampler, generator: np.random.Generator
+    ) -> None:
+        """An epoch: fresh batches, until as many cases have been drawn as there are."""
+        size = min(self.spec.batch or len(cases), len(cases))
+        for _ in range(math.ceil(len(cases) / size)):
+            self._use_cases(cases[sampler.draw(size, generator)])
+            self.steps.advance()
+
+    def _use_cases(self, cases: Integers) -> None:
+        if self.sampled is not self.whole:
+            rows = observations(self.layout, self.train[0][cases], self.train[1][cases])
+            self.sampled.set_rows(rows.inputs, rows.targets)
+
+    def _accurate_enough(self, weights: Floats) -> bool:
+        goal = self.spec.until_accuracy
+        return goal is not None and self.accuracy(weights) >= goal
+
+    def accuracy(self, weights: Floats) -> float:
+        """The share of the known training targets, classes or bits, that are guessed right."""
+        outputs, targets = self.whole.outputs(weights), self.train[1]
+        one_of_many = self.layout.model is not None and self.layout.model.kind == "class"
+        guesses = outputs.argmax(axis=1)[:, None] if one_of_many else outputs > 0
+        return float((guesses == targets).sum() / max(1, (~np.isnan(targets)).sum()))
+
+    def train_error(self, weights: Floats) -> float:
+        """The error per case on all the training cases, which makes members comparable."""
+        return self.whole.loss(weights, self.noise) / len(self.train[0])
+
+    def validation_error(self, weights: Floats) -> float:
+        if self.validation is None:
+            return math.nan
+        return self.validation.loss(weights, self.noise) / self.validation_count
+
+    def sigmas(self, weights: Floats) -> Floats:
+        residuals = self.whole.outputs(weights) - self.train[1] if has_noise(self.layout) else None
+        return spread_sigmas(self.layout, weights, residuals)
