@@ -26,7 +26,7 @@ ACTIVATION_BOUNDS = {
 
 
 class StepScales:
-    """`as_fbm` keeps three places where FBM's programs depart from the rule in its manual.
+    """`as_fbm` keeps the places where FBM's programs depart from the rule in its manual.
 
     Scripts' step size factors were tuned with those, which docs/step-sizes.md lists.
     """
@@ -38,7 +38,7 @@ class StepScales:
         self._sigmas = np.empty(layout.sigma_count)
         self._result = np.zeros(layout.weight_count)
         self._graph = _describe(layout, observations, as_fbm)
-        self._graph.result = self._result
+        self._graph.assign(result=self._result)
         self._arguments = self._graph.address, address(self._sigmas)
 
     def compute(self, sigmas: Floats, beta: float = 1.0) -> Floats:
@@ -58,7 +58,7 @@ def _describe(layout: Layout, observations: Observations, as_fbm: bool) -> Graph
     net = layout.net
     first_unit = np.cumsum([1, *net.sizes])
     offset = np.full(first_unit[-1], NONE)
-    links = [np.zeros((4, 0), dtype=np.int64)]
+    links = [np.zeros((5, 0), dtype=np.int64)]
     link_counts = np.zeros(len(net.sizes) + 1, dtype=np.int64)
     for group in layout.groups:  # in the order of their layers
         layer = group.spec.layer
@@ -67,7 +67,7 @@ def _describe(layout: Layout, observations: Observations, as_fbm: bool) -> Graph
         elif group.spec.kind != "adjustments":
             links.append(_links(layout, group, first_unit, as_fbm))
             link_counts[layer + 1] += links[-1].shape[1]
-    source, unit, weight, sigma = np.concatenate(links, axis=1)
+    source, unit, weight, sigma, offset_unit = np.concatenate(links, axis=1)
 
     cases, input_squares = _input_squares(layout, observations.inputs, as_fbm)
     squares = np.ones(first_unit[-1])
@@ -84,6 +84,7 @@ def _describe(layout: Layout, observations: Observations, as_fbm: bool) -> Graph
         link_unit=unit,
         link_weight=weight,
         link_sigma=sigma,
+        link_offset=offset_unit,
         weight_count=layout.weight_count,
         weight_sigma=layout.weight_sigma,
         weight_adjustment=layout.weight_adjustment,
@@ -99,7 +100,7 @@ def _describe(layout: Layout, observations: Observations, as_fbm: bool) -> Graph
 
 
 def _links(layout: Layout, group: Group, first_unit: Integers, as_fbm: bool) -> Integers:
-    """Four rows: each connection's source, unit, weight and sigma."""
+    """Five rows, for the graph's five fields of each link."""
     spec, (source, unit, weight) = group.spec, group.connections()
     if as_fbm and spec.kind == "biases" and spec.layer == layout.net.output_layer:
         # FBM takes output bias k to be unit k's, whatever the configuration says.
@@ -113,7 +114,11 @@ def _links(layout: Layout, group: Group, first_unit: Integers, as_fbm: bool) -> 
         shifted = group.sigmas.start + 1 + source
         sigma = np.where(shifted < layout.sigma_count, shifted, sigma)
     source = np.zeros_like(unit) if spec.source is None else source + first_unit[spec.source]
-    return np.stack([source, unit + first_unit[spec.layer], weight, sigma])
+    # FBM overlooks a hidden layer's offsets where its connections skip a layer.
+    overlooked = as_fbm and 0 < (spec.source or 0) < spec.layer - 1
+    return np.stack(
+        [source, unit + first_unit[spec.layer], weight, sigma, source * (not overlooked)]
+    )
 
 
 def _input_squares(layout: Layout, inputs: Floats, as_fbm: bool) -> tuple[int, Floats]:

@@ -16,6 +16,7 @@ class Graph(Struct):
     link_unit: Indexes
     link_weight: Indexes
     link_sigma: Indexes
+    link_offset: Indexes  # the source, or unit 0 if the source's offset does not count
 
     weight_count: int
     weight_sigma: Indexes

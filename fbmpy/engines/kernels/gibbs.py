@@ -33,7 +33,7 @@ def draw_log_gig(generator: int, power: float, a: float, b: float) -> float:
     """
     root = math.sqrt(a) * math.sqrt(b)
     larger = (abs(power) + math.hypot(power, 2 * root)) / 2
-    smaller = max((root / math.sqrt(larger)) ** 2, 1e-290)
+    smaller = max((root / math.sqrt(larger)) ** 2, 1e-305)
     if power > 0:
         mode, right, left = math.log(larger) - math.log(a), larger, smaller
     else:

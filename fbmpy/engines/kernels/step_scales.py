@@ -28,7 +28,7 @@ def _find_squares(graph: Graph, sigmas: Doubles) -> None:
             source, weight = graph.link_source[link], graph.link_weight[link]
             variance = _variance(sigmas, graph.link_sigma[link], graph.weight_adjustment[weight])
             graph.link_variances[link] = variance
-            square = graph.squares[source] + graph.offset_variances[source]
+            square = graph.squares[source] + graph.offset_variances[graph.link_offset[link]]
             graph.squares[graph.link_unit[link]] += (
                 square * variance * graph.variance_factors[weight]
             )

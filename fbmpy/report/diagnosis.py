@@ -1,0 +1,116 @@
+"""A diagnosis, as text and as JSON."""
+
+import math
+import textwrap
+from dataclasses import asdict
+from typing import Any
+
+from fbmpy.run.diagnosis import Diagnosis
+from fbmpy.run.verdicts import Quantity
+
+WIDTH = 88
+SHOWN = {"likelihood": 1, "sigma": 24, "prediction": 3}  # of each kind, those of least ESS
+HEALTHY = "No fault found: the draws are steady and consistent, and there are enough of them."
+
+
+def diagnosis_json(diagnosis: Diagnosis) -> dict[str, Any]:
+    """Numbers that are undefined or infinite are null."""
+    error, relative_error = prediction_errors(diagnosis)
+    summary = {
+        "converged": diagnosis.converged,
+        "max_rhat": diagnosis.max_rhat,
+        "min_ess": diagnosis.min_ess,
+        "chains": diagnosis.chains,
+        "draws": diagnosis.draws,
+        "iterations": diagnosis.iterations,
+        "rejection_rate": diagnosis.rejection_rate,
+        "prediction_error": error,
+        "relative_prediction_error": relative_error,
+        "verdicts": list(map(asdict, diagnosis.verdicts)),
+        "notes": diagnosis.notes,
+        "quantities": [_with_nulls(asdict(quantity)) for quantity in diagnosis.quantities],
+    }
+    return _with_nulls(summary)
+
+
+def diagnosis_lines(diagnosis: Diagnosis, every_quantity: bool = False) -> list[str]:
+    sections = [
+        _table(diagnosis, every_quantity),
+        _summary(diagnosis),
+        [line for note in diagnosis.notes for line in textwrap.wrap(note, WIDTH)],
+        verdict_lines(diagnosis),
+    ]
+    return [line for section in sections if section for line in ["", *section]][1:]
+
+
+def verdict_lines(diagnosis: Diagnosis) -> list[str]:
+    lines = []
+    for verdict in diagnosis.verdicts:
+        lines += textwrap.wrap(verdict.finding, WIDTH)
+        lines += textwrap.wrap(verdict.advice, WIDTH, initial_indent="  ", subsequent_indent="  ")
+    return lines or [HEALTHY]
+
+
+def prediction_errors(diagnosis: Diagnosis) -> tuple[float, float]:
+    """The greatest Monte Carlo error of a prediction, and the greatest as a fraction of its sd."""
+    predictions = [q for q in diagnosis.moving if q.kind == "prediction" and q.sd > 0]
+    return (
+        max((quantity.error for quantity in predictions), default=math.nan),
+        max((quantity.error / quantity.sd for quantity in predictions), default=math.nan),
+    )
+
+
+def shown_quantities(diagnosis: Diagnosis) -> list[Quantity]:
+    """Those that fit on a screen, in their usual order."""
+    names = set()
+    for kind, count in SHOWN.items():
+        of_kind = [quantity for quantity in diagnosis.quantities if quantity.kind == kind]
+        of_kind.sort(key=lambda quantity: math.inf if math.isnan(quantity.ess) else quantity.ess)
+        names |= {quantity.name for quantity in of_kind[:count]}
+    return [quantity for quantity in diagnosis.quantities if quantity.name in names]
+
+
+def _table(diagnosis: Diagnosis, every_quantity: bool) -> list[str]:
+    if diagnosis.iterations is None:
+        return []
+    shown = diagnosis.quantities if every_quantity else shown_quantities(diagnosis)
+    width = max(len(quantity.name) for quantity in shown)
+    first, last = diagnosis.iterations
+    chains = f"{diagnosis.chains} chain{'s' * (diagnosis.chains > 1)}"
+    headings = ["Mean", "SD", "MC error", "R-hat", "Bulk ESS", "Tail ESS"]
+    rows = [("Quantity", headings)]
+    for q in shown:
+        cells = [_shown(q.mean, ".4g"), _shown(q.sd, ".3g"), _shown(q.error, ".2g")]
+        cells += [_shown(q.rhat, ".3f" if q.rhat < 100 else ".3g")]
+        rows.append((q.name, [*cells, _shown(q.bulk_ess, ".0f"), _shown(q.tail_ess, ".0f")]))
+    lines = [f"Iterations {first} to {last}: {chains} of {diagnosis.draws} draws", ""]
+    lines += [f"{name:{width}}" + "".join(f" {cell:>9}" for cell in cells) for name, cells in rows]
+    if hidden := len(diagnosis.quantities) - len(shown):
+        lines.append(f"({hidden} more, which mix no worse than these of their kind; see --all)")
+    return lines
+
+
+def _summary(diagnosis: Diagnosis) -> list[str]:
+    lines = []
+    if diagnosis.moving:
+        lines.append(f"Greatest R-hat {diagnosis.max_rhat:.4g}, least ESS {diagnosis.min_ess:.0f}")
+    if not math.isnan(diagnosis.rejection_rate):
+        lines.append(f"Rejection rate {diagnosis.rejection_rate:.1%}")
+    error, relative_error = prediction_errors(diagnosis)
+    if not math.isnan(error):
+        lines.append(
+            f"Monte Carlo error of the predictions: at most {error:.2g}, "
+            f"and {relative_error:.0%} of their posterior SD"
+        )
+    return lines
+
+
+def _shown(value: float, style: str) -> str:
+    return "-" if math.isnan(value) else format(value, style)
+
+
+def _with_nulls(record: dict[str, Any]) -> dict[str, Any]:
+    return {
+        key: None if isinstance(value, float) and not math.isfinite(value) else value
+        for key, value in record.items()
+    }

@@ -1,0 +1,154 @@
+"""What the measurements of a run mean, and what to do about each fault."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from fbmpy.arrays import Integers
+
+MIN_ESS = 100  # the error of a mean is then a tenth of the posterior's standard deviation
+MAX_RHAT = 1.05
+MAX_REJECTIONS = 0.8
+SUSPECT_REJECTIONS = 0.5  # blamed only if the chains mix badly
+MIN_SIGNAL = 0.15  # about 2% of the targets' variance
+MIXING_FAULTS = ("drifting", "chains_disagree", "few_draws")
+
+
+@dataclass(frozen=True)
+class Verdict:
+    kind: str  # one of MIXING_FAULTS, "rejections", "collapsed", "not_finite" or "not_sampled"
+    finding: str
+    advice: str
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """Its measures are NaN if it never changed, or was not always finite."""
+
+    name: str
+    kind: str  # "likelihood", "sigma" or "prediction"
+    mean: float
+    sd: float
+    error: float  # the Monte Carlo error of the mean
+    rhat: float
+    bulk_ess: float
+    tail_ess: float
+    drift: float  # the fraction of the draws, from the start, that is unlike the last half
+    disagrees: bool
+
+    @property
+    def ess(self) -> float:
+        return self.bulk_ess if math.isnan(self.tail_ess) else min(self.bulk_ess, self.tail_ess)
+
+
+NOT_SAMPLED = Verdict(
+    "not_sampled",
+    "Not sampled: these networks were trained or generated, so no Markov chain is there to judge.",
+    "Score them with committee, or sample the posterior from the last one with net-mc.",
+)
+
+
+def too_short(finding: str) -> Verdict:
+    return Verdict("few_draws", f"Too few effective draws: {finding}.", "Run net-mc for longer.")
+
+
+def mixing_verdicts(moving: Sequence[Quantity], iterations: Integers) -> list[Verdict]:
+    """Judge the quantities that moved. A drift or a disagreement explains a low ESS."""
+    if not moving:
+        return [too_short("the network never changed")]
+    verdicts = []
+    if drifting := [quantity for quantity in moving if quantity.drift]:
+        verdicts.append(_drifting(drifting, iterations))
+    if disagreeing := [quantity for quantity in moving if quantity.disagrees]:
+        verdicts.append(
+            Verdict(
+                "chains_disagree",
+                f"The chains disagree about {_listed(disagreeing)}.",
+                "They may sit in different modes. Run longer, and compare the chains' log "
+                "likelihoods with net-plt; if they stay apart, predict from all the chains, and "
+                "try more hidden units, which join the modes.",
+            )
+        )
+    return verdicts or list(_few_draws(moving, iterations))
+
+
+def _drifting(drifting: list[Quantity], iterations: Integers) -> Verdict:
+    fraction, last = max(quantity.drift for quantity in drifting), int(iterations[-1])
+    if fraction < 1 / 4:
+        settled = iterations[math.ceil(2 * fraction * len(iterations))]
+        advice = f"Leave out the start: give net-diag and net-pred the range {settled}:"
+    else:
+        advice = f"Run net-mc to iteration {2 * last}, then judge the range {last}:"
+    finding = f"Still drifting: the early draws of {_listed(drifting)} are unlike the later ones."
+    return Verdict("drifting", finding, advice)
+
+
+def _few_draws(moving: Sequence[Quantity], iterations: Integers) -> Iterator[Verdict]:
+    slowest = min(moving, key=lambda quantity: quantity.ess)
+    worst = max(moving, key=lambda quantity: quantity.rhat)
+    if slowest.ess < MIN_ESS:
+        finding = f"{slowest.ess:.0f} for {slowest.name}, where {MIN_ESS} are needed"
+    elif worst.rhat > MAX_RHAT:
+        finding = f"R-hat is {worst.rhat:.3f} for {worst.name}, above {MAX_RHAT}"
+    else:
+        return
+    # Both 1 / ESS and R-hat - 1 fall in proportion to the length. Aim beyond the bare minimum.
+    growth = 1.5 * max(MIN_ESS / slowest.ess, min((worst.rhat - 1) / (MAX_RHAT - 1), MIN_ESS))
+    goal = iterations[0] + growth * (iterations[-1] - iterations[0] + 1)
+    unit = 10 ** max(int(math.log10(goal)) - 1, 0)
+    advice = f"Run net-mc to about iteration {math.ceil(goal / unit) * unit}."
+    yield Verdict("few_draws", f"Too few effective draws: {finding}.", advice)
+
+
+def weight_verdicts(importance_ess: float) -> Iterator[Verdict]:
+    if importance_ess < MIN_ESS:
+        yield Verdict(
+            "few_draws",
+            f"Too few effective draws: the annealing runs' weights leave {importance_ess:.0f}, "
+            f"where {MIN_ESS} are needed.",
+            "Make more runs, or give mc-temp-sched more temperatures.",
+        )
+
+
+def rejection_verdicts(rates: Sequence[float], mixes: bool, self_tuned: bool) -> Iterator[Verdict]:
+    """`rates` has each chain's rejection rate, or NaN if it proposed nothing."""
+    limit = MAX_REJECTIONS if mixes else SUSPECT_REJECTIONS
+    if too_high := [rate for rate in rates if rate > limit]:
+        advice = (
+            "Lower the step size factor in mc-spec by a third or more, or use 'mc-spec LOG auto'."
+        )
+        if self_tuned:
+            advice = "The warm-up's step size no longer suits. Start again with a longer warm-up."
+        place = " in one chain" if len(rates) > 1 else ""
+        yield Verdict(
+            "rejections", f"Too many rejections: {max(too_high):.0%} of proposals{place}.", advice
+        )
+
+
+def signal_verdicts(signal: float) -> Iterator[Verdict]:
+    if signal < MIN_SIGNAL:
+        yield Verdict(
+            "collapsed",
+            "Collapsed: the network predicts nearly a constant; its predictions vary "
+            f"{signal:.1%} as much as the targets do.",
+            "Small sigmas and small weights keep each other small. Widen the priors of the weights "
+            "and biases into the hidden units, scale the inputs to about 1, or start from larger "
+            "sigmas with 'net-gen LOG fix 2' and hold them fixed at first. If nothing helps, the "
+            "inputs may say little about the targets.",
+        )
+
+
+def finiteness_verdicts(quantities: Sequence[Quantity]) -> Iterator[Verdict]:
+    # A predicted count or lifetime may overflow under a wide prior with nothing amiss.
+    if broken := [q for q in quantities if q.kind != "prediction" and not math.isfinite(q.mean)]:
+        yield Verdict(
+            "not_finite",
+            f"Not finite: some draws of {_listed(broken)}.",
+            "Scale the data to about 1, or start again from 'net-gen LOG fix'.",
+        )
+
+
+def _listed(quantities: Sequence[Quantity]) -> str:
+    """The one of greatest R-hat by name, and the number of the rest."""
+    name, others = max(quantities, key=lambda quantity: quantity.rhat).name, len(quantities) - 1
+    return name + (f" and {others} other quantit{'ies' if others > 1 else 'y'}" if others else "")
