@@ -10,6 +10,15 @@ from fbmpy.predict.outputs import Evaluation, Networks, Predictor
 from fbmpy.predict.survival import lifetime_variances
 
 
+SHORT_SUM = 32  # so few terms add up accurately in single precision, and faster
+
+
+def _total(values: Floats) -> Floats:
+    if len(values) == 1:
+        return values[0]
+    return values.sum(axis=0, dtype=None if len(values) <= SHORT_SUM else float)
+
+
 class WeightedMean:
     """A running mean over the first axis, with weights given by their logarithms."""
 
@@ -28,7 +37,7 @@ class WeightedMean:
         self._weight += weights.sum()
         if weights.min() < 1:
             values = values * weights.reshape(-1, *[1] * (values.ndim - 1))
-        self._sum += values[0] if len(values) == 1 else values.sum(axis=0)
+        self._sum += _total(values)
 
     @property
     def value(self) -> Floats:
@@ -53,7 +62,7 @@ class LogSum:
             self._sum = self._sum * np.exp(self._base - base, dtype=float)
             self._base, excess = base, logs - base
         np.maximum(excess, -self.REACH, out=excess)
-        self._sum = self._sum + np.exp(excess, out=excess).sum(axis=0)
+        self._sum = self._sum + _total(np.exp(excess, out=excess))
 
     @property
     def value(self) -> Floats:

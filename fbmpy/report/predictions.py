@@ -165,7 +165,7 @@ def _counted(values: Floats, targets: Floats | None) -> np.ndarray:
     if targets is None:
         return np.ones(values.shape, dtype=bool)
     known = ~np.isnan(targets)
-    return known if known.shape == values.shape else known.any(axis=1, keepdims=True)
+    return known if known.shape == values.shape else np.atleast_2d(known.any(axis=1)).T
 
 
 def _mean(known: Floats, line: AverageLine, width: int) -> str:

@@ -193,3 +193,9 @@ def test_memory_does_not_grow_with_the_number_of_networks():
 
     peak(1)
     assert peak(30) < 1.1 * peak(2)
+
+
+def test_long_blocks_are_summed_accurately_in_single_precision():
+    mean = WeightedMean()
+    mean.add(np.full((50_000, 2), 0.1, np.float32), np.zeros(50_000))
+    np.testing.assert_allclose(mean.value, 0.1, 1e-7)
