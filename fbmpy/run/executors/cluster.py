@@ -2,6 +2,7 @@
 
 import logging
 import pickle
+import pkgutil
 import queue
 import threading
 import uuid
@@ -18,7 +19,7 @@ from fbmpy.run.executors.interface import Assignment, Segment, Work
 
 CONNECT_SECONDS = 5
 SURVEY_SECONDS = 1.0
-MATCHING_PACKAGES = ("fbmpy", "python", "distributed", "numpy")
+MATCHING_PACKAGES = ("python", "distributed", "numpy")
 
 
 class ClusterExecutor:
@@ -112,17 +113,18 @@ class ClusterExecutor:
         """Learn of workers that have come or gone, and use none before it has been checked."""
         workers = self._client.nthreads()
         if not self._workers or workers.keys() - self._workers.keys():
-            versions = self._client.get_versions(packages=["fbmpy"])
-            _check_versions(versions)
-            workers = {key: value for key, value in workers.items() if key in versions["workers"]}
+            checked = _checked_workers(self._client)
+            workers = {address: slots for address, slots in workers.items() if address in checked}
         self._workers = workers
 
     def _keep_surveying(self) -> None:
-        try:
-            while not self._closed.wait(SURVEY_SECONDS):
+        while not self.failure and not self._closed.wait(SURVEY_SECONDS):
+            try:
                 self._survey()
-        except BaseException as error:
-            self.failure = self.failure or self._explained(error)
+            except BaseException as error:
+                # Otherwise a worker left while it was being asked, and the next survey will do.
+                if isinstance(error, UserError) or self._client.status != "running":
+                    self.failure = self.failure or self._explained(error)
 
     def _explained(self, error: BaseException) -> BaseException:
         if isinstance(error, UserError | KeyboardInterrupt | Stopped):
@@ -165,18 +167,37 @@ def _connect(address: str) -> Any:
         raise UserError(f"no Dask scheduler answers at {address}") from None
 
 
-def _check_versions(versions: dict[str, Any]) -> None:
-    """Other versions of these could misread a message, or give other draws."""
-    ours = versions["client"]["packages"] | {"fbmpy": fbmpy.__version__}
-    places = [("the Dask scheduler", versions["scheduler"])]
-    places += [(f"the Dask worker {name}", info) for name, info in versions["workers"].items()]
-    for place, info in places:
+def _checked_workers(client: Any) -> set[str]:
+    """Other versions than ours could misread a message, or give other draws."""
+    versions = client.get_versions()
+    ours = versions["client"]["packages"]
+    places = {"scheduler": versions["scheduler"]}
+    places |= {f"worker {address}": found for address, found in versions["workers"].items()}
+    for place, found in places.items():
         for package in MATCHING_PACKAGES:
-            here, there = (_release(package, it.get(package)) for it in (ours, info["packages"]))
-            if there != here:
-                found = f"{package} {there}" if there else f"no {package}"
-                raise UserError(f"{place} has {found}, but this command has {package} {here}")
+            parts = 2 if package == "python" else None  # its patch releases agree
+            here, there = (_release(it.get(package), parts) for it in (ours, found["packages"]))
+            _check_version(place, package, here, there)
+
+    # Asked in this way, a checkout that is not installed answers too.
+    question = pkgutil.resolve_name, "fbmpy:__version__"
+    try:
+        answers = {"scheduler": client.run_on_scheduler(*question)}
+    except ImportError:
+        answers = {"scheduler": None}
+    replies = client.run(*question, on_error="return")
+    answered = {key: it for key, it in replies.items() if isinstance(it, str | ImportError)}
+    answers |= {f"worker {address}": reply for address, reply in answered.items()}
+    for place, answer in answers.items():
+        _check_version(place, "fbmpy", fbmpy.__version__, answer if isinstance(answer, str) else "")
+    return answered.keys() & versions["workers"].keys()
 
 
-def _release(package: str, version: str | None) -> str | None:
-    return ".".join(version.split(".")[:2]) if version and package == "python" else version
+def _check_version(place: str, package: str, here: str, there: str) -> None:
+    if there != here:
+        found = f"{package} {there}" if there else f"no {package}"
+        raise UserError(f"the Dask {place} has {found}, but this command has {package} {here}")
+
+
+def _release(version: str | None, parts: int | None) -> str:
+    return ".".join((version or "").split(".")[:parts])

@@ -1,0 +1,190 @@
+"""run_tasks in a thread and in worker processes."""
+
+import io
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from fbmpy.errors import UserError
+from fbmpy.log import Log, LogWriter, create_log
+from fbmpy.run import cores, jobs
+from fbmpy.run.executors import processes, thread
+from fbmpy.run.executors.interface import Segment
+from tests.support.toy_work import Walk, column, expected_weights, walk
+from tests.support.waiting import PATIENCE, has_ended, wait_until
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture(autouse=True)
+def five_cores(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(jobs, "usable_cores", lambda most: most or 5)
+
+
+def delivered(work, tasks, **options):
+    rows = []
+    create_log("log", {})
+    with LogWriter("log") as writer:
+        starts = dict.fromkeys(tasks)
+        jobs.run_tasks(work, starts, lambda *pair: rows.append(pair), writer, **options)
+    return rows
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_rows_do_not_depend_on_workers_turns_or_resuming(monkeypatch, count):
+    monkeypatch.setattr(jobs, "TURN_SECONDS", 0)  # cuts each task after every row
+    for length in (10, 30):
+        assert walk("log", Walk(length), 3, jobs=count)
+    assert column("log", "weights") == expected_weights(30, 3)
+    workers = {process for chain in column("log", "process") for process in chain}
+    assert (workers == {os.getpid()}) if count == 1 else (os.getpid() not in workers)
+    assert all(map(has_ended, workers - {os.getpid()}))
+
+
+def test_workers_start_afresh_where_forking_is_unsafe(monkeypatch):
+    monkeypatch.setattr(processes, "_fork_is_safe", lambda: False)
+    walk("log", Walk(5), 2, jobs=2)
+    assert column("log", "weights") == expected_weights(5, 2)
+
+
+def test_chains_take_turns(monkeypatch):
+    monkeypatch.setattr(jobs, "TURN_SECONDS", 0)
+    assert [task for task, _ in delivered(Walk(4), range(3), jobs=1)] == [0, 1, 2] * 4
+
+
+@pytest.mark.parametrize("held", [0, jobs.HELD_BYTES])
+def test_many_short_tasks_arrive_in_order(monkeypatch, held):
+    monkeypatch.setattr(jobs, "HELD_BYTES", held)
+    tasks = range(200, 0, -1)
+    rows = delivered(Walk(2), tasks, jobs=3, ordered=True)
+    assert [(task, row["iteration"]) for task, row in rows] == [
+        (task, iteration) for task in tasks for iteration in (1, 2)
+    ]
+
+
+def test_a_fast_task_waits_for_its_rows_to_be_taken(monkeypatch):
+    monkeypatch.setattr(thread, "SEGMENT_BYTES", 10_000)
+    executor = thread.ThreadExecutor(Walk(10**9), 1)
+    executor.submit(jobs.Assignment({0: None}, np.inf))
+    time.sleep(0.2)
+    (segment,) = executor.collect(PATIENCE)
+    executor.close(patient=True)
+    assert len(segment.rows) < 12
+
+
+@pytest.mark.parametrize(("tasks", "threads"), [(1, [5]), (2, [2, 3]), (5, [1] * 5)])
+def test_tasks_and_threads_use_each_core_once(tasks, threads):
+    assert sorted(row["threads"] for _, row in delivered(Walk(1, 0.05), range(tasks))) == threads
+
+
+def test_cores_are_limited_by_affinity_quota_and_request(monkeypatch, tmp_path):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(8), raising=False)
+    monkeypatch.setattr(cores, "CONTAINER_QUOTA", tmp_path / "quota")
+    assert [cores.usable_cores(most) for most in (None, 3, 99)] == [8, 3, 8]
+    for text, count in (("max 100000", 8), ("250000 100000", 3)):
+        (tmp_path / "quota").write_text(text)
+        assert cores.usable_cores() == count
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_a_deadline_leaves_a_log_that_resumes(count):
+    assert not walk("log", Walk(10**9, 0.01), 2, jobs=count, deadline=time.monotonic() + 0.3)
+    length = Log("log").last_iteration + 3
+    assert walk("log", Walk(length), 2, jobs=count)
+    assert column("log", "weights") == expected_weights(length, 2)
+
+
+@pytest.mark.parametrize(
+    ("count", "failure", "message"),
+    [
+        (1, UserError("no good"), "^no good$"),
+        (2, UserError("no good"), "^no good$"),
+        (2, ZeroDivisionError("oops"), "a worker failed with ZeroDivisionError: oops"),
+        (2, MemoryError(), "ran out of memory"),
+        (2, None, "killed by signal 9"),
+    ],
+)
+def test_a_failure_is_one_line_and_keeps_the_finished_rows(count, failure, message):
+    with pytest.raises(UserError, match=message):
+        walk("log", Walk(9, fail_at=(0, 6), failure=failure), 2, jobs=count)
+    assert failure is None or column("log", "iteration")[0] == [1, 2, 3, 4, 5]
+    walk("log", Walk(9), 2, jobs=1)
+    assert column("log", "weights") == expected_weights(9, 2)
+
+
+def test_segments_keep_types_and_shapes_between_processes():
+    def make(size):
+        values = {
+            "a": np.ones(size, np.float32),
+            "b": np.int32(size),
+            "c": size,
+            "d": np.array(1.0),
+        }
+        return values | {"e": np.float64(1) if size == 2 else 1, "f": np.ones((2, 0))}
+
+    rows = [make(2), make(2), {"other": 1.5}, make(2), make(3)]
+    copies = pickle.loads(pickle.dumps(Segment(0, rows))).rows
+    assert repr(copies) == repr(rows)
+
+
+# Three rows, and then a call that no signal interrupts, as in a long trajectory.
+STUCK = """
+import hashlib, sys
+from fbmpy.run import jobs
+from tests.support.toy_work import Walk, walk
+class Stuck(Walk):
+    def rows(self, *arguments):
+        yield from super().rows(*arguments)
+        print("stuck", flush=True)
+        hashlib.pbkdf2_hmac("sha512", b"", b"", 2**31 - 1)
+import click, fbmpy.cli.main as main
+count = int(sys.argv.pop())
+jobs.usable_cores = lambda most: most
+main.toolkit = click.command()(lambda: walk("log", Stuck(3), count, jobs=count))
+main.main()
+"""
+
+
+@pytest.mark.parametrize("count", [1, 2])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_signal_ends_everything_even_inside_compiled_code(count, number):
+    with subprocess.Popen(
+        [sys.executable, "-c", STUCK, str(count)],
+        env={**os.environ, "PYTHONPATH": str(ROOT)},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        for _ in range(count):
+            assert process.stdout.readline()
+        if number == signal.SIGKILL:  # only the parent, once it has committed of its own accord
+            wait_until(lambda: column("log", "iteration") == [[1, 2, 3]] * count)
+            process.kill()
+        else:
+            os.killpg(process.pid, number)
+        assert process.communicate(timeout=PATIENCE)[1] == b""
+    assert process.returncode == -number
+    assert column("log", "weights") == expected_weights(3, count)
+    wait_until(lambda: all(has_ended(chain[0]) for chain in column("log", "process")))
+    walk("log", Walk(4), count, jobs=1)
+    assert os.listdir() == ["log"]
+
+
+def test_progress_shows_only_on_a_terminal(monkeypatch, capsys):
+    work, progress = Walk(4, 0.2), ("steps", 4)
+    walk("quiet", work, 1, progress=progress)
+    assert capsys.readouterr().err == ""
+    terminal = io.StringIO()
+    terminal.isatty = lambda: True
+    monkeypatch.setattr(sys, "stderr", terminal)
+    walk("log", work, 1, progress=progress)
+    assert "steps: " in terminal.getvalue() and "/4" in terminal.getvalue()
