@@ -66,11 +66,7 @@ class Selection:
 
 def every_row(log: Log, chain: int | None = None) -> list[Selection]:
     """All rows of each chain, or of the one that is asked for."""
-    count = len(log.chains)
-    if chain is not None and chain >= count:
-        raise UserError(f"{log.path} has no chain {chain}; its last is chain {count - 1}")
-    numbers = range(count) if chain is None else [chain]
-    return [Selection(log, number, np.arange(len(log.chains[number]))) for number in numbers]
+    return [Selection(log, one.index, np.arange(len(one))) for one in log.chosen_chains(chain)]
 
 
 def select(

@@ -52,7 +52,7 @@ def test_quantities_of_the_chain(cli):
     found = table(cli(f"net-tbl {''.join(truth)} log"))[0]
     np.testing.assert_allclose(found, list(truth.values()), 1e-7)
     energy, likelihood_part, loss, total = table(cli("net-tbl EE1lH log"))[0]
-    assert likelihood_part == pytest.approx(0.25 * 5 * loss, 1e-5)
+    assert likelihood_part == pytest.approx(5 * loss, 1e-5)  # whatever the temperature
     assert (energy, total) == pytest.approx((2 + likelihood_part, 327 + likelihood_part))
 
 

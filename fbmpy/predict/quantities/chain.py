@@ -121,7 +121,7 @@ def kinetic_energy(quantity: Quantity, source: Source) -> Series:
 
 
 def potential_energy(quantity: Quantity, source: Source) -> Series:
-    """E0 is the prior's part, and E1 the tempered likelihood's."""
+    """E0 is the prior's part, and E1 the likelihood's, which FBM never tempers here."""
     require(quantity.modifier in (None, 0, 1), "takes only the number 0 or 1")
     layout = source.layout
     cases = None if quantity.modifier == 0 else source.predictor("train")
@@ -129,13 +129,11 @@ def potential_energy(quantity: Quantity, source: Source) -> Series:
     def evaluate(rows: Rows) -> Floats:
         energies = np.zeros(len(rows))
         networks = zip(rows.read("weights"), rows.read("sigmas"), strict=True)
-        betas = rows.read("inverse_temperature", 1.0)
         for place, (weights, sigmas) in enumerate(networks):
             if quantity.modifier != 1:
                 energies[place] = prior_energy(layout, weights, sigmas)
-            if cases is not None and betas[place]:
-                loss = cases.loss_engine.loss(weights, sigmas[layout.output_noise])
-                energies[place] += betas[place] * loss
+            if cases is not None:
+                energies[place] += cases.loss_engine.loss(weights, sigmas[layout.output_noise])
         return energies
 
     return Series(evaluate, reads=whole_network(layout))
@@ -174,8 +172,7 @@ def step_size(quantity: Quantity, source: Source) -> Series:
     scales = StepScales(layout, cases.observed if cases else nothing)
 
     def evaluate(rows: Rows) -> Floats:
-        states = zip(rows.read("sigmas"), rows.read("inverse_temperature", 1.0), strict=True)
-        return np.array([scales.compute(sigmas, beta)[index] for sigmas, beta in states])
+        return np.array([scales.compute(sigmas, 1.0)[index] for sigmas in rows.read("sigmas")])
 
     return Series(evaluate, reads=layout.sigma_count)
 
