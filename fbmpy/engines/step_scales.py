@@ -114,11 +114,12 @@ def _links(layout: Layout, group: Group, first_unit: Integers, as_fbm: bool) -> 
         shifted = group.sigmas.start + 1 + source
         sigma = np.where(shifted < layout.sigma_count, shifted, sigma)
     source = np.zeros_like(unit) if spec.source is None else source + first_unit[spec.source]
-    # FBM overlooks a hidden layer's offsets where its connections skip a layer.
-    overlooked = as_fbm and 0 < (spec.source or 0) < spec.layer - 1
-    return np.stack(
-        [source, unit + first_unit[spec.layer], weight, sigma, source * (not overlooked)]
-    )
+    # Where connections skip a hidden layer, FBM counts the source's offsets only if the units
+    # that they lead to have offsets too.
+    skips = 0 < (spec.source or 0) < spec.layer - 1
+    overlooked = as_fbm and skips and not layout.find("offsets", spec.layer)
+    offset_unit = np.zeros_like(source) if overlooked else source
+    return np.stack([source, unit + first_unit[spec.layer], weight, sigma, offset_unit])
 
 
 def _input_squares(layout: Layout, inputs: Floats, as_fbm: bool) -> tuple[int, Floats]:

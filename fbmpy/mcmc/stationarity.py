@@ -22,22 +22,32 @@ TREND_FRACTION, TREND_SHIFT = 1 / 4, 3.0
 
 
 def drifting_fraction(draws: Floats) -> Floats:
-    """For each quantity, the longest start of the chains that is unlike their last half, or 0."""
+    """For each quantity, how much of the chains' start must go to end its drift: 0 to 1/2."""
+    found = np.where(_drifts(draws), 1 / 2, 0.0)
+    unsettled = np.flatnonzero(found)
+    for fraction in sorted(EARLY_FRACTIONS)[:-1]:
+        drifts = _drifts(draws[unsettled, :, math.ceil(fraction * draws.shape[-1]) :])
+        found[unsettled[~drifts]] = fraction
+        unsettled = unsettled[drifts]
+    return found
+
+
+def _drifts(draws: Floats) -> np.ndarray:
+    """Whether some start of the chains is unlike their last half."""
     chains, length = draws.shape[-2:]
     late = draws[..., length // 2 :]
     sd, time = _scatter(late)
-    found = np.zeros(draws.shape[:-2])
+    drifts = np.zeros(len(draws), dtype=bool)
     for fraction in EARLY_FRACTIONS:
         early = draws[..., : max(1, round(fraction * length))]
         shifts = early.mean(axis=-1) - late.mean(axis=-1)
         with np.errstate(divide="ignore", invalid="ignore"):
             shift = np.sqrt((shifts**2).mean(axis=-1)) / sd
         error = np.sqrt(np.minimum(time / early.shape[-1], 1) + time / late.shape[-1])
-        drifts = _surprising(shift / error, chains) & (shift * fraction > NOTABLE_BIAS)
+        drifts |= _surprising(shift / error, chains) & (shift * fraction > NOTABLE_BIAS)
         if fraction == TREND_FRACTION:
             drifts |= (shift > TREND_SHIFT) & np.isfinite(error)
-        found = np.maximum(found, fraction * drifts)
-    return found
+    return drifts
 
 
 def chains_disagree(draws: Floats) -> np.ndarray:

@@ -33,7 +33,7 @@ class Quantity:
     rhat: float
     bulk_ess: float
     tail_ess: float
-    drift: float  # the fraction of the draws, from the start, that is unlike the last half
+    drift: float  # the fraction of the draws, from the start, that must go to end a drift
     disagrees: bool
 
     @property

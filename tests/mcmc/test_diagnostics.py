@@ -67,10 +67,10 @@ def test_trends_and_slow_starts_are_drifts(chains):
     steady, time = autoregressive(0.5, chains, 1000), np.linspace(0, 1, 1000)
     directions = (-1) ** np.arange(chains)[:, None]  # which cancel in the pooled draws
     trends = np.array([steady + 3 * time * directions, steady + 1000 * time])
-    assert (drifting_fraction(trends) >= 1 / 4).all()
-    assert drifting_fraction(steady - 50 * np.exp(-200 * time)) > 0
+    assert drifting_fraction(trends).tolist() == [1 / 2, 1 / 2]
+    assert drifting_fraction(steady[None] - 500 * np.exp(-300 * time)) == 1 / 32
 
 
 def test_a_shifted_chain_disagrees_but_does_not_drift():
-    draws = autoregressive(0.5, 4, 1000) + np.array([0, 0, 0, 1.0])[:, None]
+    draws = autoregressive(0.5, 1, 4, 1000) + np.array([0, 0, 0, 1.0])[:, None]
     assert chains_disagree(draws) and not drifting_fraction(draws)
