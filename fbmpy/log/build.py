@@ -3,6 +3,7 @@
 import io
 import json
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -18,6 +19,8 @@ from fbmpy.log.rows import INTEGER, Block, Columns, row_bytes
 from fbmpy.log.stored import Stored
 
 Array = np.ndarray | Stored
+
+PAGE_BYTES = 8192
 
 
 @dataclass
@@ -112,8 +115,8 @@ def _write(descriptor: int, contents: Contents) -> None:
     skeleton = _Skeleton()
     offsets = _lay_out(skeleton, kinds)
     disk.allocate(descriptor, skeleton.size)
-    for offset, piece in skeleton.pieces:
-        disk.write_at(descriptor, offset, piece)
+    for offset, page in skeleton.pages.items():  # first, since pages overlap the data
+        disk.write_at(descriptor, offset, page[: max(0, skeleton.size - offset)])
     for name, array in arrays.items():
         offset = offsets[name]
         for values in array.pieces() if isinstance(array, Stored) else [array]:
@@ -149,10 +152,10 @@ def _lay_out(skeleton: "_Skeleton", kinds: Mapping[str, tuple[Any, Any]]) -> dic
 
 
 class _Skeleton(io.RawIOBase):
-    """A file in memory that keeps only what is written to it, however far apart."""
+    """A file in memory that keeps only the pages written to, however far apart."""
 
     def __init__(self) -> None:
-        self.pieces: list[tuple[int, bytearray]] = []
+        self.pages: dict[int, bytearray] = defaultdict(lambda: bytearray(PAGE_BYTES))  # by offset
         self.size = self._position = 0
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
@@ -164,21 +167,20 @@ class _Skeleton(io.RawIOBase):
         return self.size
 
     def write(self, data: Any) -> int:
-        piece = bytearray(data)
-        if self.pieces and self.pieces[-1][0] + len(self.pieces[-1][1]) == self._position:
-            self.pieces[-1][1].extend(piece)
-        else:
-            self.pieces.append((self._position, piece))
-        self._position += len(piece)
+        for stored, given in self._pair_with_pages(data):
+            stored[:] = given
         self.size = max(self.size, self._position)
-        return len(piece)
+        return len(data)
 
     def readinto(self, buffer: Any) -> int:
-        start, wanted = self._position, bytearray(len(buffer))
-        for offset, piece in self.pieces:
-            low, high = max(start, offset), min(start + len(wanted), offset + len(piece))
-            if low < high:
-                wanted[low - start : high - start] = piece[low - offset : high - offset]
-        memoryview(buffer).cast("B")[:] = wanted
-        self._position += len(wanted)
-        return len(wanted)
+        for stored, wanted in self._pair_with_pages(buffer):
+            wanted[:] = stored
+        return len(buffer)
+
+    def _pair_with_pages(self, buffer: Any) -> Iterator[tuple[memoryview, memoryview]]:
+        rest = memoryview(buffer).cast("B")
+        while rest:
+            within = self._position % PAGE_BYTES
+            part = memoryview(self.pages[self._position - within])[within : within + len(rest)]
+            yield part, rest[: len(part)]
+            rest, self._position = rest[len(part) :], self._position + len(part)

@@ -5,6 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 from fbmpy.errors import UserError
+from fbmpy.interrupts import postponed_interrupts
 from fbmpy.log.format import MAX_CHAINS, MAX_ITERATION
 from fbmpy.log.reader import Log
 from fbmpy.log.rows import (
@@ -25,13 +26,17 @@ class Pending:
         self._log = log
         self.columns = log.columns  # of the log, and of the blocks made so far
         self.kept = defaultdict(int, enumerate(map(len, log.chains)))  # committed rows that stay
-        self.counts = [len(chain) for chain in log.chains]  # those and the pending ones
         self.nbytes = 0  # roughly
         self._last = [chain.last_iteration for chain in log.chains]
         self._rows: dict[int, list[Row]] = defaultdict(list)
         self._blocks: dict[int, list[Block]] = defaultdict(list)
         self._sizes: tuple[int, int] | None = None
         self._row_bytes = 0
+
+    @property
+    def counts(self) -> list[int]:
+        """Each chain's length once the pending rows are committed."""
+        return [self._count(chain) for chain in range(len(self._last))]
 
     @property
     def last_iteration(self) -> int:
@@ -43,13 +48,12 @@ class Pending:
         block = stack_rows([{"iteration": 0} | like])
         self._check_sizes((len(like["weights"]), len(like["sigmas"])))
         self.columns = joined_columns(self.columns, columns_of(block))
-        return self.counts[chain] if chain < len(self.counts) else 0
+        return self._count(chain)
 
     def append(self, chain: int, row: Row) -> None:
         iteration = row["iteration"]
         self._admit(chain, iteration, iteration, (len(row["weights"]), len(row["sigmas"])))
         self._rows[chain].append(copy_row(row))
-        self.counts[chain] += 1
         self.nbytes += self._row_bytes
 
     def extend(self, chain: int, block: Block) -> None:
@@ -62,7 +66,6 @@ class Pending:
         self._admit(chain, int(iterations[0]), int(iterations[-1]), sizes)
         self.blocks()
         self._add_block(chain, copy_row(block))
-        self.counts[chain] += len(iterations)
         self.nbytes += sum(values.nbytes for values in block.values())
 
     def replace_last(self, chain: int, row: Row) -> None:
@@ -71,14 +74,19 @@ class Pending:
         self._last[chain] = old.row(-2)["iteration"] if len(old) > 1 else -1
         self.append(chain, row)
         self.kept[chain] -= 1
-        self.counts[chain] -= 1
 
     def blocks(self) -> dict[int, list[Block]]:
         """Each chain's pending rows. This brings `columns` up to date."""
-        for chain in list(self._rows):
-            self._add_block(chain, stack_rows(self._rows[chain]))
-            del self._rows[chain]
+        with postponed_interrupts():  # the way out commits, and must find each row once
+            for chain, rows in self._rows.items():
+                if rows:
+                    self._add_block(chain, stack_rows(rows))
+                    rows.clear()
         return self._blocks
+
+    def _count(self, chain: int) -> int:
+        stacked = sum(len(block["iteration"]) for block in self._blocks.get(chain, ()))
+        return self.kept[chain] + stacked + len(self._rows.get(chain, ()))
 
     def _add_block(self, chain: int, block: Block) -> None:
         self.columns = joined_columns(self.columns, columns_of(block))
@@ -87,10 +95,9 @@ class Pending:
     def _admit(self, chain: int, first: int, last: int, sizes: tuple[int, int]) -> None:
         if sizes != self._sizes:
             self._check_sizes(sizes)
-        if not 0 <= chain < len(self.counts):
+        if not 0 <= chain < len(self._last):
             _check_chain(chain)
-            self._last += [-1] * (chain + 1 - len(self.counts))
-            self.counts += [0] * (chain + 1 - len(self.counts))
+            self._last += [-1] * (chain + 1 - len(self._last))
         if first <= self._last[chain]:
             raise UserError(
                 f"iteration {first} cannot follow iteration {self._last[chain]} in {self._log.path}"

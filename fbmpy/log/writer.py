@@ -105,8 +105,9 @@ class LogWriter:
     def replace_last(self, chain: int, row: Row) -> None:
         """Put a row in place of the chain's last. Readers may have seen that, so this is a copy."""
         self.commit()
-        self._pending.replace_last(chain, row)
-        self._save(self._contents(self.log.room))
+        with postponed_interrupts():
+            self._pending.replace_last(chain, row)
+            self._save(self._contents(self.log.room))
 
     def commit_if_due(self) -> None:
         """Commit if a second has passed or many rows wait. It is cheap to call often."""
