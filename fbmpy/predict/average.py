@@ -9,7 +9,6 @@ from fbmpy.arrays import Floats
 from fbmpy.predict.outputs import Evaluation, Networks, Predictor
 from fbmpy.predict.survival import lifetime_variances
 
-
 SHORT_SUM = 32  # so few terms add up accurately in single precision, and faster
 
 
