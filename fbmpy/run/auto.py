@@ -1,0 +1,162 @@
+"""The self-tuning sampler: trajectories of weights and sigmas together, then a Gibbs sweep."""
+
+import math
+
+import numpy as np
+
+from fbmpy.arrays import Floats
+from fbmpy.engines.gibbs import SigmaSampler
+from fbmpy.engines.joint import JointPosterior
+from fbmpy.engines.step_scales import StepScales
+from fbmpy.log import Row
+from fbmpy.mcmc.adaptation import adapt_step, follow, follow_squares
+from fbmpy.mcmc.jittered import jittered_hybrid
+from fbmpy.mcmc.state import State
+from fbmpy.net.layout import Layout
+from fbmpy.net.losses import Observations
+from fbmpy.net.priors import fixed_sigmas, weight_scales
+
+FIRST_STEP = 0.1
+START_SIGMA = 0.5
+SETTLING = 8  # first iterations, in which sigmas stay put lest they collapse before weights fit
+CENTRING = 0.1  # the share of the curvature that the coordinates allow for; 0 is non-centred
+LENGTH_FACTOR = 3  # a trajectory's length, over a typical weight's prior scale
+SHORTEST_TRAJECTORY = 8
+ITERATION_STEPS = 300  # short trajectories are repeated up to about this many steps
+
+# What the warm-up learns, carried from row to row. The arrays have an entry for each sigma.
+TUNING = (
+    "tuned_step",
+    "tuned_length",  # leapfrog steps in a trajectory
+    "tuned_curvatures",  # of the loss along the sigma's weights, at unit noise
+    "tuned_log_sigmas",  # typical values
+    "tuned_sigma_curvatures",  # of the energy along the log of the sigma
+)
+
+
+class AutoSampler:
+    """Tuning ends after `warmup` iterations; each later one leaves the posterior invariant."""
+
+    def __init__(self, target: JointPosterior, warmup: int, most_steps: int) -> None:
+        self._target, self._warmup, self._most_steps = target, warmup, most_steps
+        self._engine, self._coordinates = target.engine, target.coordinates
+        self._layout = layout = target.engine.layout
+        self._gibbs = SigmaSampler(layout)
+        self._members = np.bincount(layout.weight_sigma, minlength=layout.sigma_count)
+
+    def start(self, generator: np.random.Generator, first: Row | None) -> Row:
+        """Begin a warm-up at the network in `first`, or at a random one if that cannot be used."""
+        layout, engine = self._layout, self._engine
+        assert engine.targets is not None
+        if first is not None and self._is_usable(first["weights"], first["sigmas"]):
+            weights, sigmas = first["weights"], first["sigmas"].copy()
+        else:
+            weights, sigmas = _random_start(layout, engine.inputs, generator)
+            self._gibbs.sample_noise(sigmas, engine, weights, 1.0, generator)
+        scales = StepScales(layout, Observations(engine.inputs, engine.targets), as_fbm=False)
+        curvatures = self._pool(scales.curvatures(sigmas)) / self._noise_precision(sigmas)
+        return {
+            "weights": weights,
+            "sigmas": sigmas,
+            "auto_iterations": 0,
+            "tuned_step": FIRST_STEP,
+            "tuned_length": min(self._most_steps, 2 * SHORTEST_TRAJECTORY),
+            "tuned_curvatures": curvatures + 1e-12,
+            "tuned_log_sigmas": np.log(sigmas),
+            "tuned_sigma_curvatures": 2.0 * layout.weight_count
+            + 2 * np.nan_to_num(layout.sigma_alpha, posinf=0),
+        }
+
+    @np.errstate(all="ignore")  # a diverging proposal is counted, and rejected
+    def iterate(self, last: Row, generator: np.random.Generator) -> Row:
+        target, coordinates = self._target, self._coordinates
+        done, length = int(last["auto_iterations"]), int(last["tuned_length"])
+        warming, settling = done < self._warmup, done < min(SETTLING, self._warmup // 2)
+        curvatures = last["tuned_curvatures"] * self._noise_precision(last["sigmas"])
+        target.sigmas[:], target.curvatures[:] = last["sigmas"], CENTRING * curvatures
+        position = coordinates.position(last["weights"], target.sigmas, target.curvatures)
+        state = State(target, generator, position, np.empty(len(position)))
+        state.known_scales = self._step_scales(last, curvatures, settling)
+
+        count = max(1, min(ITERATION_STEPS, self._most_steps) // length)
+        acceptance = sum(jittered_hybrid(state, last["tuned_step"], length) for _ in range(count))
+        weights, sigmas = coordinates.state(position, target.sigmas, target.curvatures)
+        row = {name: last[name] for name in TUNING}
+        if warming:
+            row["tuned_step"] = adapt_step(
+                row["tuned_step"], acceptance / count, done, self._warmup
+            )
+            self._learn_scales(row, position, weights, sigmas, done)
+        if not settling:
+            self._gibbs.sample_hyper(sigmas, weights, generator)
+        self._gibbs.sample_noise(sigmas, self._engine, weights, 1.0, generator)
+
+        counts = state.statistics
+        return row | {
+            "weights": weights,
+            "sigmas": sigmas,
+            "auto_iterations": done + 1,
+            "warmup": int(warming),
+            "rejection_rate": counts.rejections / counts.proposals,
+            "nonfinite": counts.nonfinite,
+            "energy_change": counts.energy_change,
+            "stepsize_factor": last["tuned_step"],
+        }
+
+    def _step_scales(self, tuning: Row, curvatures: Floats, settling: bool) -> Floats:
+        """Each coordinate's conditional spread at typical sigmas, so not at the present ones."""
+        stiffness = curvatures * np.exp(2 * tuning["tuned_log_sigmas"])
+        of_weights = np.sqrt((1 + CENTRING * stiffness) / (1 + stiffness))
+        of_sigmas = (not settling) / np.sqrt(tuning["tuned_sigma_curvatures"])
+        return np.concatenate(
+            [of_weights[self._layout.weight_sigma], of_sigmas[self._coordinates.free]]
+        )
+
+    def _learn_scales(
+        self, row: Row, position: Floats, weights: Floats, sigmas: Floats, done: int
+    ) -> None:
+        layout, precision = self._layout, self._noise_precision(sigmas)
+        noise = sigmas[layout.output_noise] if layout.model and layout.model.noise else None
+        squares = self._pool(self._engine.loss_gradient(weights, noise)[1] ** 2) / precision
+        row["tuned_curvatures"] = follow_squares(row["tuned_curvatures"], squares, done)
+        row["tuned_log_sigmas"] = follow(row["tuned_log_sigmas"], np.log(sigmas), done)
+
+        squares = np.ones(layout.sigma_count)
+        gradient = self._target.energy_gradient(position)[1]
+        squares[self._coordinates.free] = gradient[layout.weight_count :] ** 2
+        row["tuned_sigma_curvatures"] = follow_squares(row["tuned_sigma_curvatures"], squares, done)
+
+        # Where the data leave a direction free, a trajectory has to cross the prior. The length
+        # grows gradually, as early trajectories only need to lose energy.
+        stiffness = row["tuned_curvatures"] * precision * np.exp(2 * row["tuned_log_sigmas"])
+        distance = np.average(np.sqrt(1 + stiffness), weights=self._members)
+        wanted = max(SHORTEST_TRAJECTORY, LENGTH_FACTOR * distance / row["tuned_step"])
+        row["tuned_length"] = int(min(self._most_steps, 1.1 * row["tuned_length"] + 2, wanted))
+
+    def _pool(self, by_weight: Floats) -> Floats:
+        """Means over each sigma's weights: hidden units swap roles, so none is tuned alone."""
+        sums = np.bincount(self._layout.weight_sigma, by_weight, self._layout.sigma_count)
+        return sums / np.maximum(self._members, 1)
+
+    def _noise_precision(self, sigmas: Floats) -> float:
+        noise = sigmas[self._layout.output_noise]
+        return float((noise**-2.0).sum() / len(noise)) if len(noise) else 1.0
+
+    def _is_usable(self, weights: Floats, sigmas: Floats) -> bool:
+        sane_sigmas = bool(np.all((sigmas > 1e-100) & (sigmas < 1e100)))
+        return sane_sigmas and math.isfinite(self._engine.loss(weights))
+
+
+def _random_start(
+    layout: Layout, inputs: Floats, generator: np.random.Generator
+) -> tuple[Floats, Floats]:
+    """Weights that leave units unsaturated, whatever the priors' widths and the inputs' scales."""
+    sigmas = fixed_sigmas(layout, START_SIGMA * math.exp(0.5 * generator.standard_normal()))
+    sizes = np.sqrt(np.einsum("ci,ci->i", inputs, inputs) / max(len(inputs), 1))
+    scales = weight_scales(layout, sigmas)
+    for group in layout.groups:
+        source, unit, index = group.connections()
+        reach = np.maximum(sizes[source], 1) if group.spec.source == 0 else 1
+        fan_in = np.bincount(unit)[unit]
+        scales[index] = np.minimum(scales[index], 1 / (reach * np.sqrt(fan_in)))
+    return scales * generator.standard_normal(layout.weight_count), sigmas
