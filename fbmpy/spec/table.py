@@ -1,0 +1,53 @@
+"""How net-fit turned a table's named columns into a network's inputs and target."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Column:
+    """A number is one input. Two categories are one indicator, and more have one each."""
+
+    name: str
+    categories: tuple[str, ...] = ()  # none for a column of numbers
+    fills: tuple[float, ...] = ()  # the training means of those inputs, which stand in for a gap
+    marks_gaps: bool = False  # one further input is 1 where the cell is missing
+
+    @property
+    def indicated(self) -> tuple[str, ...]:
+        """The categories that have an input."""
+        return self.categories[1:] if len(self.categories) == 2 else self.categories
+
+    def input_names(self) -> list[str]:
+        names = [f"{self.name} = {category}" for category in self.indicated] or [self.name]
+        return names + [f"{self.name} missing"] * self.marks_gaps
+
+
+@dataclass(frozen=True)
+class TableSpec:
+    """The encoded values keep the table's units; the data specification standardises them."""
+
+    columns: tuple[Column, ...]  # in the order of the network's inputs
+    target: str
+    labels: tuple[str, ...] = ()  # of classes 0, 1, ...; none for a regression
+    match_case: bool = False  # whether `a` and `A` are different categories
+
+    def input_names(self) -> list[str]:
+        return [name for column in self.columns for name in column.input_names()]
+
+    def input_columns(self) -> list[int]:
+        """For each of the network's inputs, its place in `columns`."""
+        return [place for place, each in enumerate(self.columns) for _ in each.input_names()]
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, value: dict[str, Any]) -> "TableSpec":
+        columns = tuple(
+            Column(
+                each["name"], tuple(each["categories"]), tuple(each["fills"]), each["marks_gaps"]
+            )
+            for each in value["columns"]
+        )
+        return cls(columns, value["target"], tuple(value["labels"]), value["match_case"])
