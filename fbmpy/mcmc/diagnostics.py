@@ -42,12 +42,6 @@ def monte_carlo_error(draws: Floats) -> Floats:
     return draws.std(axis=POOLED, ddof=1) / np.sqrt(mean_ess(draws))
 
 
-def importance_ess(log_weights: Floats) -> float:
-    """How many equally weighted draws a weighted sample is worth."""
-    weights = np.exp(log_weights - log_weights.max())
-    return float(weights.sum() ** 2 / (weights**2).sum())
-
-
 def split_chains(draws: Floats) -> Floats:
     half = draws.shape[-1] // 2
     return np.concatenate([draws[..., :half], draws[..., -half:]], axis=-2)

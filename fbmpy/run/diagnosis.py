@@ -10,10 +10,12 @@ from fbmpy.errors import UserError
 from fbmpy.log import Log
 from fbmpy.mcmc import diagnostics
 from fbmpy.mcmc.stationarity import chains_disagree, drifting_fraction
+from fbmpy.predict.importance import Importance
 from fbmpy.run import verdicts
 from fbmpy.run.invariants import PROBES, Invariants, judged_sigmas, trace_invariants
 from fbmpy.run.network import load_layout
 from fbmpy.run.networks import NetworkPool, Selection, every_row, posterior_rows
+from fbmpy.run.recipes import BY_AUTO
 from fbmpy.run.verdicts import Quantity, Verdict
 from fbmpy.spec.ranges import IterationRange
 
@@ -21,7 +23,6 @@ MIN_LENGTH = 20  # draws a chain; with fewer, every measure is noise
 MAX_DRAWS = 20_000  # longer runs are thinned
 MAX_VALUES = 20_000_000  # quantities times draws
 BATCH_VALUES = 200_000
-SELF_TUNED = 2  # in the column "sampler", which is 0 for networks that were not sampled
 
 
 @dataclass
@@ -106,10 +107,10 @@ def _judge(diagnosis: Diagnosis, chains: list[Selection], precision: str | None)
     found = verdicts.mixing_verdicts(diagnosis.moving, iterations)
     rates = [_mean_of_known(rows.read("rejection_rate", math.nan)) for rows in chains]
     diagnosis.rejection_rate = _mean_of_known(np.array(rates))
-    self_tuned = chains[0][-1:].read("sampler")[0] == SELF_TUNED
+    self_tuned = chains[0][-1:].read("sampler")[0] == BY_AUTO
     found += verdicts.rejection_verdicts(rates, not found, self_tuned)
     if (log_weights := np.concatenate([rows.log_weights() for rows in chains])).any():
-        diagnosis.importance_ess = diagnostics.importance_ess(log_weights)
+        diagnosis.importance_ess = Importance.of(log_weights).adjusted_sample_size
         diagnosis.notes.append("The table ignores the annealing runs' importance weights.")
         found += verdicts.weight_verdicts(diagnosis.importance_ess)
     if diagnosis.moving:  # a chain stuck at its start has not collapsed

@@ -10,7 +10,7 @@ MIN_ESS = 100  # the error of a mean is then a tenth of the posterior's standard
 MAX_RHAT = 1.05
 MAX_REJECTIONS = 0.8
 SUSPECT_REJECTIONS = 0.5  # blamed only if the chains mix badly
-MIN_SIGNAL = 0.15  # about 2% of the targets' variance
+MIN_SIGNAL = 0.05  # collapsed spirals give 0.02 or less; weak but real effects must pass
 MIXING_FAULTS = ("drifting", "chains_disagree", "few_draws")
 
 
@@ -118,7 +118,7 @@ def rejection_verdicts(rates: Sequence[float], mixes: bool, self_tuned: bool) ->
             "Lower the step size factor in mc-spec by a third or more, or use 'mc-spec LOG auto'."
         )
         if self_tuned:
-            advice = "The warm-up's step size no longer suits. Start again with a longer warm-up."
+            advice = "The warm-up's step size no longer suits. Tune again: 'mc-spec LOG auto 3000'."
         place = " in one chain" if len(rates) > 1 else ""
         yield Verdict(
             "rejections", f"Too many rejections: {max(too_high):.0%} of proposals{place}.", advice

@@ -50,10 +50,6 @@ def test_constants_have_no_measures_and_stuck_chains_disagree():
     assert chains_disagree(draws).tolist() == [False, True]
 
 
-def test_importance_ess():
-    assert diagnostics.importance_ess(np.log([1, 1, 2]) - 5000) == pytest.approx(16 / 6)
-
-
 @pytest.mark.parametrize("chains", [1, 2, 8])
 @pytest.mark.parametrize("correlation", [0, 0.7])
 def test_many_steady_quantities_raise_no_alarm(chains, correlation):
