@@ -1,0 +1,40 @@
+"""Write a page, a figure or an export whole or not at all, and never over something else."""
+
+import os
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from fbmpy.errors import UserError
+from fbmpy.log import disk
+from fbmpy.log.recognise import may_be_log
+
+
+@contextmanager
+def replacing(path: str, suffixes: Sequence[str]) -> Iterator[str]:
+    """Give a name to write to, which becomes `path` if all goes well.
+
+    A file that is there already is replaced only if it has one of the suffixes and is no log.
+    """
+    target = os.path.realpath(path)
+    with disk.naming_failures(path):
+        _check_replaceable(path, suffixes)
+        with tempfile.TemporaryDirectory(prefix=".fbmpy-", dir=os.path.dirname(target)) as folder:
+            scratch = os.path.join(folder, os.path.basename(path))
+            yield scratch
+            _check_replaceable(path, suffixes)
+            os.replace(scratch, target)
+
+
+def _check_replaceable(path: str, suffixes: Sequence[str]) -> None:
+    if not os.path.basename(path) or (os.path.exists(path) and not os.path.isfile(path)):
+        raise UserError(f"'{path}' is not the name of an ordinary file")
+    if not os.path.exists(path):
+        return
+    if may_be_log(path):
+        raise UserError(f"{path} looks like a log, so it is not overwritten; choose another name")
+    if os.path.getsize(path) and not path.lower().endswith(tuple(suffixes)):
+        raise UserError(
+            f"{path} exists and does not end in {suffixes[0]}, so it is not overwritten"
+        )
+    disk.check_writable(path)
