@@ -112,7 +112,7 @@ def quantiles(
                 break
             gaps, density = np.zeros((2, *points.shape))
             predictor = Predictor(layout, inputs[cases], None, precision)
-            cdf, density[..., cases] = _mixture(predictor, networks, points[..., cases])
+            cdf, density[..., cases] = mixture_cdf(predictor, networks, points[..., cases])
             gaps[..., cases] = cdf - wanted
             low, high = np.where(gaps < 0, points, low), np.where(gaps < 0, high, points)
             newton = points - gaps / density
@@ -140,9 +140,10 @@ def _brackets(
     return low, np.clip(mean.value, low, high), high
 
 
-def _mixture(
+def mixture_cdf(
     predictor: Predictor, networks: Iterable[Networks], points: Floats
 ) -> tuple[Floats, Floats]:
+    """The predictive CDF and density at `points`, which are any number by targets by cases."""
     sums = [(WeightedMean(), WeightedMean()) for _ in points]
     for block in predictor.blocks(networks):
         for level_points, level_sums in zip(points, sums, strict=True):

@@ -12,6 +12,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from fbmpy.errors import UserError
+from fbmpy.report.output_file import replacing
 from fbmpy.report.traces import Curve
 from fbmpy.spec.quantities import Quantity
 
@@ -84,7 +85,8 @@ def save_curves(
         )
         for text, (name, _) in zip(legend.get_texts(), entries, strict=True):
             text.set(text=name, parse_math=False, fontsize="small")  # a log's name stays text
-    figure.savefig(path, dpi=150)
+    with replacing(path, FORMATS) as scratch:
+        figure.savefig(scratch, dpi=150)
 
 
 def _colours(names: list[str]) -> dict[str, str]:

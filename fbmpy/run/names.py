@@ -1,0 +1,36 @@
+"""What to call any log's inputs, targets and classes: net-fit's names, or else numbers."""
+
+from dataclasses import dataclass
+
+from fbmpy.log import Log
+from fbmpy.net.layout import Layout
+from fbmpy.run.network import data_sizes
+from fbmpy.run.tables import load_table_spec
+from fbmpy.spec.table import Column, TableSpec
+
+
+@dataclass(frozen=True)
+class Names:
+    table: TableSpec  # without net-fit, a column of numbers for each input
+    inputs: list[str]  # of a case
+    targets: list[str]
+    classes: list[str]  # none unless the model is binary or class
+    input_units: list[str]  # time comes first among these if the hazard is piecewise
+    output_units: list[str]
+
+
+def load_names(log: Log, layout: Layout) -> Names:
+    (input_count, target_count), kind = data_sizes(layout), layout.model and layout.model.kind
+    class_count = {"binary": 2, "class": layout.net.sizes[-1]}.get(kind or "", 0)
+    table = load_table_spec(log) or TableSpec(
+        tuple(Column(f"input {number + 1}") for number in range(input_count)),
+        "target",
+        tuple(map(str, range(class_count))),
+    )
+    inputs, classes, targets = table.input_names(), list(table.labels), [table.target]
+    if target_count > 1:
+        targets = [f"{table.target} {number + 1}" for number in range(target_count)]
+    time = ["time"] * (layout.net.sizes[0] - input_count)
+    return Names(
+        table, inputs, targets, classes, time + inputs, classes if kind == "class" else targets
+    )
