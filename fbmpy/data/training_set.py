@@ -1,0 +1,206 @@
+"""Choosing how to encode a table for training: its task, its usable columns and their scales."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from fbmpy.arrays import Floats
+from fbmpy.data import transforms
+from fbmpy.data.cases import Cases
+from fbmpy.data.columns import MAX_CATEGORIES, RawColumn, read_columns
+from fbmpy.data.encoding import encode_values
+from fbmpy.data.table import open_table
+from fbmpy.errors import UserError
+from fbmpy.spec.data import DataSpec
+from fbmpy.spec.table import Column, TableSpec
+from fbmpy.spec.transform import Transform
+
+Task = Literal["regression", "classification"]
+
+USUAL_CATEGORIES = 100  # more are left out, unless the column is declared categorical
+FEW_VALUES, NUMBERED_CLASSES = 10, 30
+MAX_ENCODED_VALUES = 10**9  # cases times inputs
+CENTRED, STANDARDISED = Transform.parse("+@"), Transform.parse("+@x@")
+
+_IDENTIFIER_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|idx|index|key|row|no|nr|number|serial|uuid)\.?$|^id[\W_])|[a-z]I[dD]$"
+)
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingSet:
+    table: TableSpec
+    data: DataSpec
+    cases: Cases  # encoded, but in the table's units
+    reason: str = ""  # for the choice of task; empty if the user chose
+    notes: tuple[str, ...] = ()
+    skipped_rows: int = 0  # that had no target
+
+
+def read_training_set(
+    path: str,
+    target: str,
+    task: Task | None = None,
+    dropped: Sequence[str] = (),
+    categorical: Sequence[str] = (),
+    match_case: bool = False,
+) -> TrainingSet:
+    with open_table(path) as table:
+        position = table.column(target)
+        left_out, declared = ({*map(table.column, names)} for names in (dropped, categorical))
+        if position in left_out:
+            raise UserError(f"'{target}' is the target, so it cannot be dropped")
+        if position in declared and task == "regression":
+            raise UserError(f"'{target}' cannot be both categorical and a regression's target")
+        if position in declared or task == "classification":
+            task, declared = "classification", declared | {position}
+        kept = [column for column in range(table.width) if column not in left_out | {position}]
+        targets, inputs = read_columns(table, position, kept, declared, match_case)
+
+    targets, reason = _choose_task(targets, task)
+    labelled = ~np.isnan(targets.values)
+    notes = [*_merging_notes([targets, *inputs])]
+    if skipped := int((~labelled).sum()):
+        notes.append(f"Left out {skipped} row(s) in which '{targets.name}' is missing.")
+    usable = []
+    for column, raw in zip(kept, inputs, strict=True):
+        raw = raw if raw.overflowed else _restricted(raw, labelled)
+        if fault := _fault(raw, column in declared):
+            notes.append(f"Left out '{raw.name}': {fault}.")
+            continue
+        usable.append(raw)
+        if _looks_like_identifier(raw):
+            notes.append(
+                f"Warning: '{raw.name}' looks like a row identifier, which says nothing about "
+                "new rows; leave it out with --drop."
+            )
+    if not usable:
+        raise UserError(" ".join([f"{table.name} has no column to predict from.", *notes[:3]]))
+    training = encode_training_set(_restricted(targets, labelled), usable, match_case)
+    return replace(training, reason=reason, notes=tuple(notes), skipped_rows=skipped)
+
+
+def encode_training_set(
+    target: RawColumn, inputs: Sequence[RawColumn], match_case: bool = False
+) -> TrainingSet:
+    """A target with categories makes a classification. It may have no gaps."""
+    columns = tuple(map(_describe, inputs))
+    table = TableSpec(columns, target.name, tuple(target.categories or ()), match_case)
+    count = len(table.input_names())
+    if count * len(target.values) > MAX_ENCODED_VALUES:
+        raise UserError(
+            f"{len(target.values):,} rows of {count:,} inputs are over the limit of "
+            f"{MAX_ENCODED_VALUES:,} values"
+        )
+    blocks = [encode_values(each, raw.values) for each, raw in zip(columns, inputs, strict=True)]
+    cases = Cases(np.hstack(blocks), target.values[:, None])
+    scalings = [_scaling(values) for values in cases.inputs.T]
+    data = DataSpec(
+        count,
+        1,
+        len(table.labels) or None,
+        input_transforms=transforms.resolve(scalings, cases.inputs),
+        target_transforms=(
+            () if table.labels else transforms.resolve([STANDARDISED], target.values[:, None])
+        ),
+    )
+    return TrainingSet(table, data, cases)
+
+
+def _choose_task(target: RawColumn, task: Task | None) -> tuple[RawColumn, str]:
+    name, reason = target.name, ""
+    distinct, counts = np.unique(target.values[~np.isnan(target.values)], return_counts=True)
+    if target.categories is not None:
+        if task == "regression":
+            raise UserError(f"'{name}' holds text, so it cannot be the target of a regression")
+        if target.overflowed or (len(distinct) > max(FEW_VALUES, counts.sum() / 2) and not task):
+            many = f"over {MAX_CATEGORIES}" if target.overflowed else len(distinct)
+            raise UserError(f"'{name}' has {many} different values, too many to be classes")
+        reason = "it holds text"
+    elif task is None and target.as_categories and _look_like_classes(distinct, counts):
+        target, reason = target.as_categories, f"it has only {len(distinct)} values"
+    else:
+        reason = f"it holds numbers, {len(distinct)} different ones"
+    if len(distinct) < 2:
+        problem = "has the same value in every row" if len(distinct) else "has no values"
+        raise UserError(f"'{name}' {problem}, so there is nothing to learn")
+    return target, "" if task else reason
+
+
+def _look_like_classes(distinct: Floats, counts: np.ndarray) -> bool:
+    if len(distinct) == 2:
+        return True
+    if not len(distinct) or (distinct % 1).any() or counts.sum() < 3 * len(distinct):
+        return False
+    numbered = distinct[0] in (0, 1) and distinct[-1] - distinct[0] == len(distinct) - 1
+    balanced = 10 * counts.min() >= counts.max()  # counts of events tail off
+    return len(distinct) <= (NUMBERED_CLASSES if numbered and balanced else FEW_VALUES)
+
+
+def _merging_notes(columns: Sequence[RawColumn]) -> list[str]:
+    return [
+        f"In '{raw.name}', '{raw.merged[1]}' counts as '{raw.merged[0]}'; "
+        "--match-case keeps them apart."
+        for raw in columns
+        if raw.merged
+    ]
+
+
+def _restricted(raw: RawColumn, rows: np.ndarray) -> RawColumn:
+    """Those rows, and only the categories that they have."""
+    values = raw.values[rows]
+    if raw.categories is None:
+        return replace(raw, values=values)
+    filled = ~np.isnan(values)
+    present, values[filled] = np.unique(values[filled], return_inverse=True)
+    return replace(raw, values=values, categories=[raw.categories[int(n)] for n in present])
+
+
+def _fault(raw: RawColumn, is_declared: bool) -> str | None:
+    if raw.overflowed and is_declared:
+        raise UserError(f"'{raw.name}' is over the limit of {MAX_CATEGORIES} categories")
+    filled, count = raw.values[~np.isnan(raw.values)], len(raw.categories or ())
+    too_many = count > min(USUAL_CATEGORIES, max(FEW_VALUES, len(filled) / 2))
+    if raw.overflowed or (too_many and not is_declared):
+        many = f"over {MAX_CATEGORIES}" if raw.overflowed else count
+        return f"it has {many} different texts, as identifiers, dates or free text do" + (
+            "" if raw.overflowed else "; --categorical keeps it"
+        )
+    if not len(filled):
+        return "it is empty"
+    if len(filled) == len(raw.values) and filled.min() == filled.max():
+        return "it is constant"
+    return None
+
+
+def _looks_like_identifier(raw: RawColumn) -> bool:
+    values = raw.values
+    if raw.categories is not None or len(values) < 5 or (values % 1 != 0).any():
+        return False
+    distinct = np.unique(values)
+    if _IDENTIFIER_NAME.search(raw.name):
+        return len(distinct) >= 0.9 * len(values)
+    # Measurements this close together would have ties.
+    dense = distinct[-1] - distinct[0] < len(values) * max(1, len(values) / 20)
+    in_order = len(values) >= 20 and bool((np.diff(values) > 0).all())
+    return len(distinct) == len(values) and (dense or in_order)
+
+
+def _describe(raw: RawColumn) -> Column:
+    filled = raw.values[~np.isnan(raw.values)]
+    column = Column(raw.name, tuple(raw.categories or ()), (), len(filled) < len(raw.values))
+    if column.categories:
+        shares = np.bincount(filled.astype(int), minlength=len(column.categories)) / len(filled)
+        return replace(column, fills=tuple(shares[-len(column.indicated) :].tolist()))
+    if not len(filled) or filled.min() == filled.max():  # a computed mean could differ a little
+        return replace(column, fills=(float(filled[0]) if len(filled) else 0.0,))
+    return replace(column, fills=(float((filled / len(filled)).sum()),))
+
+
+def _scaling(values: Floats) -> Transform:
+    """Indicators keep their scale, since standardising a rare one would make it huge."""
+    is_indicator = values.min() == 0 and values.max() == 1 and len(np.unique(values)) <= 3
+    return CENTRED if is_indicator else STANDARDISED
