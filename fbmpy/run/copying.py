@@ -16,7 +16,7 @@ from fbmpy.spec.ranges import IterationRange
 from fbmpy.spec.record_types import IgnoredTypes
 
 # The stored arrays and the rows' sizes depend on these, so a copy always has the newest.
-STRUCTURAL_SPECS = ("net", "model", "data")
+STRUCTURAL_SPECS = ("net", "model", "data", "table")
 
 
 class Numbering(NamedTuple):
@@ -152,4 +152,9 @@ def _inherited(source: Log, target: Log, last: Row | None, ignored: IgnoredTypes
                 f"but the one in {target.path} has {size}{hint}"
             )
     names = own.keys() & {*sizes, "logistic_outputs"}
-    return {name: own[name] for name in names if not ignored.keeps_column(name)}
+    inherited = {name: own[name] for name in names if not ignored.keeps_column(name)}
+    if "sampler" in source.columns and any(
+        source.spec(name) != target.spec(name) for name in STRUCTURAL_SPECS
+    ):
+        inherited["sampler"] = 0  # of another posterior, these are only places to start from
+    return inherited

@@ -110,6 +110,12 @@ def test_appending_to_a_log_with_another_model(cli):
     assert "has 4 weights, but the one in c has 6" in cli.refused("log-append a c")
 
 
+def test_a_draw_from_another_posterior_gets_a_new_warm_up(cli):
+    cli("mc-spec a auto 2", "net-mc a 15", "net-spec b 1 2 1 / ih=9:2 ho=1", "mc-spec b auto 2")
+    cli("log-append a b", "net-mc b 3")
+    assert column("b", "warmup") == [0, 1, 1, 0]
+
+
 def test_chains_are_copied_together_or_picked(cli):
     add_chain("a")
     cli("log-copy a 2: b", "log-copy a 2: c --chain 1", "log-append a new")

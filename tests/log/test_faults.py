@@ -3,7 +3,6 @@
 import errno
 import os
 import shutil
-from functools import partial
 
 import numpy as np
 import pytest
@@ -11,9 +10,8 @@ import pytest
 from fbmpy.errors import UserError
 from fbmpy.log import Log, LogWriter, create_log, disk, writer
 from fbmpy.log.build import RowPlaces
-from tests.support.logs import assert_same_rows, plain_chains, row
+from tests.support.logs import CALLS, assert_same_rows, intercept, plain_chains, row
 
-CALLS = ("pwrite", "fsync", "replace", "posix_fallocate")
 LENGTH, SPEC_AFTER = 4, 2
 DATA = np.arange(6.0).reshape(3, 2)
 
@@ -66,15 +64,6 @@ def check_and_resume(path, committed, whole):
     run(path, [0])
     assert_same_rows(path, whole)
     assert os.listdir(path.parent) == ["log"]
-
-
-def intercept(patch, before):
-    def call(name, real, *arguments):
-        before(name, real, *arguments)
-        return real(*arguments)
-
-    for name in CALLS:
-        patch.setattr(os, name, partial(call, name, getattr(os, name)))
 
 
 def crashes(tmp_path, fault):

@@ -8,11 +8,13 @@ import pytest
 
 import fbmpy
 from fbmpy.errors import UserError
-from fbmpy.log import LogWriter, create_log
+from fbmpy.log import Log, LogWriter, create_log
 from fbmpy.run import jobs
 from fbmpy.run.executors import cluster as executor
 from tests.support.cluster import Cluster
+from tests.support.logs import assert_same_rows, specify_problem
 from tests.support.toy_work import Walk, column, expected_weights, walk
+from tests.support.waiting import running, wait_until
 
 pytest.importorskip("distributed")
 
@@ -112,6 +114,35 @@ def test_the_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(UserError, match=r"pip install 'fbmpy\[dask\]'"):
         walk("log", Walk(1), 1, scheduler="unused")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "net-mc {} 300 --chains 3",
+        "aleco-train {} 20 --members 12 --subset 0.8",
+        "aleco-train {} 300",
+        "ebl-train {} --restarts 3 --cycles 5",
+    ],
+)
+def test_commands_give_the_draws_of_a_local_run(cli, cluster, line):
+    specify_problem(cli)
+    cli("log-copy start - here", "log-copy start - there")
+    cli(line.format("here") + " --jobs 1", line.format("there") + f" --scheduler {cluster.address}")
+    assert Log("there").last_iteration >= 12
+    assert_same_rows("here", "there")
+
+
+def test_killing_the_submitter_leaves_a_log_that_resumes(cli, cluster):
+    specify_problem(cli)
+    cli("mc-spec start auto 20 50", "log-copy start - here")
+    remotely = f"--chains 2 --scheduler {cluster.address}"
+    with running(f"net-mc start 200000 {remotely}") as submitter:
+        wait_until(lambda: submitter.poll() is not None or Log("start").last_iteration > 0)
+    assert submitter.returncode == -9
+    end = Log("start").last_iteration + 20
+    cli(f"net-mc start {end} {remotely}", f"net-mc here {end} --chains 2 --jobs 1")
+    assert_same_rows("here", "start")
 
 
 def test_killing_a_worker_loses_nothing(cluster):

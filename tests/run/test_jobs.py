@@ -4,10 +4,8 @@ import io
 import os
 import pickle
 import signal
-import subprocess
 import sys
 import time
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -18,9 +16,7 @@ from fbmpy.run import cores, jobs
 from fbmpy.run.executors import processes, thread
 from fbmpy.run.executors.interface import Segment
 from tests.support.toy_work import Walk, column, expected_weights, walk
-from tests.support.waiting import PATIENCE, has_ended, wait_until
-
-ROOT = Path(__file__).parents[2]
+from tests.support.waiting import PATIENCE, has_ended, running, wait_until
 
 
 @pytest.fixture(autouse=True)
@@ -156,14 +152,7 @@ main.main()
 @pytest.mark.parametrize("count", [1, 2])
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_signal_ends_everything_even_inside_compiled_code(count, number):
-    with subprocess.Popen(
-        [sys.executable, "-c", STUCK, str(count)],
-        env={**os.environ, "PYTHONPATH": str(ROOT)},
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        start_new_session=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as process:
+    with running(str(count), STUCK) as process:
         for _ in range(count):
             assert process.stdout.readline()
         if number == signal.SIGKILL:  # only the parent, once it has committed of its own accord

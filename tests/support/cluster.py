@@ -4,11 +4,9 @@ import json
 import os
 import subprocess
 import sys
-from pathlib import Path
 
-from tests.support.waiting import wait_until
+from tests.support.waiting import ROOT, wait_until
 
-ROOT = Path(__file__).resolve().parents[2]
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
 # Left to itself, Dask finds its own address by connecting a socket to an outside one.

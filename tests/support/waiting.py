@@ -1,9 +1,40 @@
-"""Wait for another process to get somewhere."""
+"""Run a command in the background, and wait for it to get somewhere."""
 
+import os
+import shlex
+import signal
+import subprocess
+import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 PATIENCE = 120  # seconds; only a hang takes this long
+ROOT = Path(__file__).resolve().parents[2]
+
+# The real program, but committing so often that a test has little to wait for.
+HURRIED = """
+import fbmpy.cli.main, fbmpy.log.writer, fbmpy.run.jobs
+fbmpy.log.writer.COMMIT_SECONDS = fbmpy.run.jobs.SEGMENT_SECONDS = 0.05
+fbmpy.cli.main.main()
+"""
+
+
+@contextmanager
+def running(line, script=HURRIED):
+    """A process that leads its own group, as in a terminal. It is killed when the block ends."""
+    with subprocess.Popen(
+        [sys.executable, "-c", script, *shlex.split(line)],
+        env={**os.environ, "PYTHONPATH": str(ROOT)},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
 
 
 def wait_until(condition):
