@@ -1,7 +1,7 @@
 """The words that commands which read networks share: LOG [RANGE] ... [/ INPUTS [TARGETS]]."""
 
 from fbmpy.errors import UserError
-from fbmpy.spec.ranges import IterationRange, split_logs_and_ranges
+from fbmpy.spec.ranges import IterationRange, looks_like_range, split_logs_and_ranges
 
 SOURCES = "LOG [RANGE] ... [/ TEST-INPUTS [TEST-TARGETS]]"
 
@@ -22,3 +22,11 @@ def leading(words: list[str], *names: str) -> list[str]:
     if len(words) <= len(names):
         raise UserError(f"give {' '.join(names)} and then a log (see --help)")
     return words[: len(names)]
+
+
+def parse_log_and_output(words: list[str], output: str) -> tuple[str, IterationRange | None, str]:
+    """The words LOG [RANGE] OUTPUT."""
+    if len(words) not in (2, 3) or looks_like_range(words[-1]):
+        raise UserError(f"write: LOG [RANGE] {output}")
+    span = IterationRange.parse(words[1]) if len(words) == 3 else None
+    return words[0], span, words[-1]

@@ -2,8 +2,12 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
+from fbmpy.data import transforms
 from fbmpy.log import Log
 from fbmpy.net.layout import Layout
+from fbmpy.run.cases import load_data_spec
 from fbmpy.run.network import data_sizes
 from fbmpy.run.tables import load_table_spec
 from fbmpy.spec.table import Column, TableSpec
@@ -25,7 +29,7 @@ def load_names(log: Log, layout: Layout) -> Names:
     table = load_table_spec(log) or TableSpec(
         tuple(Column(f"input {number + 1}") for number in range(input_count)),
         "target",
-        tuple(map(str, range(class_count))),
+        _class_numbers(log, class_count),
     )
     inputs, classes, targets = table.input_names(), list(table.labels), [table.target]
     if target_count > 1:
@@ -34,3 +38,11 @@ def load_names(log: Log, layout: Layout) -> Names:
     return Names(
         table, inputs, targets, classes, time + inputs, classes if kind == "class" else targets
     )
+
+
+def _class_numbers(log: Log, count: int) -> tuple[str, ...]:
+    """As the data file has them, before any shift."""
+    numbers, spec = np.arange(count, dtype=float)[:, None], load_data_spec(log)
+    if spec is not None and spec.targets == 1:
+        numbers = transforms.invert(spec.target_transforms, numbers)
+    return tuple(f"{number:.10g}" for number in numbers[:, 0])

@@ -127,7 +127,7 @@ def _add_averages(
     for block in predictor.blocks(networks):
         average.add(block)
         if curved and wants_means:
-            raw_means.add(_raw_means(block, curved), block.networks.log_weights)
+            raw_means.add(own_raw_means(block, curved), block.networks.log_weights)
         if options.has("D"):
             own = own_quantiles(block, 0.5).transpose(0, 2, 1)
             medians.add(_unscaled(own, scale), block.networks.log_weights)
@@ -138,10 +138,15 @@ def _add_averages(
     if options.has("p"):
         result.log_probabilities = average.log_probabilities
         if scale and predictor.targets is not None:
-            # A censored time has a probability, not a density, so its units do not matter.
-            density = predictor.targets > 0 if predictor.kind == "survival" else True
-            jacobians = transforms.log_jacobian(scale, predictor.targets) * density
-            result.log_probabilities += jacobians.sum(axis=1)
+            result.log_probabilities += log_jacobians(predictor, scale)
+
+
+def log_jacobians(predictor: Predictor, scale: Sequence[Transform]) -> Floats:
+    """What to add to each case's log probability so that it is in the targets' own units."""
+    assert predictor.targets is not None
+    # A censored time has a probability, not a density, so its units do not matter.
+    density = predictor.targets > 0 if predictor.kind == "survival" else predictor.kind == "real"
+    return (transforms.log_jacobian(scale, predictor.targets) * density).sum(axis=1)
 
 
 def _unscaled(values: Floats, scale: Sequence[Transform] | None) -> Floats:
@@ -153,7 +158,7 @@ def _check_raw_mean(layout: Layout) -> None:
         raise UserError("the mean of a logged target needs Gaussian noise; use the median, 'd'")
 
 
-def _raw_means(block: Evaluation, scale: Sequence[Transform]) -> Floats:
+def own_raw_means(block: Evaluation, scale: Sequence[Transform]) -> Floats:
     """Networks by cases by targets. A logged target is log-normal, with a mean above its median."""
     lift = np.array([transform.log / (2 * transform.scale) for transform in scale])
     variances = block.noise[:, None, :] ** 2 if block.noise.size else 0

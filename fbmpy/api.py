@@ -1,0 +1,128 @@
+"""What `fbmpy.open_log` returns: a log's draws and predictions as arrays."""
+
+import os
+import warnings
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fbmpy.arrays import Floats
+from fbmpy.data.cases import Cases
+from fbmpy.errors import UserError
+from fbmpy.log import Log
+from fbmpy.predict.outputs import Predictor
+from fbmpy.run.cases import load_data_spec, load_raw_cases
+from fbmpy.run.names import load_names
+from fbmpy.run.network import check_data, data_sizes
+from fbmpy.run.networks import NetworkPool
+from fbmpy.run.results import is_warmup, result_pool
+from fbmpy.run.summary import Summary, network_means, output_scale, summarise
+from fbmpy.run.tables import load_table_spec
+from fbmpy.run.variables import equal_ends, named_variables
+from fbmpy.spec.data import DataSpec
+from fbmpy.spec.ranges import IterationRange
+
+
+class OpenLog:
+    """A log as it was when opened. It takes no lock, so a sampler may go on writing."""
+
+    def __init__(
+        self, path: str | os.PathLike[str], iterations: str | None, chain: int | None
+    ) -> None:
+        if chain is not None and chain < 0:
+            raise UserError(f"chains count from 0, so there is no chain {chain}")
+        span = None if iterations is None else IterationRange.parse(str(iterations))
+        self._log = Log(path)
+        self._pool = result_pool(self._log, span, chain)
+        if span is None and is_warmup(self._pool):
+            warnings.warn(f"{path} is still in its warm-up; using its later half", stacklevel=3)
+        self._layout, self._chains = self._pool.layout, equal_ends(self._pool.selections)
+        self._names = names = load_names(self._log, self._layout)
+        self._spec = load_data_spec(self._log) or DataSpec(*data_sizes(self._layout))
+        self.input_names, self.target_names, self.classes = (
+            names.inputs,
+            names.targets,
+            names.classes,
+        )
+
+    def __enter__(self) -> "OpenLog":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        shape = f"{len(self._chains)} chain(s) of {len(self._chains[0])} draw(s)"
+        return f"<fbmpy log {self._log.path!r}: {shape}>"
+
+    def close(self) -> None:
+        """Release the file now; otherwise that happens when this object is no longer used."""
+        self._log.close()
+
+    def read(self, column: str) -> np.ndarray:
+        """A stored column, such as "weights", "sigmas" or "iteration", as chains by draws."""
+        if column not in self._log.columns:
+            known = ", ".join(self._log.columns)
+            raise UserError(f"{self._log.path} has no column '{column}', only {known}")
+        return np.stack([rows.read(column) for rows in self._chains])
+
+    @cached_property
+    def draws(self) -> dict[str, Floats]:
+        """Each group of weights and each free sigma by name, as chains by draws by its shape."""
+        columns = {name: self.read(name) for name in ("weights", "sigmas")}
+        variables = named_variables(self._layout, self._names)
+        return {variable.name: variable.take(columns[variable.column]) for variable in variables}
+
+    def cases(self, part: str = "train") -> tuple[Floats, Floats | None]:
+        """The inputs and the targets of the log's "train" or "test" cases, in their own units."""
+        if part not in ("train", "test"):
+            raise UserError(f"the cases are 'train' or 'test', not '{part}'")
+        raw = load_raw_cases(self._log, "train" if part == "train" else "test")
+        if raw is None:
+            raise UserError(f"{self._log.path} has no '{part}' cases")
+        return raw.inputs, raw.targets
+
+    def predict(self, inputs: Any, quantiles: Sequence[float] = ()) -> Summary:
+        """The predictive distribution's mean, standard deviations and quantiles at each case."""
+        levels = [float(level) for level in np.ravel(quantiles)]
+        return summarise(self._layout, self._spec, self._checked(inputs), self._pool, levels)
+
+    def predict_draws(self, inputs: Any) -> Floats:
+        """Each network's own means, as chains by draws by cases by targets or classes."""
+        predictor = Predictor(self._layout, self._checked(inputs).transformed(self._spec).inputs)
+        scale = output_scale(self._layout, self._spec)
+        means = np.empty(
+            (len(self._chains), len(self._chains[0]), len(predictor.inputs), len(scale))
+        )
+        in_order, start = means.reshape(-1, *means.shape[2:]), 0
+        for block in predictor.blocks(NetworkPool(self._chains)):
+            in_order[start : start + len(block)] = network_means(block, scale)
+            start += len(block)
+        return means
+
+    def _checked(self, inputs: Any) -> Cases:
+        if self._log.spec("data") is not None:
+            check_data(self._layout, self._spec)
+        if hasattr(inputs, "keys") and (table := load_table_spec(self._log)):
+            from fbmpy.data.encoding import encode_frame
+
+            inputs = encode_frame(table, inputs)
+        try:
+            raw = np.array(inputs, dtype=float)
+        except (TypeError, ValueError) as error:
+            raise UserError(f"the inputs must be an array of numbers: {error}") from None
+        if raw.ndim == 1 and self._spec.inputs == 1:
+            raw = raw[:, None]
+        if raw.ndim != 2 or raw.shape[1] != self._spec.inputs or not len(raw):
+            wanted = f"one or more cases by {self._spec.inputs} inputs"
+            raise UserError(f"the inputs must be {wanted}, not of shape {raw.shape}")
+        cases = Cases(raw)
+        if len(faults := np.argwhere(~np.isfinite(cases.transformed(self._spec).inputs))):
+            case, column = faults[0]
+            raise UserError(
+                f"inputs[{case}, {column}] is {raw[case, column]:g}, "
+                f"which {self.input_names[column]} cannot be"
+            )
+        return cases

@@ -1,0 +1,56 @@
+"""The networks that stand for a log's result, and how many of them a quick look can afford."""
+
+import math
+from collections.abc import Sequence
+
+from fbmpy.log import Log
+from fbmpy.net.layout import Layout
+from fbmpy.run.committee import _candidates
+from fbmpy.run.networks import NetworkPool, Selection, every_row, pool_networks
+from fbmpy.spec.ranges import IterationRange
+
+MOST_NETWORKS, FEWEST_NETWORKS = 1000, 20
+MOST_VALUES = 2e7  # outputs that are computed, or weights that are read, in one pass
+MOST_WORK = 2e10  # connections times cases times networks: about a second
+
+
+def result_pool(
+    log: Log, span: IterationRange | None = None, chain: int | None = None
+) -> NetworkPool:
+    """A range; else the draws after the warm-up, finished members, or the last trained network.
+
+    If no chain has left its warm-up, the later half of that stands in: see `is_warmup`.
+    """
+    chains = [rows for rows in every_row(log, chain) if len(rows)]
+    if span is not None or not any(rows[-1:].read("sampler", 0).any() for rows in chains):
+        return NetworkPool(_candidates(log, span, chain))
+    if all(rows[-1:].read("warmup", 0).any() for rows in chains):
+        warming = [rows[rows.read("warmup", 0) != 0] for rows in chains]
+        return NetworkPool([rows[len(rows) // 2 :] for rows in warming])
+    chains = pool_networks(log, None, chain).selections
+    sampled = [rows[rows.read("sampler", 0) != 0] for rows in chains]
+    return NetworkPool([rows for rows in sampled if len(rows)] or chains)
+
+
+def is_warmup(pool: NetworkPool) -> bool:
+    """Whether the sampler was still tuning itself at any of these draws."""
+    return any(rows.read("warmup", 0).any() for rows in pool.selections)
+
+
+def affordable_evaluations(layout: Layout) -> int:
+    """How many pairs of a network and a case fit in one pass."""
+    pieces = len(layout.model.time_points) + 1 if layout.model else 1
+    connections = sum(map(layout.net.connection_count, layout.net.groups))
+    return int(min(MOST_VALUES / layout.net.sizes[-1], MOST_WORK / connections) / pieces)
+
+
+def affordable_networks(layout: Layout, cases: int) -> int:
+    readable = int(MOST_VALUES / layout.weight_count)
+    most = min(MOST_NETWORKS, readable, affordable_evaluations(layout) // max(cases, 1))
+    return max(most, FEWEST_NETWORKS)
+
+
+def thinned(chains: Sequence[Selection], most: int) -> NetworkPool:
+    """Evenly spaced rows that end with each chain's last: about `most` in all, or fewer."""
+    step = math.ceil(sum(map(len, chains)) / most)
+    return NetworkPool([rows[(len(rows) - 1) % step :: step] for rows in chains])
