@@ -1,0 +1,1 @@
+"""The engine for GPUs: JAX differentiates the reference, and runs whole trajectories."""
