@@ -14,7 +14,7 @@ Decorator = Callable[[Callable[..., Any]], Any]
 
 def subcommand(function: Callable[..., Any]) -> click.Command:
     """Declare a command with ordinary arguments."""
-    return click.command()(_version_option(function))
+    return click.command()(version_option(function))
 
 
 def fbm_command(usage: str) -> Callable[[Callable[..., Any]], click.Command]:
@@ -25,7 +25,7 @@ def fbm_command(usage: str) -> Callable[[Callable[..., Any]], click.Command]:
             "words", nargs=-1, type=click.UNPROCESSED, metavar=usage, callback=_refuse_options
         )
         settings = {"ignore_unknown_options": True}
-        return click.command(context_settings=settings)(words(_version_option(function)))
+        return click.command(context_settings=settings)(words(version_option(function)))
 
     return declare
 
@@ -42,7 +42,7 @@ def _refuse_options(context: click.Context, _: click.Parameter, words: tuple[str
     return list(words)
 
 
-_version_option = click.version_option(__version__, message="fbmpy %(version)s")
+version_option: Decorator = click.version_option(__version__, message="fbmpy %(version)s")
 
 precision_option: Decorator = click.option(
     "--precision",
