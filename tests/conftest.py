@@ -83,3 +83,10 @@ def shell(tmp_path, bin_environment):
         return done
 
     return run_script
+
+
+@pytest.fixture
+def jax_back_end(monkeypatch):
+    """Sends `--device gpu` to JAX's CPU back end, unless JAX_PLATFORMS names another."""
+    monkeypatch.setenv("JAX_PLATFORMS", os.environ.get("JAX_PLATFORMS") or "cpu")
+    return pytest.importorskip("jax")
