@@ -126,7 +126,7 @@ KEPT = $(shell expr $(if $(filter narrow10% wide10%,$(@F)),$(HALF) / 10 \| 1,$(H
 	committee $< $(KEPT) --curve --json > $@
 
 %.bayes.trace: %.bayes.h5
-	net-tbl th3l $< > $@
+	net-tbl th3lh1 $< > $@
 
 %.bayes.guesses: %.bayes.h5
 	net-pred bm $< $(KEPT) $(if $(ON_SPIRALS),/ $(@D)/grid) > $@

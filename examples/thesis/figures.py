@@ -23,7 +23,7 @@ def input_space(axes, results):
 
 
 def projected_guesses(axes, results, name):
-    _cases(axes, results.first.table("test"), results.first.table(f"{name}.guesses"), size=4)
+    _cases(axes, results.first.table("test"), results.first.guesses(name), size=4)
 
 
 def _cases(axes, inputs, classes, size):
@@ -38,9 +38,12 @@ def _cases(axes, inputs, classes, size):
 
 
 def hyperparameter(axes, results, name):
-    iterations, sigmas, _ = results.first.table(f"{name}.bayes.trace").T
-    axes.plot(iterations, sigmas, color=COLOURS[0], linewidth=1)
-    axes.set(xlabel="Iteration", ylabel="Sigma of the hidden-to-output weights", ylim=(0, None))
+    iterations, third, _, first = results.first.trace(name).T
+    axes.plot(iterations, third, color=COLOURS[0], linewidth=1, label="third: hidden to output")
+    axes.plot(iterations, first, color=COLOURS[1], linewidth=1, label="first: input to hidden")
+    axes.axhline(0.4, color="black", linestyle="--", linewidth=1, label="the thesis' level, 0.4")
+    axes.set(xlabel="Iteration", ylabel="Sigma", yscale="log")
+    axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, fontsize=8, frameon=False)
 
 
 def whole_set_committees(axes, results):
@@ -108,7 +111,7 @@ def _rows_under_bayes_rate(axes, results):
 
 def burn_ins(axes, results, iterations=30):
     for name, label, colour in ("plain", "cold start", 0), ("hybrid", "ALECO-2 start", 1):
-        traces = results.over_sets(lambda f, name=name: f.table(f"{name}.bayes.trace")[:iterations])
+        traces = results.over_sets(lambda f, name=name: f.trace(name)[:iterations])
         low, middle, high = np.quantile(traces[:, :, 2], [0.1, 0.5, 0.9], axis=0)
         axes.fill_between(traces[0, :, 0], low, high, color=COLOURS[colour], alpha=0.2, linewidth=0)
         axes.plot(traces[0, :, 0], middle, color=COLOURS[colour], label=label)
@@ -119,7 +122,7 @@ def burn_ins(axes, results, iterations=30):
 def spiral_regions(axes, results, name):
     grid, points = results.spirals.table("grid"), results.spirals.table("train")
     side = round(len(grid) ** 0.5)
-    guesses = results.spirals.table(f"{name}.guesses").reshape(side, side).T
+    guesses = results.spirals.guesses(name).reshape(side, side).T
     extent = grid[0, 0], grid[-1, 0], grid[0, 1], grid[-1, 1]
     shades = ListedColormap([colormaps[hue](0.25) for hue in ("Blues", "Oranges")])
     axes.imshow(guesses, shades, origin="lower", extent=extent, vmin=0, vmax=1)

@@ -31,6 +31,15 @@ class Folder:
     def table(self, name):
         return np.loadtxt(self.path / name)
 
+    def trace(self, name):
+        """Sampling iterations so far, hidden-to-output sigma, training loss and input sigma."""
+        trace = self.table(f"{name}.bayes.trace")
+        trace[:, 0] -= name == "hybrid"  # whose first iteration is the ALECO-2 network
+        return trace
+
+    def guesses(self, name):
+        return np.loadtxt(self.path / f"{name}.guesses", usecols=0)
+
     def bayes(self, name):
         return self.run(f"{name}.bayes")
 

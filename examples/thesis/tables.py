@@ -11,7 +11,7 @@ METHODS = {
     "Committee, early-stopped": lambda f: f.members("early").accuracy,
     "Committee, overtrained": lambda f: f.members("over").accuracy,
     "Committee, early-stopped on halves": lambda f: f.members("early", "random", 50).accuracy,
-    "The same from one start": lambda f: f.members("early", "same", 50).accuracy,
+    "Committee, on halves from one start": lambda f: f.members("early", "same", 50).accuracy,
     "One network, early-stopped": lambda f: f.members("early").members.mean(),
     "One network, overtrained": lambda f: f.members("over").members.mean(),
 }
@@ -24,7 +24,7 @@ def _best_size(stopping):
 
 
 def _burn_in(name):
-    return lambda f: burn_in(f.table(f"{name}.bayes.trace"))
+    return lambda f: burn_in(f.trace(name)[:, :3])
 
 
 # Each claim is that the first measure is larger than the second.

@@ -48,7 +48,7 @@ def form_committee(
     """The test cases are those of the first log, unless `test_words` names others."""
     with ExitStack() as stack:
         logs = {path: stack.enter_context(Log(path)) for path in dict(sources)}
-        found = [rows for path, span in sources for rows in _candidates(logs[path], span, chain)]
+        found = [rows for path, span in sources for rows in candidates(logs[path], span, chain)]
         pool = NetworkPool(found)
         test = read_cases(pool.log, test_words) if test_words else load_cases(pool.log, "test")
         scorer = _scorer(pool, test, precision)
@@ -65,7 +65,7 @@ def form_committee(
         return Committee(rank, len(pool), members, len(scorer.known), scores)
 
 
-def _candidates(log: Log, span: IterationRange | None, chain: int | None) -> list[Selection]:
+def candidates(log: Log, span: IterationRange | None, chain: int | None) -> list[Selection]:
     """Without a range: finished members, or an optimiser's last network, or a sampler's draws."""
     if span is None:
         chains = [rows for rows in every_row(log, chain) if len(rows)]

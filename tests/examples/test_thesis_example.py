@@ -38,6 +38,22 @@ def test_the_reduced_makefile_draws_every_figure_and_is_incremental(tmp_path, bi
     assert make() == made
 
 
+def test_forty_hidden_units_solve_the_spirals(cli, tmp_path):
+    (tmp_path / "points").write_text(cli("gen-spirals").out)
+    printed = cli(
+        "net-spec log 2 40 2 / ih=2 bh=6 ho=5",
+        "model-spec log class",
+        "data-spec log 2 1 2 / points . points .",
+        "net-gen log fix 0.5",
+        "mc-spec log repeat 10 heatbath hybrid 100:10 0.2",
+        "net-mc log 1",
+        "mc-spec log repeat 10 heatbath 0.95 hybrid 100:10 0.3 negate",
+        "net-mc log 200",
+        "committee log 101: --json",
+    )
+    assert json.loads(printed.out)["accuracy"] == 1
+
+
 @pytest.fixture(scope="module")
 def significance():
     spec = importlib.util.spec_from_file_location("significance", THESIS / "significance.py")
