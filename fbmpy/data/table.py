@@ -235,6 +235,16 @@ class Chunk:
     def _columns(self) -> list[Sequence[str]]:
         return list(zip(*self._rows, strict=False))
 
+    def parts(self, size: int) -> Iterator["Chunk"]:
+        """These rows, at most `size` at a time."""
+        if len(self) <= size:
+            yield self
+            return
+        for start in range(0, len(self), size):
+            rows = slice(start, start + size)
+            values = None if self._values is None else self._values[rows]
+            yield Chunk(self.table, self.lines[rows].tolist(), self._rows[rows], values)
+
     def text(self, column: int) -> Sequence[str]:
         """A column's cells as written, without quotes or surrounding blanks."""
         return self._columns[column]

@@ -1,0 +1,101 @@
+"""net-apply: predictions for the rows of a table, from a log that net-fit made."""
+
+import json
+import sys
+
+import click
+
+from fbmpy.cli.options import precision_option, subcommand
+from fbmpy.data.table import open_table
+from fbmpy.errors import UserError, note
+from fbmpy.log import Log
+from fbmpy.report import prediction_table
+from fbmpy.run import fitted
+from fbmpy.spec.numbers import is_real
+
+DEFAULT_LEVELS = "0.05,0.5,0.95"
+
+
+@subcommand
+@click.argument("log")
+@click.argument("table")
+@click.option("--score", is_flag=True, help="Print one JSON object of scores against the target.")
+@click.option("--keep", multiple=True, metavar="COLUMN", help="Copy a column; repeatable.")
+@click.option(
+    "--quantiles", metavar="P,...", help=f"Levels of the quantiles.  [default: {DEFAULT_LEVELS}]"
+)
+@click.option(
+    "--draws",
+    type=click.IntRange(min=1),
+    default=fitted.DEFAULT_DRAWS,
+    show_default=True,
+    metavar="N",
+    help="Networks to average over, at most.",
+)
+@click.option("--allow-unseen", is_flag=True, help="Take a category new to the model as missing.")
+@click.option("--encode", is_flag=True, help="Print the rows as numbers for data-spec or net-pred.")
+@precision_option
+def command(
+    log: str,
+    table: str,
+    score: bool,
+    keep: tuple[str, ...],
+    quantiles: str | None,
+    draws: int,
+    allow_unseen: bool,
+    encode: bool,
+    precision: str | None,
+) -> None:
+    """Predict each row of TABLE with the model that net-fit stored in LOG, and print CSV.
+
+    Columns are matched by name, and others are ignored; - is standard input. A regression gives
+    the mean, sd and quantiles in the target's units. The sd has two parts: function_sd, which more
+    data would reduce, and noise_sd. A classification gives the likeliest class and the
+    probability of each.
+
+    \b
+    Example:
+      net-apply model.h5 new-houses.csv --keep id > predictions.csv
+    """
+    if score + encode + bool(keep or quantiles) > 1:
+        raise UserError("--score and --encode go with neither each other, --keep nor --quantiles")
+    if encode:
+        return _encode(log, table, allow_unseen)
+    levels = _levels(DEFAULT_LEVELS if quantiles is None else quantiles)
+    with Log(log) as opened:
+        model = fitted.load_fitted(opened, draws)
+    if model.table.labels:
+        if quantiles:
+            raise UserError(f"{log} predicts classes, which have no quantiles")
+        levels = []
+    with open_table(table) as rows:
+        kept = [*map(rows.column, keep)]
+        if score:
+            print(json.dumps(fitted.score_table(model, rows, allow_unseen, precision)))
+        else:
+            # The header waits for the first rows, so that a wrong table prints nothing.
+            header = prediction_table.header(model, levels, keep)
+            predictions = fitted.predict_table(model, rows, levels, False, allow_unseen, precision)
+            for chunk, _, summary in predictions:
+                copied = [*map(chunk.text, kept)]
+                sys.stdout.write(header + prediction_table.rows(model, summary, copied))
+                header = ""
+    if model.from_warmup:
+        note(f"Warning: {log} is hardly past its warm-up, so these are rough; net-mc continues it.")
+
+
+def _encode(log: str, table: str, allow_unseen: bool) -> None:
+    with Log(log) as opened:
+        spec = fitted.load_encoding(opened)
+    with open_table(table) as rows:
+        with_targets = spec.target.casefold() in (name.casefold() for name in rows.names or ())
+        for _, cases in fitted.encoded_chunks(spec, rows, with_targets, allow_unseen):
+            sys.stdout.write(prediction_table.encoded_rows(cases))
+
+
+def _levels(text: str) -> list[float]:
+    words = [word.strip() for word in text.split(",") if word.strip()]
+    for word in words:
+        if not (is_real(word) and 0 < float(word) < 1):
+            raise UserError(f"a quantile's level must lie between 0 and 1, not '{word}'")
+    return [*dict.fromkeys(map(float, words))]

@@ -1,0 +1,143 @@
+"""net-fit: from a table with named columns to a sampled posterior."""
+
+import os
+import re
+import sys
+from typing import Any
+
+import click
+
+from fbmpy.cli.options import (
+    device_option,
+    precision_option,
+    scheduler_option,
+    seed_option,
+    version_option,
+)
+from fbmpy.data.training_set import Task, read_training_set
+from fbmpy.engines.precision import resolve_precision
+from fbmpy.errors import UserError, note
+from fbmpy.log import Log
+from fbmpy.report.fit import command_lines, ending_lines, plan_lines, printable, relevance_lines
+from fbmpy.run.fit_plan import DEFAULT_HIDDEN, DEFAULT_MINUTES, plan_fit
+from fbmpy.run.fitting import available_cores, create_fit_log, run_fit
+from fbmpy.run.relevance import relevance
+from fbmpy.run.results import is_warmup, result_pool
+from fbmpy.spec.numbers import parse_real, parse_whole
+from fbmpy.spec.sampling import MAX_CHAINS
+
+
+class _TakesSizes(click.Command):
+    """Reads `--hidden 30 20` as `--hidden 30 --hidden 20`; click's options have a set length."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        words: list[str] = []
+        for word in args:
+            follows_size = words[-2:-1] == ["--hidden"] or "".join(words[-1:])[:9] == "--hidden="
+            words += ["--hidden", word] if follows_size and word.isdigit() else [word]
+        return super().parse_args(ctx, words)
+
+
+@click.command(cls=_TakesSizes)
+@click.argument("table")
+@click.argument("log")
+@click.option("--target", required=True, metavar="COLUMN", help="The column to predict.")
+@click.option("--regression", is_flag=True, help="Take the target as a quantity.")
+@click.option("--classification", is_flag=True, help="Take the target's values as labels.")
+@click.option("--drop", multiple=True, metavar="COLUMN", help="Leave out a column; repeatable.")
+@click.option(
+    "--categorical", multiple=True, metavar="COLUMN", help="Take a column as labels; repeatable."
+)
+@click.option("--match-case", is_flag=True, help="Keep categories that differ in case apart.")
+@click.option(
+    "--hidden",
+    multiple=True,
+    metavar="N ...",
+    help="Sizes of the hidden layers; 0 for a linear model.  "
+    f"[default: {' '.join(map(str, DEFAULT_HIDDEN))}]",
+)
+@click.option("--minutes", metavar="M", help=f"Time to sample for.  [default: {DEFAULT_MINUTES:g}]")
+@click.option(
+    "--iterations",
+    type=click.IntRange(1, 10**12),
+    metavar="N",
+    help="Stop by this iteration instead, so that the result can be repeated.",
+)
+@seed_option
+@click.option(
+    "--chains",
+    type=click.IntRange(1, MAX_CHAINS),
+    metavar="K",
+    help="Chains to run.  [default: 4, or fewer if time is short]",
+)
+@click.option("--commands", is_flag=True, help="Print the equivalent commands, as a script.")
+@click.option(
+    "--jobs", type=click.IntRange(min=1), metavar="J", help="Cores to use.  [default: all]"
+)
+@scheduler_option
+@precision_option
+@device_option
+@version_option
+def command(
+    table: str,
+    log: str,
+    target: str,
+    regression: bool,
+    classification: bool,
+    drop: tuple[str, ...],
+    categorical: tuple[str, ...],
+    match_case: bool,
+    hidden: tuple[str, ...],
+    minutes: str | None,
+    iterations: int | None,
+    seed: int,
+    chains: int | None,
+    commands: bool,
+    **machine: Any,
+) -> None:
+    """Fit a Bayesian neural network to TABLE, and store it in LOG for net-apply.
+
+    TABLE is CSV or similar text, perhaps gzipped, or an .xlsx workbook, with a header; - is
+    standard input. Every column but the target is an input: numbers are standardised, and
+    categories and missing values are encoded. Sampling stops when the diagnostics pass or the
+    time runs out. LOG is an ordinary log, which net-mc can continue.
+
+    \b
+    Example:
+      net-fit houses.csv model.h5 --target price --drop id
+    """
+    if regression and classification:
+        raise UserError("give --regression or --classification, not both")
+    if all(map(os.path.exists, (table, log))) and os.path.samefile(table, log):
+        raise UserError(f"{log} is the table itself; give the log another name")
+    sizes, precision = _layer_sizes(hidden), resolve_precision(machine["precision"])
+    limit = DEFAULT_MINUTES if iterations is None else None
+    limit = limit if minutes is None else parse_real(minutes, "--minutes", positive=True)
+    task: Task | None = "regression" if regression else "classification" if classification else None
+
+    training = read_training_set(table, target, task, drop, categorical, match_case)
+    cores = available_cores(machine["jobs"], machine["scheduler"], machine["device"])
+    plan = plan_fit(training, sizes, limit or DEFAULT_MINUTES, cores, chains, iterations)
+    create_fit_log(log, training, plan, seed)
+
+    output = sys.stderr if commands else sys.stdout
+    for line in training.notes:
+        note(printable(line))
+    print(*plan_lines(training, plan), sep="\n", file=output, flush=True)
+    fit = run_fit(log, plan, limit, iterations, **machine)
+    with Log(log) as fitted:
+        pool = result_pool(fitted)
+        lines = ending_lines(fit, log, is_warmup(pool)) + relevance_lines(
+            relevance(pool, precision)
+        )
+    print(*lines, sep="\n", file=output)
+    if commands:
+        sampling = [str(fit.iteration), "--chains", str(plan.chains), "--precision", precision]
+        print(*command_lines(table, log, training, plan, seed, sampling), sep="\n")
+
+
+def _layer_sizes(words: tuple[str, ...]) -> list[int] | None:
+    sizes = re.split(r"[,\s]+", " ".join(words)) if words else None
+    if sizes is None or sizes == ["0"]:
+        return sizes and []
+    return [parse_whole(size, "the size of a hidden layer", 1) for size in sizes]

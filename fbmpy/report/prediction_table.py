@@ -1,0 +1,70 @@
+"""Predictions as CSV that is safe to open in a spreadsheet."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from fbmpy.data.cases import Cases
+from fbmpy.data.numbers import is_number
+from fbmpy.report.number_rows import number_rows
+from fbmpy.run.fitted import FittedModel
+from fbmpy.run.summary import Summary
+
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "＝", "＋", "－", "＠")
+DIGITS = 6
+
+
+def header(model: FittedModel, levels: Sequence[float], kept: Sequence[str]) -> str:
+    names = ["mean", "sd", "function_sd", "noise_sd", *(f"q{100 * each:02g}" for each in levels)]
+    if model.table.labels:
+        names = ["class", *(f"p_{label}" for label in model.table.labels)]
+    return _csv([map(as_text, [*kept, *names])])
+
+
+def rows(model: FittedModel, summary: Summary, kept: Sequence[Sequence[str]]) -> str:
+    """`kept` holds columns of the user's table, which come first."""
+    texts = [[*map(as_text, column)] for column in kept]
+    if model.table.labels:
+        values, labels = model.probabilities(summary), [*map(as_text, model.table.labels)]
+        texts.append([labels[best] for best in values.argmax(axis=1)])
+        formats = [f"%.{DIGITS}g"] * len(labels)
+    else:
+        spreads = summary.sd, summary.function_sd, summary.noise_sd
+        values = np.hstack([summary.mean, *spreads, *summary.quantiles])
+        located = f"%.{_located_digits(model)}g"
+        formats = [located, *[f"%.{DIGITS}g"] * len(spreads), *[located] * len(summary.quantiles)]
+    numbers = "".join(number_rows(",".join(formats), values))
+    if not texts:
+        return numbers
+    cells = (line.split(",") for line in numbers.splitlines())
+    return _csv([*row, *more] for *row, more in zip(*texts, cells, strict=True))
+
+
+def encoded_rows(cases: Cases) -> str:
+    """Inputs and any target, exactly, as data-spec and net-pred read them."""
+    values = cases.inputs if cases.targets is None else np.hstack([cases.inputs, cases.targets])
+    return "".join(number_rows(" ".join(["%r"] * values.shape[1]), values)).replace("nan", "?")
+
+
+def as_text(cell: str) -> str:
+    """A leading apostrophe stops a spreadsheet from running the cell as a formula."""
+    return f"'{cell}" if cell.startswith(FORMULA_STARTS) and not is_number(cell) else cell
+
+
+def _located_digits(model: FittedModel) -> int:
+    """More digits for targets, such as times, that vary little beside their size."""
+    (transform,) = model.data.target_transforms
+    return min(17, DIGITS + 1 + int(np.log10(max(1, abs(transform.shift * transform.scale)))))
+
+
+def _csv(rows: Iterable[Iterable[str]]) -> str:
+    """Some spreadsheets split at semicolons or tabs, so a row that has one is quoted."""
+    text = io.StringIO()
+    plain = csv.writer(text, lineterminator="\n")
+    quoted = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_ALL)
+    for cells in map(list, rows):
+        joined = "".join(cells)
+        (quoted if ";" in joined or "\t" in joined else plain).writerow(cells)
+    return text.getvalue()

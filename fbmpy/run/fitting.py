@@ -1,0 +1,98 @@
+"""Make a log for a training set, and sample until the diagnostics pass or the budget is spent."""
+
+import math
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal, cast
+
+from fbmpy.data.training_set import TrainingSet
+from fbmpy.engines.gpu.device import check_device
+from fbmpy.log import LogWriter, create_log
+from fbmpy.run.cores import usable_cores
+from fbmpy.run.diagnosis import Diagnosis, diagnose
+from fbmpy.run.fit_plan import FitPlan
+from fbmpy.run.jobs import Work
+from fbmpy.run.sampling import run_chains
+from fbmpy.spec.sampling import Sampling
+
+FIRST_DRAWS = 200  # of a chain, before the first diagnosis
+GROWTH = 1.5  # of the draws, from one diagnosis to the next
+ROUND_ROWS = 1000  # that a chain saves between diagnoses; longer rounds are thinned
+
+
+@dataclass(frozen=True)
+class Fit:
+    ending: Literal["passed", "collapsed", "time", "iterations"]
+    diagnosis: Diagnosis
+    iteration: int  # of the chain that got furthest
+
+
+def available_cores(jobs: int | None, scheduler: str | None, device: str) -> int:
+    """Refuses a missing GPU or an unreachable scheduler while no log has been touched."""
+    check_device(device, scheduler)
+    if scheduler is None:
+        return usable_cores(jobs)
+    from fbmpy.run.executors.cluster import ClusterExecutor
+
+    cluster = ClusterExecutor(cast(Work, None), scheduler)  # it is never given an assignment
+    cluster.close(patient=True)
+    return cluster.slots
+
+
+def create_fit_log(path: str, training: TrainingSet, plan: FitPlan, seed: int) -> None:
+    """All at once, so that no half-made log ever takes the place of another."""
+    specs = {
+        "net": plan.net.to_json(),
+        "model": plan.model.to_json(),
+        "data": training.data.to_json(),
+        "table": training.table.to_json(),
+        "seed": {"seed": seed},
+        "mc": plan.operations.to_json(),
+    }
+    assert training.cases.targets is not None
+    arrays = {"train/inputs": training.cases.inputs, "train/targets": training.cases.targets}
+    create_log(path, specs, arrays)
+
+
+def run_fit(
+    path: str,
+    plan: FitPlan,
+    minutes: float | None = None,
+    iterations: int | None = None,
+    *,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    precision: str | None = None,
+    device: str = "cpu",
+) -> Fit:
+    with LogWriter(path) as writer:
+        run = partial(
+            run_chains, writer, jobs=jobs, scheduler=scheduler, precision=precision, device=device
+        )
+        # The clock starts once there is a network to predict with, and any compiling is over.
+        run(Sampling(1), plan.chains)
+        deadline = None if minutes is None else time.monotonic() + 60 * minutes
+        for sampling in _rounds(plan.warmup, iterations):
+            label = f"To iteration {sampling.iteration}"
+            finished = run(sampling, plan.chains, deadline=deadline, label=label).finished
+            diagnosis = diagnose(writer.log, precision=precision)
+            reached = writer.log.last_iteration
+            if diagnosis.converged:
+                return Fit("passed", diagnosis, reached)
+            if [verdict.kind for verdict in diagnosis.verdicts] == ["collapsed"]:
+                return Fit("collapsed", diagnosis, reached)
+            if not finished or (deadline is not None and time.monotonic() >= deadline):
+                return Fit("time", diagnosis, reached)
+        return Fit("iterations", diagnosis, reached)
+
+
+def _rounds(warmup: int, last: int | None) -> Iterator[Sampling]:
+    """They end at set iterations, so a fit that passes does not depend on the machine's speed."""
+    reached, draws = 0, max(FIRST_DRAWS, warmup)
+    while reached != last:
+        goal = min(warmup + draws, last or math.inf)
+        span = int(goal) - max(reached, warmup)
+        yield Sampling(int(goal), save_every=max(1, span // ROUND_ROWS))
+        reached, draws = int(goal), int(GROWTH * draws)
