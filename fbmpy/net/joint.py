@@ -13,7 +13,7 @@ import numpy as np
 
 from fbmpy.arrays import AnyArray, Floats, Integers
 from fbmpy.net.layout import NONE, Layout
-from fbmpy.net.priors import prior_energy
+from fbmpy.net.priors import for_weights, prior_energy
 
 
 class JointCoordinates:
@@ -47,14 +47,17 @@ class JointCoordinates:
         """Minus the log prior density of a position, up to a constant."""
         layout = self.layout
         weights, sigmas = self.state(position, fixed_sigmas, curvatures, xp)
-        adjustments = sigmas[layout.weight_adjustment[layout.weight_adjustment != NONE]]
-        shrinkage = xp.log1p(curvatures * sigmas**2)[layout.weight_sigma] / 2
+        adjusted = layout.weight_adjustment[layout.weight_adjustment != NONE]
+        log_adjustments = np.bincount(adjusted, minlength=len(sigmas)) * xp.log(sigmas)
+        members = np.bincount(layout.weight_sigma, minlength=len(sigmas))
+        shrinkage = members * xp.log1p(curvatures * sigmas**2) / 2
         parents = layout.sigma_parent[self.free]
         means = xp.where(parents == NONE, layout.sigma_width[self.free], sigmas[parents])
         ratios = sigmas[self.free] / means
         hyperprior = layout.sigma_alpha[self.free] * (xp.log(ratios) + 0.5 / ratios**2)
-        normalisers = shrinkage.sum() + xp.log(adjustments).sum()
+        normalisers = shrinkage.sum() + log_adjustments.sum()
         return prior_energy(layout, weights, sigmas, xp) + normalisers + hyperprior.sum()
 
     def _spreads(self, sigmas: AnyArray, curvatures: AnyArray, xp: Any) -> AnyArray:
-        return (sigmas / xp.sqrt(1 + curvatures * sigmas**2))[self.layout.weight_sigma]
+        spreads = sigmas / xp.sqrt(1 + curvatures * sigmas**2)
+        return for_weights(self.layout, spreads, self.layout.weight_sigma, xp)

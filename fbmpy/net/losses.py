@@ -16,6 +16,8 @@ from fbmpy.net.activations import logistic, softplus
 from fbmpy.net.layout import Layout
 from fbmpy.spec.model import ModelSpec
 
+COUNT_BLOCK = 64  # counts summed at once: enough to keep a traced program short
+
 
 class Loss(IntEnum):
     GAUSSIAN = 0
@@ -87,8 +89,17 @@ def student_normaliser(alpha: float) -> float:
     return math.lgamma(alpha / 2) - math.lgamma((alpha + 1) / 2) + math.log(math.pi * alpha) / 2
 
 
-def log_factorials(counts: Floats) -> Floats:
+def censoring_bound(counts: Floats) -> int:
+    """The largest a of any target that means "at most a"."""
+    return int(-np.nanmin(counts, initial=0))
+
+
+def log_factorials(counts: AnyArray, xp: Any = np) -> AnyArray:
     """log(n!) for each count, and zero for censored or missing ones."""
+    if xp is not np:
+        from jax.scipy.special import gammaln
+
+        return gammaln(xp.where(counts > 0, counts, 0) + 1)
     values, places = np.unique(np.where(counts > 0, counts, 0), return_inverse=True)
     return np.array([math.lgamma(n + 1) for n in values])[places].reshape(counts.shape)
 
@@ -96,14 +107,19 @@ def log_factorials(counts: Floats) -> Floats:
 def row_losses(
     loss: Loss,
     outputs: AnyArray,
-    targets: Floats,
+    targets: AnyArray,
     noise: AnyArray = 1.0,
     alpha: float = math.inf,
     xp: Any = np,
+    bound: int | None = None,
 ) -> AnyArray:
-    """Each row's loss, with all normalising terms. `noise` holds each output's noise sigma."""
-    known = ~np.isnan(targets)
-    targets = np.where(known, targets, 0)
+    """Each row's loss, with all normalising terms. `noise` holds each output's noise sigma.
+
+    `bound` is the counts' `censoring_bound`, for callers whose targets cannot be inspected.
+    """
+    known = ~xp.isnan(targets)
+    # Outputs too, as an overflow beside a missing target would make its derivative NaN.
+    outputs, targets = xp.where(known, outputs, 0), xp.where(known, targets, 0)
     if loss in (Loss.GAUSSIAN, Loss.STUDENT):
         squares = ((outputs - targets) / noise) ** 2
         misfit = squares if loss == Loss.GAUSSIAN else (alpha + 1) * xp.log1p(squares / alpha)
@@ -114,9 +130,10 @@ def row_losses(
         shifted = outputs - outputs.max(axis=1, keepdims=True)
         terms = targets * (xp.log(xp.exp(shifted).sum(axis=1, keepdims=True)) - shifted)
     elif loss == Loss.POISSON:
-        terms = xp.exp(outputs) - _log_poisson_terms(outputs, targets, xp)
+        bound = censoring_bound(targets) if bound is None else bound
+        terms = xp.exp(outputs) - _log_poisson_terms(outputs, targets, bound, xp)
     elif loss == Loss.HAZARD:
-        terms = np.abs(targets) * xp.exp(outputs) - (targets > 0) * outputs
+        terms = xp.abs(targets) * xp.exp(outputs) - (targets > 0) * outputs
     elif loss == Loss.SQUARES:
         terms = (outputs - targets) ** 2 / 2
     else:
@@ -124,10 +141,13 @@ def row_losses(
     return xp.where(known, terms, 0).sum(axis=1)
 
 
-def _log_poisson_terms(log_means: AnyArray, counts: Floats, xp: Any) -> AnyArray:
+def _log_poisson_terms(log_means: AnyArray, counts: AnyArray, bound: int, xp: Any) -> AnyArray:
     """log Σ mean^n / n!, over the counts n that each target allows."""
-    total = np.maximum(counts, 0) * log_means - log_factorials(counts)
-    for count in range(1, int(-counts.min(initial=0)) + 1):
-        term = count * log_means - math.lgamma(count + 1)
-        total = xp.where(count <= -counts, xp.logaddexp(total, term), total)
+    total = xp.maximum(counts, 0) * log_means - log_factorials(counts, xp)
+    for first in range(1, bound + 1, COUNT_BLOCK):
+        block = np.arange(first, min(first + COUNT_BLOCK, bound + 1), dtype=float)
+        terms = block * log_means[..., None] - log_factorials(block)
+        terms = xp.where(block <= -counts[..., None], terms, -np.inf)
+        top = xp.maximum(total, terms.max(axis=-1))
+        total = top + xp.log(xp.exp(total - top) + xp.exp(terms - top[..., None]).sum(axis=-1))
     return total

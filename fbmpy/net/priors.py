@@ -4,15 +4,29 @@ from typing import Any
 
 import numpy as np
 
-from fbmpy.arrays import AnyArray, Floats
+from fbmpy.arrays import AnyArray, Floats, Integers
 from fbmpy.net.layout import NONE, Layout
 from fbmpy.net.losses import student_normaliser
 
 
+def for_weights(layout: Layout, by_sigma: AnyArray, index: Integers, xp: Any = np) -> AnyArray:
+    """`by_sigma[index]`, where the index is `weight_sigma` or `weight_adjustment`."""
+    if xp is np:
+        return by_sigma[index]
+    # Differentiated, a lookup would have all a GPU's threads queue to add to a few numbers. Within
+    # a group the index varies by source or by unit, so most of it can be a broadcast instead.
+    parts = []
+    for group in layout.groups:
+        block = index[group.weights].reshape(-1, group.units if group.configured is None else 1)
+        edge = block[:1] if (block == block[:1]).all() else block[:, :1]
+        parts.append(xp.broadcast_to(by_sigma[edge], block.shape).ravel())
+    return xp.concatenate(parts)
+
+
 def weight_scales(layout: Layout, sigmas: AnyArray, xp: Any = np) -> AnyArray:
     """The scale of each weight's prior: its sigma times its adjustment."""
-    adjusted = layout.weight_adjustment != NONE
-    return sigmas[layout.weight_sigma] * xp.where(adjusted, sigmas[layout.weight_adjustment], 1)
+    adjustments = for_weights(layout, xp.append(sigmas, 1), layout.weight_adjustment, xp)
+    return for_weights(layout, sigmas, layout.weight_sigma, xp) * adjustments  # NONE finds the 1
 
 
 def prior_energy(layout: Layout, weights: AnyArray, sigmas: AnyArray, xp: Any = np) -> AnyArray:
