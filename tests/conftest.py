@@ -89,4 +89,6 @@ def shell(tmp_path, bin_environment):
 def jax_back_end(monkeypatch):
     """Sends `--device gpu` to JAX's CPU back end, unless JAX_PLATFORMS names another."""
     monkeypatch.setenv("JAX_PLATFORMS", os.environ.get("JAX_PLATFORMS") or "cpu")
+    # Most of these tests' time goes on compiling.
+    monkeypatch.setenv("XLA_FLAGS", "--xla_backend_optimization_level=0")
     return pytest.importorskip("jax")

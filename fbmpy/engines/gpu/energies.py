@@ -1,0 +1,83 @@
+"""The reference's losses and energies for one chain, as pure functions for JAX to trace."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+from fbmpy.arrays import AnyArray, Floats
+from fbmpy.engines.precision import REAL_TYPES
+from fbmpy.net.forward import network_outputs
+from fbmpy.net.joint import JointCoordinates
+from fbmpy.net.layout import Layout
+from fbmpy.net.losses import Loss, censoring_bound, likelihood_loss, row_losses
+from fbmpy.net.priors import prior_energy
+
+
+@dataclass(frozen=True)
+class Model:
+    """What is compiled into a program. Equal models share their programs."""
+
+    layout: Layout = field(compare=False)
+    specs: str
+    real: type
+    censoring_bound: int
+
+    @classmethod
+    def describe(cls, layout: Layout, targets: Floats, precision: str) -> "Model":
+        specs = json.dumps([layout.net.to_json(), layout.model and layout.model.to_json()])
+        bound = censoring_bound(targets) if likelihood_loss(layout) == Loss.POISSON else 0
+        return cls(layout, specs, REAL_TYPES[precision], bound)
+
+
+class Data(NamedTuple):
+    """Observations on the device, which all chains share."""
+
+    inputs: AnyArray
+    targets: AnyArray
+
+
+# Of (model, data, what is held fixed, position).
+Energy = Callable[[Model, Data, AnyArray, AnyArray], AnyArray]
+
+
+def outputs(model: Model, data: Data, weights: AnyArray) -> AnyArray:
+    return network_outputs(model.layout, weights.astype(model.real), data.inputs, jnp)
+
+
+def loss(model: Model, data: Data, noise: AnyArray, weights: AnyArray) -> AnyArray:
+    losses = row_losses(
+        likelihood_loss(model.layout),
+        outputs(model, data, weights),
+        data.targets,
+        noise.astype(model.real),
+        float(model.layout.noise_alpha),
+        jnp,
+        model.censoring_bound,
+    )
+    return losses.astype(jnp.float64).sum()
+
+
+def weight_energy(model: Model, data: Data, fixed: AnyArray, weights: AnyArray) -> AnyArray:
+    sigmas, beta = fixed
+    noise = sigmas[model.layout.output_noise]
+    # At a beta of zero even an infinite loss must not count, in the energy or in its gradient.
+    misfit = loss(model, data, noise, jnp.where(beta != 0, weights, 0))
+    return jnp.where(beta != 0, beta * misfit, 0) + prior_energy(model.layout, weights, sigmas, jnp)
+
+
+def joint_energy(model: Model, data: Data, fixed: AnyArray, position: AnyArray) -> AnyArray:
+    sigmas, curvatures = fixed
+    coordinates = JointCoordinates(model.layout)
+    weights, _ = coordinates.state(position, sigmas, curvatures, jnp)
+    misfit = loss(model, data, sigmas[model.layout.output_noise], weights)
+    return misfit + coordinates.prior_energy(position, sigmas, curvatures, jnp)
+
+
+def with_gradient(
+    energy: Energy, model: Model, data: Data, fixed: AnyArray, position: AnyArray
+) -> tuple[AnyArray, AnyArray]:
+    return jax.value_and_grad(energy, argnums=3)(model, data, fixed, position)

@@ -1,0 +1,110 @@
+"""One chain's targets on the device, with the interfaces of Posterior and JointPosterior."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fbmpy.arrays import Floats
+from fbmpy.engines.gpu import energies, trajectories
+from fbmpy.engines.gpu.engine import GpuEngine
+from fbmpy.engines.step_scales import StepScales
+from fbmpy.net.joint import JointCoordinates
+from fbmpy.net.losses import Observations
+
+
+@dataclass(frozen=True, eq=False)
+class Window:
+    position: Floats
+    momentum: Floats
+    index: int
+    total_energy: float
+    free_energy: float
+    start_energy: float
+
+
+class GpuTarget(ABC):
+    """Each method is one call to the device."""
+
+    def __init__(self, engine: GpuEngine, energy: energies.Energy, size: int) -> None:
+        self.engine, self._energy, self.size = engine, energy, size
+        self.sigmas: Floats = engine.layout.sigma_width.copy()
+
+    @abstractmethod
+    def _fixed(self) -> Any:
+        """What the energy depends on besides the position."""
+
+    def energy(self, position: Floats) -> float:
+        return float(self.engine.call((self._energy,), self._fixed(), position))
+
+    def energy_gradient(self, position: Floats) -> tuple[float, Floats]:
+        program = energies.with_gradient, self._energy
+        energy, gradient = self.engine.call(program, self._fixed(), position)
+        return float(energy), gradient
+
+    def leapfrog(
+        self,
+        position: Floats,
+        momentum: Floats,
+        stepsizes: Floats,
+        steps: int,
+        half_momentum: bool = True,
+    ) -> None:
+        program = trajectories.leapfrog, self._energy, half_momentum
+        vectors = np.stack([position, momentum, stepsizes])
+        position[:], momentum[:] = self.engine.call(program, self._fixed(), vectors, steps)
+
+    def trajectory(
+        self,
+        position: Floats,
+        momentum: Floats,
+        stepsizes: Floats,
+        steps: int,
+        window: int = 1,
+        jump: int = 1,
+        offset: int = 0,
+        temper: float = 1.0,
+        temperature: float = 1.0,
+        half_momentum: bool = True,
+        pick: tuple[float, float] = (0.0, 0.0),
+    ) -> tuple[Window, Window]:
+        states, reports = self.engine.call(
+            (trajectories.trajectory, self._energy, half_momentum),
+            self._fixed(),
+            np.stack([position, momentum, stepsizes]),
+            np.array([steps // jump, jump, window, offset]),
+            np.array([temper, temperature, *pick], dtype=float),
+        )
+        stay, move = (
+            Window(state[0], state[1], int(report[0]), *report[1:])
+            for state, report in zip(states, reports.tolist(), strict=True)
+        )
+        return stay, move
+
+
+class GpuPosterior(GpuTarget):
+    def __init__(self, engine: GpuEngine) -> None:
+        super().__init__(engine, energies.weight_energy, engine.layout.weight_count)
+        self.beta = 1.0
+
+    def step_scales(self) -> Floats:
+        return self._step_scales.compute(self.sigmas, self.beta)
+
+    @cached_property
+    def _step_scales(self) -> StepScales:
+        return StepScales(self.engine.layout, Observations(self.engine.inputs, self.engine.targets))
+
+    def _fixed(self) -> Any:
+        return self.sigmas, float(self.beta)
+
+
+class GpuJointPosterior(GpuTarget):
+    def __init__(self, engine: GpuEngine) -> None:
+        self.coordinates = JointCoordinates(engine.layout)
+        self.curvatures: Floats = np.zeros(engine.layout.sigma_count)
+        super().__init__(engine, energies.joint_energy, self.coordinates.size)
+
+    def _fixed(self) -> Any:
+        return self.sigmas, self.curvatures

@@ -1,0 +1,131 @@
+"""Leapfrog trajectories with windows of states, step for step as in kernels/dynamics.py.
+
+Lengths are traced values, so changing them compiles nothing, and they may differ within a batch.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+from fbmpy.arrays import AnyArray
+from fbmpy.engines.gpu.energies import Data, Energy, Model, with_gradient
+
+Potential = Callable[[AnyArray], tuple[AnyArray, AnyArray]]
+
+
+class Point(NamedTuple):
+    position: AnyArray
+    momentum: AnyArray
+    energy: AnyArray  # potential
+    gradient: AnyArray
+
+
+class Kept(NamedTuple):
+    """A window so far, and the state that it has chosen."""
+
+    position: AnyArray
+    momentum: AnyArray
+    jumps: AnyArray  # from the start
+    total_energy: AnyArray
+    free_energy: AnyArray
+    seed: AnyArray
+
+
+def leapfrog(
+    energy: Energy, half_momentum: bool, model: Model, data: Data,
+    fixed: AnyArray, vectors: AnyArray, steps: AnyArray,
+) -> tuple[AnyArray, AnyArray]:  # fmt: skip
+    position, momentum, stepsizes = vectors
+    potential = partial(with_gradient, energy, model, data, fixed)
+    start = Point(position, momentum, *potential(position))
+    end = _take_steps(potential, half_momentum, start, stepsizes, steps)
+    return end.position, end.momentum
+
+
+def trajectory(
+    energy: Energy, half_momentum: bool, model: Model, data: Data,
+    fixed: AnyArray, vectors: AnyArray, counts: AnyArray, reals: AnyArray,
+) -> tuple[AnyArray, AnyArray]:  # fmt: skip
+    """The two windows' states and their reports, each as one array, since transfers are slow."""
+    position, momentum, stepsizes = vectors
+    jumps, jump, window, offset = counts
+    temper, temperature, *picks = reals
+    potential = partial(with_gradient, energy, model, data, fixed)
+    start = Point(position, momentum, *potential(position))
+    first_move = jumps - window + 1
+
+    def offer(windows: list[Kept], point: Point, place: AnyArray) -> list[Kept]:
+        return [
+            _offer(kept, inside, point, place - offset, temperature)
+            for kept, inside in zip(windows, (place < window, place >= first_move), strict=True)
+        ]
+
+    def visit(number: AnyArray, carried: tuple[Point, list[Kept]]) -> tuple[Point, list[Kept]]:
+        point, windows = carried
+        point = _select(number == offset + 1, start, point)  # the backward part is done
+        backward = number <= offset
+        place = jnp.where(backward, offset - number, number)
+        factor = jnp.where((window <= place) & (place <= first_move), jnp.sqrt(temper), 1)
+        point = _heat(point, jnp.where(2 * place - 2 < jumps, factor, 1 / factor))
+        steps = jnp.where(number <= jumps, jump, 0)  # a finished chain must not hold up its batch
+        signed = jnp.where(backward, -stepsizes, stepsizes)
+        point = _take_steps(potential, half_momentum, point, signed, steps)
+        point = _heat(point, jnp.where(2 * place <= jumps, factor, 1 / factor))
+        return point, offer(windows, point, place)
+
+    start_energy, infinity = _total_energy(start), jnp.float64(jnp.inf)
+    windows = [
+        Kept(position, momentum, 0 * offset, total, infinity, (pick * 2.0**53).astype(jnp.uint64))
+        for total, pick in zip((start_energy, infinity), picks, strict=True)
+    ]
+    _, windows = jax.lax.fori_loop(1, jumps + 1, visit, (start, offer(windows, start, offset)))
+    states = [[kept.position, kept.momentum] for kept in windows]
+    reports = [[kept.jumps, kept.total_energy, kept.free_energy, start_energy] for kept in windows]
+    return jnp.array(states), jnp.array(reports)
+
+
+def _take_steps(
+    potential: Potential, half_momentum: bool, start: Point, stepsizes: AnyArray, steps: AnyArray
+) -> Point:
+    def kick_first(_: AnyArray, point: Point) -> Point:
+        momentum = point.momentum - stepsizes / 2 * point.gradient
+        position = point.position + stepsizes * momentum
+        energy, gradient = potential(position)
+        return Point(position, momentum - stepsizes / 2 * gradient, energy, gradient)
+
+    def drift_first(_: AnyArray, point: Point) -> Point:
+        position = point.position + stepsizes / 2 * point.momentum
+        momentum = point.momentum - stepsizes * potential(position)[1]
+        return point._replace(position=position + stepsizes / 2 * momentum, momentum=momentum)
+
+    end = jax.lax.fori_loop(0, steps, kick_first if half_momentum else drift_first, start)
+    return end if half_momentum else end._replace(energy=potential(end.position)[0])
+
+
+def _offer(
+    kept: Kept, inside: AnyArray, point: Point, jumps: AnyArray, temperature: AnyArray
+) -> Kept:
+    """Add a state to a window, which keeps one of its states by Boltzmann weight."""
+    energy = _total_energy(point)
+    free = -temperature * jnp.logaddexp(-kept.free_energy / temperature, -energy / temperature)
+    # The CPU's generator, so that both devices choose the same state.
+    seed = kept.seed * jnp.uint64(6364136223846793005) + jnp.uint64(1442695040888963407)
+    chosen = (seed >> 11) / 2.0**53 < jnp.exp((free - energy) / temperature)
+    offered = _select(chosen, Kept(point.position, point.momentum, jumps, energy, free, seed), kept)
+    offered = offered._replace(free_energy=free, seed=seed)
+    return _select(inside & jnp.isfinite(energy), offered, kept)
+
+
+def _heat(point: Point, factor: AnyArray) -> Point:
+    return point._replace(momentum=factor * point.momentum)
+
+
+def _total_energy(point: Point) -> AnyArray:
+    return point.energy + (point.momentum**2).sum() / 2
+
+
+def _select(condition: AnyArray, if_true: Any, if_false: Any) -> Any:
+    return jax.tree.map(partial(jnp.where, condition), if_true, if_false)
