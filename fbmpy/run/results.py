@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from fbmpy.log import Log
 from fbmpy.net.layout import Layout
-from fbmpy.run.committee import _candidates
+from fbmpy.run.committee import candidates
 from fbmpy.run.networks import NetworkPool, Selection, every_row, pool_networks
 from fbmpy.spec.ranges import IterationRange
 
@@ -23,7 +23,7 @@ def result_pool(
     """
     chains = [rows for rows in every_row(log, chain) if len(rows)]
     if span is not None or not any(rows[-1:].read("sampler", 0).any() for rows in chains):
-        return NetworkPool(_candidates(log, span, chain))
+        return NetworkPool(candidates(log, span, chain))
     if all(rows[-1:].read("warmup", 0).any() for rows in chains):
         warming = [rows[rows.read("warmup", 0) != 0] for rows in chains]
         return NetworkPool([rows[len(rows) // 2 :] for rows in warming])
