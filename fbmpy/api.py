@@ -17,7 +17,7 @@ from fbmpy.run.cases import load_data_spec, load_raw_cases
 from fbmpy.run.names import load_names
 from fbmpy.run.network import check_data, data_sizes
 from fbmpy.run.networks import NetworkPool
-from fbmpy.run.results import is_warmup, result_pool
+from fbmpy.run.results import result_pool, without_warmup
 from fbmpy.run.summary import Summary, network_means, output_scale, summarise
 from fbmpy.run.tables import load_table_spec
 from fbmpy.run.variables import equal_ends, named_variables
@@ -36,7 +36,9 @@ class OpenLog:
         span = None if iterations is None else IterationRange.parse(str(iterations))
         self._log = Log(path)
         self._pool = result_pool(self._log, span, chain)
-        if span is None and is_warmup(self._pool):
+        if span is None and (draws := without_warmup(self._pool)):
+            self._pool = NetworkPool(draws)
+        elif span is None:
             warnings.warn(f"{path} is still in its warm-up; using its later half", stacklevel=3)
         self._layout, self._chains = self._pool.layout, equal_ends(self._pool.selections)
         self._names = names = load_names(self._log, self._layout)

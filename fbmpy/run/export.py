@@ -16,7 +16,7 @@ from fbmpy.run.names import Names, load_names
 from fbmpy.run.network import check_data
 from fbmpy.run.networks import NetworkPool, Selection, every_row, select
 from fbmpy.run.predictions import log_jacobians
-from fbmpy.run.results import result_pool
+from fbmpy.run.results import result_pool, without_warmup
 from fbmpy.run.variables import Variable, equal_ends, named_variables
 from fbmpy.spec.ranges import IterationRange
 
@@ -63,9 +63,9 @@ def plan_export(
     precision: str | None,
 ) -> Export:
     pool = result_pool(log, span, chain)
-    tuned = [rows[rows.read("warmup", 0) == 0] for rows in pool.selections]
-    if not (chains := [rows for rows in tuned if len(rows)]):
-        raise UserError(f"{log.path} has only warm-up iterations there; run net-mc for longer")
+    if not (chains := without_warmup(pool)):
+        place = "yet" if span is None else "in the range"
+        raise UserError(f"{log.path} has no draws after its warm-up {place}; run net-mc for longer")
     export = Export(pool.layout, load_names(log, pool.layout), equal_ends(chains))
     if (length := len(export.draws[0])) < max(map(len, chains)):
         export.notes.append(f"The chains differ in length, so each gives its last {length} draws.")

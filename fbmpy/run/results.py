@@ -3,12 +3,15 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
+
 from fbmpy.log import Log
 from fbmpy.net.layout import Layout
 from fbmpy.run.committee import candidates
-from fbmpy.run.networks import NetworkPool, Selection, every_row, pool_networks
+from fbmpy.run.networks import NetworkPool, Selection, every_row, pool_networks, posterior_rows
 from fbmpy.spec.ranges import IterationRange
 
+FEW_DRAWS = 20  # in each chain
 MOST_NETWORKS, FEWEST_NETWORKS = 1000, 20
 MOST_VALUES = 2e7  # outputs that are computed, or weights that are read, in one pass
 MOST_WORK = 2e10  # connections times cases times networks: about a second
@@ -19,17 +22,24 @@ def result_pool(
 ) -> NetworkPool:
     """A range; else the draws after the warm-up, finished members, or the last trained network.
 
-    If no chain has left its warm-up, the later half of that stands in: see `is_warmup`.
+    Until a few draws have followed the warm-up, its later half joins them: see `is_warmup`.
     """
     chains = [rows for rows in every_row(log, chain) if len(rows)]
     if span is not None or not any(rows[-1:].read("sampler", 0).any() for rows in chains):
         return NetworkPool(candidates(log, span, chain))
-    if all(rows[-1:].read("warmup", 0).any() for rows in chains):
-        warming = [rows[rows.read("warmup", 0) != 0] for rows in chains]
-        return NetworkPool([rows[len(rows) // 2 :] for rows in warming])
-    chains = pool_networks(log, None, chain).selections
-    sampled = [rows[rows.read("sampler", 0) != 0] for rows in chains]
-    return NetworkPool([rows for rows in sampled if len(rows)] or chains)
+    draws = [rows[rows.read("sampler", 0) != 0] for rows in posterior_rows(log, None, chain)]
+    warming = [np.flatnonzero(rows.read("warmup", 0)) for rows in chains]
+    if sum(map(len, draws)) < min(FEW_DRAWS * len(chains), sum(map(len, warming)) / 4):
+        halves = zip(chains, warming, strict=True)
+        draws = [rows[places[len(places) // 2] :] for rows, places in halves if len(places)]
+    draws = [rows for rows in draws if len(rows)]
+    return NetworkPool(draws) if draws else pool_networks(log, None, chain)
+
+
+def without_warmup(pool: NetworkPool) -> list[Selection]:
+    """The pool's other rows, of the chains that have any."""
+    chains = [rows[rows.read("warmup", 0) == 0] for rows in pool.selections]
+    return [rows for rows in chains if len(rows)]
 
 
 def is_warmup(pool: NetworkPool) -> bool:

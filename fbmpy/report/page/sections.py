@@ -1,0 +1,149 @@
+"""Gather whatever a log can show, and fill the page's template with it."""
+
+import math
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from fbmpy import __version__
+from fbmpy.errors import UserError, note
+from fbmpy.log import Log
+from fbmpy.report.diagnosis import HEALTHY, shown_quantities
+from fbmpy.report.output_file import replacing
+from fbmpy.report.page import specification
+from fbmpy.report.page.accuracy import describe_accuracy
+from fbmpy.report.page.canvas import PALETTE, page_style
+from fbmpy.report.page.fit import fit_pictures
+from fbmpy.report.page.traces import trace_picture
+from fbmpy.run.assessment import assess
+from fbmpy.run.cases import load_data_spec, load_raw_cases
+from fbmpy.run.diagnosis import diagnose
+from fbmpy.run.history import trace_history
+from fbmpy.run.names import Names, load_names
+from fbmpy.run.network import check_data, load_layout
+from fbmpy.run.networks import NetworkPool, every_row
+from fbmpy.run.relevance import MOST_COLUMNS, relevance
+from fbmpy.run.results import is_warmup, result_pool
+from fbmpy.run.slices import Slicer
+from fbmpy.spec.ranges import IterationRange
+
+SUFFIXES = (".html", ".htm")
+MOST_BARS = 25
+
+Context = dict[str, Any]
+
+
+def write_page(
+    log: Log,
+    path: str,
+    span: IterationRange | None = None,
+    chain: int | None = None,
+    precision: str | None = None,
+) -> None:
+    with replacing(path, SUFFIXES) as scratch:
+        with page_style(), np.errstate(all="ignore"):  # a diverged network shows as a gap
+            context = _gather(log, span, chain, precision)
+        templates = Environment(
+            loader=PackageLoader("fbmpy.report"),
+            autoescape=True,
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+        )
+        templates.filters["number"] = _number
+        page = templates.get_template("page.html").render(context)
+        Path(scratch).write_text(page, encoding="utf-8", errors="replace")
+    if context["obstacle"]:
+        note(f"{path} shows only the specification: {context['obstacle']}")
+
+
+def _gather(
+    log: Log, span: IterationRange | None, chain: int | None, precision: str | None
+) -> Context:
+    layout = load_layout(log)
+    names = load_names(log, layout)
+    context: Context = {
+        "title": os.path.basename(log.path),
+        "version": __version__,
+        "headline": specification.headline(layout, names.targets),
+        "priors": list(specification.prior_rows(layout)),
+        "commands": list(specification.commands(log, layout)),
+        "obstacle": None,
+        "case_counts": {},
+    }
+    try:
+        if spec := load_data_spec(log):
+            check_data(layout, spec)
+        cases = {"training": load_raw_cases(log, "train"), "test": load_raw_cases(log, "test")}
+    except UserError as error:
+        return context | {"obstacle": f"its data cannot be used; {error}"}
+    context["case_counts"] = {part: len(each) for part, each in cases.items() if each}
+    if not any(map(len, every_row(log, chain))):
+        return context | {"obstacle": "the log holds no networks yet; net-mc samples some"}
+    pool = result_pool(log, span, chain)
+    context |= _describe_networks(pool) | _describe_predictions(pool, names, precision)
+    return context | _describe_run(pool, names, span, chain, precision)
+
+
+def _describe_networks(pool: NetworkPool) -> Context:
+    ends = np.array([rows[np.array([0, -1])].read("iteration") for rows in pool.selections])
+    return {
+        "networks": len(pool),
+        "chains": len(pool.selections),
+        "iterations": (ends.min(), ends.max()),
+        "sampled": any(rows.read("sampler", 0).any() for rows in pool.selections),
+        "in_warmup": is_warmup(pool),
+    }
+
+
+def _describe_predictions(pool: NetworkPool, names: Names, precision: str | None) -> Context:
+    kind = pool.layout.model.kind if pool.layout.model else None
+    found, shares = assess(pool, precision), relevance(pool, precision)
+    ranked = sorted(range(len(shares)), key=lambda place: -shares[place][1])
+    columns = range(len(names.table.columns))
+    return {
+        "kind": kind,
+        "assessment": found,
+        "accuracy": found and describe_accuracy(found, names, kind),
+        "columns": len(columns),
+        "most_columns": MOST_COLUMNS,
+        "shares": [shares[place] for place in ranked[:MOST_BARS]],
+        "fit": fit_pictures(Slicer(pool, precision), ranked or columns, names),
+    }
+
+
+def _describe_run(
+    pool: NetworkPool,
+    names: Names,
+    span: IterationRange | None,
+    chain: int | None,
+    precision: str | None,
+) -> Context:
+    def named(text: str) -> str:
+        """net-diag knows inputs only by their numbers."""
+        return re.sub(r", input (\d+)", lambda hit: f", {names.input_units[int(hit[1]) - 1]}", text)
+
+    diagnosis = diagnose(pool.log, span, chain, precision)
+    slowest = sorted(diagnosis.moving, key=lambda quantity: quantity.ess)[:1]
+    history = trace_history(pool.log, chain, precision, [quantity.name for quantity in slowest])
+    is_sampled = any(rows.read("sampler", 0).any() for rows in pool.selections)
+    first = min(int(rows[:1].read("iteration")[0]) for rows in pool.selections) if is_sampled else 0
+    traced = [f"chain {rows.chain_number}" for rows in history.chains]
+    return {
+        "diagnosis": diagnosis,
+        "healthy": HEALTHY,
+        "named": named,
+        "quantities": shown_quantities(diagnosis),
+        "traces": [trace_picture(history, name, named(name), first) for name in history.traces],
+        "trace_legend": list(zip(PALETTE, traced, strict=False)),
+        "shaded": any(rows[:1].read("iteration")[0] < first for rows in history.chains),
+        "thinned": any(len(rows) < len(rows.chain) for rows in history.chains),
+    }
+
+
+def _number(value: float, style: str = ",") -> str:
+    return "–" if math.isnan(value) else format(value, style)
