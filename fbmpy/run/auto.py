@@ -19,10 +19,10 @@ from fbmpy.net.priors import fixed_sigmas, weight_scales
 FIRST_STEP = 0.1
 START_SIGMA = 0.5
 SETTLING = 8  # first iterations, in which sigmas stay put lest they collapse before weights fit
-CENTRING = 0.1  # the share of the curvature that the coordinates allow for; 0 is non-centred
-LENGTH_FACTOR = 3  # a trajectory's length, over a typical weight's prior scale
+CENTRING = 0.01  # the share of the curvature that the coordinates allow for; 0 is non-centred
+LENGTH_FACTOR = 4  # a trajectory's length, over a typical weight's prior scale
 SHORTEST_TRAJECTORY = 8
-ITERATION_STEPS = 300  # short trajectories are repeated up to about this many steps
+ITERATION_STEPS = 200  # short trajectories are repeated up to about this many steps
 
 # What the warm-up learns, carried from row to row. The arrays have an entry for each sigma.
 TUNING = (

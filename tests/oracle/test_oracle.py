@@ -24,6 +24,12 @@ def replay(cli, path):
         yield step, np.array(NUMBER.findall(printed.replace("+-", " ")), dtype=float)
 
 
+def assert_summary(step, printed):
+    assert len(printed) == step["count"], step["run"]
+    values = {"mean": np.asarray, "mean_log": np.log}[step["summary"]](printed)
+    assert values.mean() == pytest.approx(step["value"], abs=step["atol"]), step["run"]
+
+
 def test_every_case_is_present():
     assert (len(EXACT), len(POSTERIOR)) == (24, 4)
 
@@ -49,6 +55,14 @@ def test_posterior_case(cli, monkeypatch, path, precision):
     monkeypatch.setenv("FBMPY_PRECISION", precision)
     for step, printed in replay(cli, path):
         if "summary" in step:
-            assert len(printed) == step["count"], step["run"]
-            values = {"mean": np.asarray, "mean_log": np.log}[step["summary"]](printed)
-            assert values.mean() == pytest.approx(step["value"], abs=step["atol"]), step["run"]
+            assert_summary(step, printed)
+
+
+@pytest.mark.parametrize("path", POSTERIOR, ids=lambda path: path.stem)
+def test_auto_has_the_same_posterior(cli, path):
+    def with_auto(line, stdin):
+        return cli("mc-spec log auto 200 100" if line.startswith("mc-spec") else line, stdin=stdin)
+
+    for step, printed in replay(with_auto, path):
+        if "summary" in step and not step["run"].startswith("net-tbl r "):
+            assert_summary(step, printed)

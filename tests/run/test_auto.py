@@ -1,0 +1,126 @@
+import json
+
+import numpy as np
+import pytest
+
+from fbmpy.engines.cpu import Engine
+from fbmpy.engines.joint import JointPosterior
+from fbmpy.net.forward import network_outputs
+from fbmpy.net.layout import Layout
+from fbmpy.net.losses import hazard_pieces, observations
+from fbmpy.net.priors import draw_sigmas, draw_weights
+from fbmpy.predict.draws import draw_targets
+from fbmpy.run.auto import TUNING, AutoSampler
+from fbmpy.spec.model import ModelSpec
+from fbmpy.spec.network import NetSpec
+from tests.support.geweke import geweke
+from tests.support.logs import assert_same_rows, plain_chains
+from tests.support.networks import MODELS, NETS, layout_of, random_observations
+from tests.support.trained import column, gauss5_log, regression_log, write_gauss5
+
+INPUTS = np.array([[-1.0, 0.3], [0.2, -0.8], [1.3, 0.5]])
+
+
+def frozen_geweke(model_name, spoil=lambda target: None):
+    model = ModelSpec.parse(MODELS[model_name].split())
+    outputs = 1 if model.kind == "survival" else 2
+    net = f"2 2 {outputs} / ih=0.8:6:6 bh=0.5:6:8 ah=8 ho=0.5:10 bo=0.4"
+    layout = Layout(NetSpec.parse(net.split()), model)
+    covariates = INPUTS[:, 1:] if model.time_points else INPUTS
+    inputs = covariates
+    if model.time_points:
+        inputs = np.array([[time, *x] for time in hazard_pieces(model)[1] for x in covariates])
+    engine = Engine(layout, inputs, np.zeros((len(inputs), outputs)))
+    target = JointPosterior(engine)
+    spoil(target)
+    sampler = AutoSampler(target, warmup=0, most_steps=12)
+    ones = np.ones(layout.sigma_count)
+    tuning = dict(zip(TUNING, (0.35, 12, 60 * ones, -0.5 * ones, 20 * ones), strict=True))
+
+    def draw_prior(generator):
+        sigmas = draw_sigmas(layout, generator)
+        weights = draw_weights(layout, sigmas, generator)
+        return {"weights": weights, "sigmas": sigmas, "auto_iterations": 0, **tuning}
+
+    def draw_data(row, generator):
+        values = network_outputs(layout, row["weights"], inputs).T.reshape(1, -1, len(covariates))
+        noise = row["sigmas"][None, layout.output_noise]
+        rows = observations(layout, covariates, draw_targets(layout, values, noise, generator)[0].T)
+        engine.set_rows(rows.inputs, rows.targets)
+
+    def statistics(row, _):
+        loss = engine.loss(
+            row["weights"], row["sigmas"][layout.output_noise] if model.noise else None
+        )
+        sizes = [np.log(np.abs(row["weights"][g.weights]).sum()) for g in layout.groups if g.size]
+        return [np.arcsinh(loss), *sizes, *np.log(row["sigmas"])]
+
+    return geweke(draw_prior, draw_data, lambda row, _, g: sampler.iterate(row, g), statistics, 700)
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_the_frozen_sampler_passes_geweke(model):
+    frozen_geweke(model).assert_invariant()
+
+
+def test_a_wrong_hyperprior_in_the_trajectories_fails_geweke():
+    def widen_hyperprior(target):
+        target._context.widths = 1.5 * target._context.widths
+
+    frozen_geweke("binary", widen_hyperprior).assert_broken()
+
+
+@pytest.mark.parametrize(
+    ("net", "model"), [(net, "student") for net in NETS] + [("one hidden", m) for m in MODELS]
+)
+def test_every_network_and_model_tunes_to_a_moderate_rejection_rate(net, model):
+    generator, layout = np.random.default_rng(1), layout_of(net, model)
+    rows = random_observations(layout, 30, generator)
+    sampler = AutoSampler(JointPosterior(Engine(layout, rows.inputs, rows.targets)), 150, 40)
+    history = [sampler.start(generator, None)]
+    for _ in range(250):
+        history.append(sampler.iterate(history[-1], generator))
+    assert np.isfinite([row["weights"] for row in history]).all()
+    assert 0.02 < np.mean([row["rejection_rate"] for row in history[151:]]) < 0.5
+
+
+def test_a_bare_log_is_sampled_by_auto_which_marks_its_warmup_and_then_freezes(cli):
+    write_gauss5(cli)
+    gauss5_log(cli, "log", "5 5 5 / ih=0.2:0.5:1 bh=0.05:0.5 ho=x0.05:0.5 bo=0.05:0.5")
+    cli("net-mc log 1700")
+    assert column("log", "warmup").tolist() == [1] * 1000 + [0] * 700
+    for name in TUNING:
+        assert (column("log", name)[999:] == column("log", name)[999]).all()
+    assert "iterations used: 700" in cli("net-pred pa log").out
+    assert json.loads(cli("net-diag log --json").out)["converged"]
+
+
+def test_draws_depend_neither_on_stops_nor_on_jobs(cli):
+    for log in ("whole", "parts"):
+        regression_log(cli, log)
+        cli(f"mc-spec {log} auto 30 50")
+    cli("net-mc whole 50 --chains 2 --jobs 1")
+    cli("net-mc parts 5 --chains 2 --jobs 2", "net-mc parts 31", "net-mc parts 50")
+    assert_same_rows("whole", "parts")
+    first, second = plain_chains("whole")
+    assert not np.allclose(first["weights"][0], second["weights"][0], atol=0.1)
+
+
+def test_it_copes_with_unscaled_data(cli):
+    generator = np.random.default_rng(1)
+    x = generator.uniform(0, 5000, 80)
+    np.savetxt("cases", np.column_stack([x, 300 + 0.1 * x + generator.normal(0, 20, 80)]))
+    cli("net-spec log 1 4 1 / ih=0.001:0.5 bh=1:0.5 ho=100:0.5 bo=1000")
+    cli("model-spec log real 1:0.1", "data-spec log 1 1 / cases .", "mc-spec log auto 400 300")
+    cli("net-mc log 500")
+    assert np.median(column("log", "sigmas")[400:, -1]) == pytest.approx(20, rel=0.35)
+
+
+def test_overflowing_trajectories_are_rejected_and_counted():
+    layout = Layout(NetSpec.parse("1 1 / io=1 bo=1".split()), ModelSpec("count"))
+    engine = Engine(layout, np.array([[1e6], [-1e6]]), np.array([[3.0], [0.0]]))
+    sampler, generator = AutoSampler(JointPosterior(engine), 0, 16), np.random.default_rng(1)
+    start = sampler.start(generator, {"weights": np.zeros(2), "sigmas": layout.sigma_width})
+    row = sampler.iterate(start | {"tuned_step": 1e6}, generator)
+    assert (row["nonfinite"], row["rejection_rate"]) == (1, 1)
+    assert abs(row["weights"]).max() == 0
