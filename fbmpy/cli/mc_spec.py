@@ -1,0 +1,56 @@
+"""mc-spec: set or show the operations of a Markov chain iteration."""
+
+from fbmpy.cli.options import fbm_command, print_lines
+from fbmpy.errors import UserError
+from fbmpy.log import Log, LogWriter
+from fbmpy.report.operations import NO_OPERATIONS, operation_lines
+from fbmpy.run.recipes import operations_history, store_operations
+from fbmpy.spec.numbers import is_whole
+
+
+@fbm_command("LOG [OPERATION... [/ leapfrog [halfp|halfq]] | INDEX | all]")
+def command(words: list[str]) -> None:
+    """Choose what net-mc does in each further iteration.
+
+    Given only LOG, show the last choice; or the one made at iteration INDEX; or all of them.
+
+    \b
+      auto [WARMUP]      the self-tuning sampler, alone; it is the default
+      repeat N ... [end]
+      sample-hyper [GROUP], sample-noise, sample-sigmas, and sample-lower-...
+      heatbath [DECAY], radial-heatbath, mix-momentum FACTOR, negate
+      set-momentum VALUE, multiply-momentum FACTOR
+      hybrid [-a...] STEPS[:WINDOW[:JUMP]] [STEPSIZE [FIRST[:LAST]]]
+      hybrid MAX-STEPS/MAX-OK[:JUMP] [STEPSIZE [FIRST[:LAST]]]
+      tempered-hybrid FACTOR STEPS[:WINDOW[:JUMP]] [STEPSIZE [FIRST[:LAST]]]
+      dynamic [-D] [-r[RISE]] [-a...] STEPS [STEPSIZE]
+      metropolis [-b] [STEPSIZE]
+      met-1 [-b] [-r] [STEPSIZE [FIRST[:LAST]]]
+      slice-1 [-r] [-s [-]FACTOR[/THRESHOLD]] [STEPSIZE [INTERVALS [FIRST[:LAST]]]]
+      multiply-stepsizes FACTOR [FIRST[:LAST]], set-adaptive-factor VALUE
+      slevel [DRIFT [JITTER]]
+      AIS                one step along the schedule of mc-temp-sched
+
+    STEPSIZE is [^][-]FACTOR[:[-]ALPHA]. FACTOR multiplies the default step sizes, or after a
+    minus sign is every weight's step size. ALPHA makes it random. ^ multiplies it by the adaptive
+    factor, which -a[AIM][%RATE][/ALARM] tunes.
+
+    \b
+    Example:
+      mc-spec log repeat 10 sample-sigmas heatbath 0.95 hybrid 100:10 0.3 negate
+    """
+    if not words:
+        raise UserError("name a log (see mc-spec --help)")
+    path, *rest = words
+    if rest and rest != ["all"] and not (len(rest) == 1 and is_whole(rest[0])):
+        with LogWriter(path) as writer:
+            store_operations(writer, rest)
+        return
+    with Log(path) as log:
+        history = operations_history(log)
+    if rest:
+        chosen = [entry for entry in history if rest == ["all"] or entry[0] == int(rest[0])]
+        lines = [line for index, spec in chosen for line in operation_lines(spec, index)]
+    else:
+        lines = operation_lines(history[-1][1]) if history else []
+    print_lines(lines or NO_OPERATIONS)

@@ -1,0 +1,32 @@
+"""mc-temp-sched: set or show the schedule for annealed importance sampling."""
+
+from fbmpy.cli.options import fbm_command, print_lines
+from fbmpy.errors import UserError
+from fbmpy.log import Log, LogWriter
+from fbmpy.report.operations import schedule_lines
+from fbmpy.run.recipes import load_schedule, store_schedule
+from fbmpy.spec.schedule import Schedule
+
+
+@fbm_command("LOG [INVERSE-TEMPERATURE[:[+]N]... | -]")
+def command(words: list[str]) -> None:
+    """Set the powers of the likelihood that the AIS operation goes through, or show them.
+
+    Each is at least 0 and below 1, or is written /TEMPERATURE; a final 1 is added, and - gives
+    only that. :N makes a geometric series of N values that leads up to the next one, and :+N an
+    arithmetic series.
+
+    \b
+    Example:
+      mc-temp-sched log 1e-6:499 0.05:500
+    """
+    if not words:
+        raise UserError("name a log (see mc-temp-sched --help)")
+    path, *rest = words
+    if rest:
+        schedule = Schedule.parse(rest)
+        with LogWriter(path) as writer:
+            store_schedule(writer, schedule)
+    else:
+        with Log(path) as log:
+            print_lines(schedule_lines(load_schedule(log)))

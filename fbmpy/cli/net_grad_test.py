@@ -1,0 +1,34 @@
+"""net-grad-test: compare the gradient at a stored network with finite differences."""
+
+from fbmpy.cli.options import chain_option, fbm_command, precision_option, print_lines
+from fbmpy.errors import UserError
+from fbmpy.report.energy_checks import energy_lines, gradient_lines
+from fbmpy.run.energy_checks import StoredPoint
+from fbmpy.spec.numbers import parse_real, parse_whole
+
+
+@fbm_command("LOG INDEX [DELTA [COORDINATE] | -]")
+@chain_option
+@precision_option
+def command(words: list[str], chain: int | None, precision: str | None) -> None:
+    """Print the energy and its gradient at iteration INDEX, or with - only the energy.
+
+    With DELTA, compare the gradient, or its COORDINATE (counted from 0), with the slope between
+    energies DELTA apart. A small DELTA needs double precision.
+
+    \b
+    Example:
+      net-grad-test log 100 0.0001 --precision double
+    """
+    if not 2 <= len(words) <= 4:
+        raise UserError("give a log, an iteration and perhaps a delta (see net-grad-test --help)")
+    path, index, *rest = words
+    iteration = parse_whole(index, "the iteration")
+    point = StoredPoint(path, iteration, chain or 0, precision)
+    place = f"Log file: {path}  Index: {iteration}"
+    if rest == ["-"]:
+        print_lines(energy_lines(point, place))
+        return
+    delta = parse_real(rest[0], "delta", positive=True) if rest else None
+    only = parse_whole(rest[1], "the coordinate", 0, len(point.weights) - 1) if rest[1:] else None
+    print_lines(gradient_lines(point, place, delta, only))

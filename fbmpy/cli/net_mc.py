@@ -1,0 +1,69 @@
+"""net-mc: sample networks from the posterior."""
+
+import click
+
+from fbmpy.cli.options import (
+    device_option,
+    fbm_command,
+    jobs_option,
+    precision_option,
+    scheduler_option,
+)
+from fbmpy.errors import UserError, note
+from fbmpy.log import LogWriter
+from fbmpy.run.sampling import run_chains
+from fbmpy.spec.sampling import Sampling
+
+STUCK_ROWS = 20  # so many iterations of nothing but rejections are not chance
+
+
+@fbm_command("LOG ITERATION|@MINUTES [SAVE-MOD] [/ DECAY [TEMPERATURE]]")
+@click.option(
+    "--chains",
+    type=click.IntRange(min=1),
+    metavar="K",
+    help="Chains to run; new ones start apart.  [default: those in LOG, or 1]",
+)
+@jobs_option
+@scheduler_option
+@precision_option
+@device_option
+def command(
+    words: list[str],
+    chains: int | None,
+    jobs: int | None,
+    scheduler: str | None,
+    precision: str | None,
+    device: str,
+) -> None:
+    """Continue the Markov chains of LOG to ITERATION, or until each has used MINUTES of CPU time.
+
+    An iteration does the operations of mc-spec, or if there are none, those of the self-tuning
+    sampler. Without training data, the chains sample the prior. Only multiples of SAVE-MOD are
+    saved. DECAY replaces that of every heatbath, and TEMPERATURE divides the energy.
+
+    Stop it at any time: the same command goes on from there, with the same draws.
+
+    \b
+    Example:
+      net-mc log 2000 --chains 4
+    """
+    if not words:
+        raise UserError("name a log (see net-mc --help)")
+    if words[0] == "-c":
+        raise UserError("FBM's coupled chains ('-c') are not supported")
+    path, sampling = words[0], Sampling.parse(words[1:])
+    with LogWriter(path) as writer:
+        outcome = run_chains(
+            writer,
+            sampling,
+            chains,
+            jobs=jobs,
+            scheduler=scheduler,
+            precision=precision,
+            device=device,
+        )
+    if not outcome.rows:
+        note(f"net-mc: {path} has nothing more to save up to {words[1]}")
+    elif outcome.all_rejected == outcome.rows >= STUCK_ROWS:
+        note("net-mc: every proposal was rejected; try a smaller step size in mc-spec")

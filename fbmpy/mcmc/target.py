@@ -1,0 +1,57 @@
+"""All that a move may know of the distribution it samples."""
+
+from typing import Protocol
+
+from fbmpy.arrays import Floats
+
+
+class Window(Protocol):
+    """The states at one end of a trajectory, and the one chosen by its Boltzmann weight."""
+
+    @property
+    def position(self) -> Floats: ...
+
+    @property
+    def momentum(self) -> Floats: ...
+
+    @property
+    def index(self) -> int:
+        """Jumps from the start to the chosen state."""
+
+    @property
+    def total_energy(self) -> float: ...
+
+    @property
+    def free_energy(self) -> float:
+        """Of the whole window; infinite if no state in it has a finite energy."""
+
+
+class Target(Protocol):
+    """A density proportional to exp(-energy). Momenta have unit mass."""
+
+    def energy(self, position: Floats, /) -> float: ...
+
+    def step_scales(self) -> Floats:
+        """A step size for each coordinate, which must not depend on the position."""
+
+    def leapfrog(
+        self, position: Floats, momentum: Floats, stepsizes: Floats, steps: int, halfp: bool, /
+    ) -> None:
+        """Follow the dynamics in place, with half steps for the momentum or the position."""
+
+    def trajectory(
+        self,
+        position: Floats,
+        momentum: Floats,
+        stepsizes: Floats,
+        steps: int,
+        window: int,
+        jump: int,
+        offset: int,
+        temper: float,
+        temperature: float,
+        halfp: bool,
+        pick: tuple[float, float],
+        /,
+    ) -> tuple[Window, Window]:
+        """The reject and accept windows of a trajectory that starts `offset` jumps back."""

@@ -1,0 +1,117 @@
+"""Give each operation its move: a general one from fbmpy.mcmc, or one that knows the network."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
+
+from fbmpy.arrays import Floats
+from fbmpy.engines.gibbs import SigmaSampler
+from fbmpy.engines.posterior import Posterior
+from fbmpy.mcmc import momentum, settings
+from fbmpy.mcmc.annealing import anneal
+from fbmpy.mcmc.dynamic import dynamic
+from fbmpy.mcmc.hybrid import hybrid
+from fbmpy.mcmc.metropolis import metropolis, metropolis_singly
+from fbmpy.mcmc.slice import slice_singly
+from fbmpy.mcmc.state import Move, State
+from fbmpy.net.priors import draw_sigmas, draw_weights
+from fbmpy.spec.operations import Operation
+
+# Each takes the state, and the operation's arguments by their keys in spec.operations.GRAMMAR.
+MOVES_WITH_MOMENTUM: dict[str, Callable[..., None]] = {
+    "heatbath": momentum.heatbath,
+    "radial-heatbath": momentum.radial_heatbath,
+    "mix-momentum": momentum.mix_momentum,
+    "negate": momentum.negate,
+    "set-momentum": momentum.set_momentum,
+    "multiply-momentum": momentum.multiply_momentum,
+    "dynamic": dynamic,
+    "hybrid": hybrid,
+    "tempered-hybrid": hybrid,
+}
+OTHER_MOVES: dict[str, Callable[..., None]] = {
+    "metropolis": metropolis,
+    "met-1": metropolis_singly,
+    "slice-1": slice_singly,
+    "set-adaptive-factor": settings.set_adaptive_factor,
+    "multiply-stepsizes": settings.multiply_stepsizes,
+    "slevel": settings.set_level,
+}
+
+
+class NetworkMoves:
+    """The Gibbs updates of the sigmas, and the path from prior to posterior that AIS follows."""
+
+    def __init__(self, target: Posterior, schedule: Sequence[float]) -> None:
+        self._target, self._engine, self._schedule = target, target.engine, schedule
+
+    def table(self) -> dict[str, Callable[..., None]]:
+        return {
+            "sample-hyper": self.sample_hyper,
+            "sample-noise": self.sample_noise,
+            "sample-sigmas": self.sample_sigmas,
+            "sample-lower-hyper": partial(self.sample_hyper, lower_only=True),
+            "sample-lower-noise": partial(self.sample_noise, lower_only=True),
+            "sample-lower-sigmas": partial(self.sample_sigmas, lower_only=True),
+            "AIS": partial(anneal, path=self, schedule=self._schedule),
+        }
+
+    @cached_property
+    def _gibbs(self) -> SigmaSampler:
+        return SigmaSampler(self._engine.layout)
+
+    def sample_hyper(self, state: State, group: int = 0, lower_only: bool = False) -> None:
+        self._gibbs.sample_hyper(
+            self._target.sigmas, state.position, state.generator, group or None, lower_only
+        )
+        state.target_changed()
+
+    def sample_noise(self, state: State, lower_only: bool = False) -> None:
+        target = self._target
+        self._gibbs.sample_noise(
+            target.sigmas, self._engine, state.position, target.beta, state.generator, lower_only
+        )
+        state.target_changed()
+
+    def sample_sigmas(self, state: State, lower_only: bool = False) -> None:
+        self.sample_hyper(state, 0, lower_only)
+        self.sample_noise(state, lower_only)
+
+    def draw_prior(self, state: State) -> None:
+        layout, sigmas = self._engine.layout, self._target.sigmas
+        sigmas[:] = draw_sigmas(layout, state.generator)
+        state.position[:] = draw_weights(layout, sigmas, state.generator)
+
+    def minus_log_likelihood(self, position: Floats) -> float:
+        noise = self._target.sigmas[self._engine.layout.output_noise]
+        loss = self._engine.loss(position, noise)
+        return loss if math.isfinite(loss) else math.inf
+
+    def set_inverse_temperature(self, beta: float) -> None:
+        self._target.beta = beta
+
+
+def bind_moves(
+    operations: Sequence[Operation],
+    target: Posterior,
+    schedule: Sequence[float] = (),
+    decay: float | None = None,
+) -> list[Move]:
+    """One iteration's moves. `decay` replaces that of every heatbath."""
+    table = MOVES_WITH_MOMENTUM | OTHER_MOVES | NetworkMoves(target, schedule).table()
+
+    def until_end(rest: Iterator[Operation]) -> list[Move]:
+        moves: list[Move] = []
+        for operation in rest:
+            name, arguments = operation.name, operation.arguments
+            if name == "end":
+                break
+            if name == "repeat":
+                moves.append(partial(settings.repeat, moves=until_end(rest), **arguments))
+            elif name == "heatbath" and decay is not None:
+                moves.append(partial(table[name], decay=decay))
+            else:
+                moves.append(partial(table[name], **arguments))
+        return moves
+
+    return until_end(iter(operations))

@@ -1,0 +1,47 @@
+"""The posterior that a log's chains sample: its observations, and the target built on them."""
+
+import numpy as np
+
+from fbmpy.engines.cpu import Engine
+from fbmpy.engines.joint import JointPosterior
+from fbmpy.engines.posterior import Posterior
+from fbmpy.errors import UserError
+from fbmpy.log import Log
+from fbmpy.net.layout import Layout
+from fbmpy.net.losses import Observations, observations
+from fbmpy.run.cases import load_cases, load_data_spec
+from fbmpy.run.network import check_data
+
+
+def load_observations(log: Log, layout: Layout) -> Observations:
+    """The training cases. With none, the posterior is the prior."""
+    data_spec, cases = load_data_spec(log), load_cases(log, "train")
+    if data_spec is None or cases is None or cases.targets is None or not len(cases):
+        sizes = layout.net.sizes
+        return Observations(np.empty((0, sizes[0])), np.empty((0, sizes[-1])))
+    if layout.model is None:
+        raise UserError(f"{log.path} has data but no model for them; give one with model-spec")
+    check_data(layout, data_spec)
+    return observations(layout, cases.inputs, cases.targets)
+
+
+def make_target(
+    layout: Layout,
+    rows: Observations,
+    precision: str | None = None,
+    device: str = "cpu",
+    threads: int = 1,
+) -> Posterior:
+    if device != "cpu":
+        raise UserError(f"--device {device} is not available")
+    return Posterior(Engine(layout, rows.inputs, rows.targets, None, precision, threads))
+
+
+def make_joint_target(
+    layout: Layout,
+    rows: Observations,
+    precision: str | None = None,
+    device: str = "cpu",
+    threads: int = 1,
+) -> JointPosterior:
+    return JointPosterior(make_target(layout, rows, precision, device, threads).engine)

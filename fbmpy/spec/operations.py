@@ -1,0 +1,229 @@
+"""The operations of one Markov chain iteration, as mc-spec takes them.
+
+To add one, give its arguments in GRAMMAR here, and its move in fbmpy/run/moves.py.
+"""
+
+import re
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from fbmpy.errors import UserError, suggestion
+from fbmpy.spec.numbers import is_real
+from fbmpy.spec.operation_arguments import (
+    ADAPTIVE_STEPSIZE,
+    COORDINATES,
+    FIXED_LENGTH,
+    LENGTH,
+    MAX_STEPS,
+    REJECT_ABOVE,
+    REQUIRED,
+    SHRINKAGE,
+    STEPSIZE,
+    Argument,
+    adaptation,
+    real,
+    switch,
+    whole,
+)
+
+MAX_OPERATIONS = 200
+MAX_REPEATS = 10_000_000  # of any one operation in an iteration, nested repeats multiplied
+MAX_WARMUP = 100_000_000
+DEFAULT_WARMUP = 1000
+DEFAULT_AUTO_STEPS = 1000  # the most leapfrog steps in one of auto's iterations
+
+_BARKER, _AT_RANDOM = switch("barker", "-b"), switch("one_at_random", "-r")
+_GROUP = replace(whole("group", 0, 1_000_000, default=0), show="{:.4f}".format)
+
+GRAMMAR: dict[str, list[Argument]] = {
+    "auto": [
+        whole("warmup", 0, MAX_WARMUP, default=DEFAULT_WARMUP),
+        whole("steps", 1, MAX_STEPS, default=DEFAULT_AUTO_STEPS),
+    ],
+    "repeat": [whole("times", 1, MAX_REPEATS)],
+    "end": [],
+    "heatbath": [real("decay", 0, 1, default=0.0)],
+    "radial-heatbath": [],
+    "mix-momentum": [real("factor", 0)],
+    "negate": [],
+    "set-momentum": [replace(real("value"), show="{:.4f}".format)],
+    "multiply-momentum": [replace(real("factor", 0), show="{:.8f}".format)],
+    "dynamic": [
+        switch("record", "-D"),
+        REJECT_ABOVE,
+        adaptation(0.01),
+        whole("steps", 1, MAX_STEPS),
+        ADAPTIVE_STEPSIZE,
+    ],
+    "hybrid": [adaptation(0.1), LENGTH, ADAPTIVE_STEPSIZE, COORDINATES],
+    "tempered-hybrid": [real("temper", 0), FIXED_LENGTH, STEPSIZE, COORDINATES],
+    "metropolis": [_BARKER, STEPSIZE],
+    "met-1": [_BARKER, _AT_RANDOM, STEPSIZE, COORDINATES],
+    "slice-1": [
+        _AT_RANDOM,
+        SHRINKAGE,
+        STEPSIZE,
+        whole("intervals", -MAX_STEPS, MAX_STEPS, default=0),
+        COORDINATES,
+    ],
+    "set-adaptive-factor": [real("value", 0)],
+    "multiply-stepsizes": [real("factor", 0), COORDINATES],
+    "slevel": [real("drift", -1, 1, default=None), real("jitter", 0, 1, default=0.0)],
+    "sample-hyper": [_GROUP],
+    "sample-noise": [],
+    "sample-sigmas": [],
+    "sample-lower-hyper": [_GROUP],
+    "sample-lower-noise": [],
+    "sample-lower-sigmas": [],
+    "AIS": [],
+}
+ALIASES = {"met": "metropolis", "ais": "AIS"}
+
+LEFT_OUT = {
+    *("plot", "set-value", "rgrid-met", "rgrid-met-1", "binary-gibbs", "gaussian-gibbs"),
+    *("permuted-dynamic", "spiral", "double-spiral"),
+    *("slice", "slice-gaussian", "slice-over", "slice-inside", "slice-outside"),
+    *("sim-temp", "rand-dir", "neg-dir", "temp-trans", "set-temp"),
+    *("rgrid-upper-hyper", "rgrid-upper-noise", "rgrid-upper-sigmas"),
+}
+LEFT_OUT_INTEGRATORS = ("opt2", "gen2", "opt4")
+
+
+@dataclass(frozen=True)
+class Operation:
+    name: str
+    arguments: dict[str, Any]  # by the keys in GRAMMAR, defaults included
+
+    def text(self) -> str:
+        """As FBM displays it, without the defaults that can be left off."""
+        words, held_back = [self.name], []
+        for argument in GRAMMAR[self.name]:
+            value = self.arguments[argument.key]
+            if value != argument.default:
+                words += [*held_back, argument.show(value)]
+                held_back = []
+            elif not argument.flag and value is not None:
+                held_back.append(argument.show(value))
+        return " ".join(words)
+
+
+@dataclass(frozen=True)
+class McSpec:
+    operations: tuple[Operation, ...]  # flat: `repeat` and `end` are among them
+    leapfrog: str | None = None  # halfp or halfq, if it was stated
+    typed: tuple[str, ...] = field(default=(), compare=False)  # the operations' words
+
+    @classmethod
+    def parse(cls, words: Sequence[str], previous: "McSpec | None" = None) -> "McSpec":
+        """With only a trajectory after the slash, the operations are those of `previous`."""
+        slash = words.index("/") if "/" in words else len(words)
+        typed = tuple(words[:slash]) or (previous.typed if previous else ())
+        leapfrog = _parse_trajectory(words[slash + 1 :]) if slash < len(words) else None
+        left, operations = deque(typed), []
+        while left:
+            operations.append(_parse_operation(left))
+        _check_list(operations, leapfrog)
+        return cls(tuple(operations), leapfrog, typed)
+
+    def words(self) -> list[str]:
+        return [*self.typed, *(["/", "leapfrog", self.leapfrog] if self.leapfrog else [])]
+
+    def to_json(self) -> dict[str, Any]:
+        return {"words": self.words()}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "McSpec":
+        return cls.parse(stored["words"])
+
+    @property
+    def names(self) -> set[str]:
+        return {operation.name for operation in self.operations}
+
+
+def usage(name: str) -> str:
+    parts = [a.usage if a.default is REQUIRED else f"[{a.usage}]" for a in GRAMMAR[name]]
+    return " ".join([name, *parts])
+
+
+def _parse_operation(left: deque[str]) -> Operation:
+    word = left.popleft()
+    name = ALIASES.get(word, word)
+    if name in LEFT_OUT:
+        raise UserError(f"FBM's operation '{word}' is not supported")
+    if name not in GRAMMAR:
+        raise UserError(f"unknown operation '{word}'{suggestion(word, [*GRAMMAR, 'met'])}")
+    try:
+        arguments = _parse_arguments(GRAMMAR[name], left)
+        if arguments.get("adaptation"):
+            if arguments.get("length", [None])[-1]:
+                raise UserError("-a does not go with MAX-STEPS/MAX-OK")
+            arguments["stepsize"] = (*arguments["stepsize"][:2], True)
+    except UserError as error:
+        raise UserError(f"{error} (usage: {usage(name)})") from None
+    if name == "dynamic" and (arguments["adaptation"] or arguments["reject_above"]):
+        arguments["record"] = True
+    return Operation(name, arguments)
+
+
+def _parse_arguments(grammar: list[Argument], left: deque[str]) -> dict[str, Any]:
+    values = {argument.key: argument.default for argument in grammar}
+    options = {argument.flag: argument for argument in grammar if argument.flag}
+    while left and re.match("-[A-Za-z]", left[0]):
+        word = left.popleft()
+        option = options.get(word[:2])
+        if option is None or (option.takes_word and word != option.flag):
+            raise UserError(f"unknown option '{word}'")
+        if option.takes_word and not left:
+            raise UserError(f"'{word}' needs a value")
+        values[option.key] = option.read(left.popleft() if option.takes_word else word[2:])
+    for argument in grammar:
+        if not argument.flag and left and _is_value(left[0]):
+            values[argument.key] = argument.read(left.popleft())
+        elif values[argument.key] is REQUIRED:
+            raise UserError(f"{argument.usage} is missing" + (f" at '{left[0]}'" if left else ""))
+    if left and _is_value(left[0]):
+        raise UserError(f"'{left[0]}' is one argument too many")
+    return values
+
+
+def _is_value(word: str) -> bool:
+    return re.match(r"[-+.^0-9]", word) is not None
+
+
+def _parse_trajectory(words: Sequence[str]) -> str:
+    method, *rest = words or [""]
+    if method in LEFT_OUT_INTEGRATORS:
+        raise UserError(f"FBM's integrator '{method}' is not supported; use leapfrog")
+    if method != "leapfrog":
+        raise UserError(f"'/' must be followed by leapfrog [halfp|halfq], not '{method}'")
+    half = rest.pop(0) if rest[:1] in (["halfp"], ["halfq"]) else "halfp"
+    if rest and is_real(rest[0]):
+        if float(rest[0]) != 1 or rest[1:]:
+            raise UserError(f"approximate gradients ('{' '.join(rest)}') are not supported")
+    elif rest:
+        raise UserError(f"leapfrog takes halfp or halfq, not '{rest[0]}'")
+    return half
+
+
+def _check_list(operations: list[Operation], leapfrog: str | None) -> None:
+    if not operations:
+        raise UserError("give at least one operation")
+    if len(operations) > MAX_OPERATIONS:
+        raise UserError(f"{len(operations):,} operations are over the limit of {MAX_OPERATIONS}")
+    repeats = [1]
+    for operation in operations:
+        if operation.name == "auto" and (len(operations) > 1 or leapfrog):
+            raise UserError("'auto' stands alone, with no other operation or trajectory")
+        if operation.name == "repeat":
+            repeats.append(repeats[-1] * operation.arguments["times"])
+            if repeats[-1] > MAX_REPEATS:
+                raise UserError(f"nested repeats multiply to over the limit of {MAX_REPEATS:,}")
+        elif operation.name == "end":
+            repeats.pop()
+            if not repeats:
+                raise UserError("an 'end' has no 'repeat' to close")
+
+
+AUTO = McSpec.parse(["auto"])
