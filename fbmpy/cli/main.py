@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+import io
 import os
 import signal
 import sys
@@ -94,8 +95,12 @@ def main() -> NoReturn:
     # Cores go to chains and to our own threads; starting BLAS's pool would only cost time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     program = os.path.basename(sys.argv[0])
+    arguments = [program, *sys.argv[1:]] if program in COMMANDS else sys.argv[1:]
     raise_on_stop_signals()
-    _exit(run([program, *sys.argv[1:]] if program in COMMANDS else sys.argv[1:]))
+    if isinstance(sys.stdout, io.TextIOWrapper):  # users' names may not fit the locale
+        sys.stdout.reconfigure(encoding="utf-8")
+    gc.set_threshold(100_000)  # imports make that many objects, and no garbage
+    _exit(run(arguments))
 
 
 def _exit(status: int) -> NoReturn:

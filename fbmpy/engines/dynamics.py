@@ -4,7 +4,6 @@ import numpy as np
 
 from fbmpy.arrays import Floats
 from fbmpy.engines.dynamics_struct import FRESH, Dynamics, WindowMemory
-from fbmpy.engines.native.loader import Kernels, load_kernels
 from fbmpy.engines.native.structs import Struct, address
 from fbmpy.engines.network_struct import GRADIENT, LOSS
 
@@ -27,15 +26,15 @@ class Window:
 
 
 class CompiledTarget:
-    """Dynamics on the kernel `potential` of a module, whose first argument is `context`."""
+    """Dynamics on the kernel named `potential`, whose first argument is `context`."""
 
-    def __init__(
-        self, kernels: Kernels, context: Struct, size: int, potential: str = "potential"
-    ) -> None:
+    def __init__(self, potential: str, context: Struct, size: int) -> None:
+        from fbmpy.engines.native.loader import load_kernels
+
+        self._kernels = kernels = load_kernels("sampling")
         self.size = size
         self._context = context
         self._potential = getattr(kernels, potential)
-        self._kernels = load_kernels("dynamics")
         self._stay, self._move = Window(size), Window(size)
         self._start_position, self._start_momentum, self._stepsizes = np.zeros((3, size))
         self._position, self._momentum, self._gradient = np.zeros((3, size))

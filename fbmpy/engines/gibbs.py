@@ -22,7 +22,7 @@ class SigmaSampler:
         from fbmpy.engines.native.loader import load_kernels
 
         self._layout = layout
-        self._kernels = load_kernels("gibbs")
+        self._kernels = load_kernels("sampling")
         self._forest = _describe(layout)
         self._sweeps: dict[tuple[int | None, bool], Sweep] = {}
         self._residuals = np.empty((layout.net.sizes[-1], 0))

@@ -6,7 +6,6 @@ from fbmpy.arrays import Floats
 from fbmpy.engines.cpu import Engine
 from fbmpy.engines.dynamics import CompiledTarget
 from fbmpy.engines.joint_struct import Joint
-from fbmpy.engines.native.loader import load_kernels
 from fbmpy.engines.posterior import describe_posterior
 from fbmpy.net.joint import JointCoordinates
 
@@ -34,4 +33,4 @@ class JointPosterior(CompiledTarget):
             spreads=np.zeros(layout.sigma_count),
             weights=np.zeros(layout.weight_count),
         )
-        super().__init__(load_kernels("joint"), joint, joint.size, "joint_potential")
+        super().__init__("joint_potential", joint, joint.size)

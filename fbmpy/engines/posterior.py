@@ -7,7 +7,6 @@ import numpy as np
 from fbmpy.arrays import Floats
 from fbmpy.engines.cpu import Engine
 from fbmpy.engines.dynamics import CompiledTarget
-from fbmpy.engines.native.loader import load_kernels
 from fbmpy.engines.posterior_struct import WeightPosterior
 from fbmpy.engines.step_scales import StepScales
 from fbmpy.net.losses import Observations
@@ -37,7 +36,7 @@ class Posterior(CompiledTarget):
         self.engine = engine
         self.sigmas: Floats = engine.layout.sigma_width.copy()
         self._posterior = describe_posterior(engine, self.sigmas)
-        super().__init__(load_kernels("posterior"), self._posterior, engine.layout.weight_count)
+        super().__init__("weight_potential", self._posterior, engine.layout.weight_count)
 
     @property
     def beta(self) -> float:

@@ -34,7 +34,7 @@ class StepScales:
     def __init__(self, layout: Layout, observations: Observations, as_fbm: bool = True) -> None:
         from fbmpy.engines.native.loader import load_kernels
 
-        self._kernels = load_kernels("step_scales")
+        self._kernels = load_kernels("sampling")
         self._sigmas = np.empty(layout.sigma_count)
         self._result = np.zeros(layout.weight_count)
         self._graph = _describe(layout, observations, as_fbm)

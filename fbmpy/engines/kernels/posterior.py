@@ -35,7 +35,7 @@ def prior_energy(posterior: WeightPosterior, weights: Doubles) -> float:
 
 
 @export
-def potential(
+def weight_potential(
     posterior: WeightPosterior, wanted: int, weights: Doubles, gradient: Doubles
 ) -> float:
     if wanted & FRESH:

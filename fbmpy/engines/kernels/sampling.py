@@ -1,0 +1,8 @@
+"""All that samplers need beside the network, gathered so that it compiles and loads as one."""
+# ruff: noqa: F401
+
+from fbmpy.engines.kernels.dynamics import leapfrog, trajectory
+from fbmpy.engines.kernels.gibbs import sample_hyper, sample_noise
+from fbmpy.engines.kernels.joint import joint_potential
+from fbmpy.engines.kernels.posterior import weight_potential
+from fbmpy.engines.kernels.step_scales import find_curvatures, find_step_scales
