@@ -14,6 +14,7 @@ import click
 
 from fbmpy import __version__
 from fbmpy.cli.commands import COMMANDS, TASKS
+from fbmpy.cli.left_out import refuse_if_left_out
 from fbmpy.errors import UserError, note, suggestion
 from fbmpy.interrupts import STOP_SIGNALS, Stopped, raise_on_stop_signals
 
@@ -33,6 +34,7 @@ class Toolkit(click.Group):
             return load_command(name)
         if ctx.resilient_parsing:
             return None
+        refuse_if_left_out(name)
         raise UserError(f"unknown command '{name}'{suggestion(name, COMMANDS)}")
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
