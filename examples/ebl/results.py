@@ -29,7 +29,9 @@ HEADINGS = [
     "Test: mean ± sd",
     "Best",
     "Top-ranked",
-    "Committee",
+    "Ranked committee",
+    "All averaged",
+    "Log evidence",
     "Classes",
     "Converged",
     "The paper",
@@ -48,7 +50,8 @@ def method_row(folder: Path, method: str) -> str:
     test = scores(folder, method, "test")
     accuracies = [100 * member["accuracy"] for member in test["members"]]  # in order of rank
     printed = (folder / f"{method}.txt").read_text()
-    classes = [int(count) for count in re.findall(r"classes (\d+)", printed)]
+    endings = re.findall(r"classes (\d+), log evidence (\S+)", printed)
+    classes = [int(count) for count, _ in endings]
     return table_row(
         [
             "`ebl --error likelihood`" if method == "likelihood" else f"`{method}`",
@@ -57,6 +60,8 @@ def method_row(folder: Path, method: str) -> str:
             f"{max(accuracies):.2f}",
             f"{accuracies[0]:.2f}",
             f"{100 * scores(folder, method, 'committee')['accuracy']:.2f}",
+            f"{100 * test['accuracy']:.2f}",
+            f"{mean(float(evidence) for _, evidence in endings):.0f}" if endings else "",
             "–".join(map(str, sorted({min(classes), max(classes)}))) if classes else "",
             f"{printed.count('converged in')} of {len(accuracies)}",
             PAPER[folder.name.split("_")[0]].get(method, ""),
@@ -69,7 +74,7 @@ def problem_lines(folder: Path, methods: list[str]) -> list[str]:
     lines = ["", f"## {TITLES[folder.name]}", "", table_row(HEADINGS)]
     lines += [table_row(["---"] * len(HEADINGS))]
     lines += [method_row(folder, method) for method in methods]
-    lines += [table_row(["`net-mc`, relevance priors", *[""] * 4, sampled, *[""] * 3])]
+    lines += [table_row(["`net-mc`, relevance priors", *[""] * 5, sampled, *[""] * 4])]
     for method in [method for method in methods if method in ("paper", "ebl")]:
         printed = (folder / f"{method}.txt").read_text()
         table = printed[printed.index("Weight classes") :].splitlines()
@@ -83,7 +88,7 @@ def main(out: str, problems: str, methods: str) -> None:
         "",
         "Hit rates in %, over restarts from random weights. *Best* is picked by its test score,",
         "so it is optimistic. *Top-ranked* and the committee's members are picked by the evidence",
-        "(by the training error for `none`).",
+        "(by the training error for `none`). Only `ebl` pays for its classes in the log evidence.",
     ]
     for problem in problems.split():
         lines += problem_lines(Path(out, problem), methods.split())

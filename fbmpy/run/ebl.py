@@ -4,7 +4,7 @@ import json
 import time
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -22,7 +22,7 @@ from fbmpy.run.seeds import iteration_generator, load_seed
 from fbmpy.run.training import Appender, load_training
 from fbmpy.spec.ebl import EblSpec
 from fbmpy.train.data_term import DataTerm
-from fbmpy.train.ebl import Learner, check_size
+from fbmpy.train.ebl import Learner, State, check_size
 from fbmpy.train.objective import choose_objective
 
 
@@ -35,6 +35,8 @@ class EblWork:
     spec: EblSpec
     seed: int
     precision: str
+    # Each task's latest cycle here and what follows it, which saves a Hessian after a pause.
+    _paused: dict[int, tuple[int, State]] = field(default_factory=dict, init=False)
 
     def key(self) -> int:
         """Marks the run's rows. Other settings, model or seed make another run."""
@@ -53,11 +55,15 @@ class EblWork:
         done = 0 if last is None else int(last["cycle"])
         if last is None:
             state = learner.start(iteration_generator(self.seed, task, 0))
+        elif task in self._paused and self._paused[task][0] == done:
+            state = self._paused[task][1]
         else:
             state = learner.assess(done, stored_state(last)).following
         for number in range(done + 1, self.spec.cycles + 1):
             started = time.process_time()
             cycle = learner.assess(number, learner.train(state))
+            state = cycle.following
+            self._paused[task] = number, state
             yield cycle_columns(self.layout, cycle) | {
                 "ebl_run": self.key(),
                 "restart": task,
@@ -68,8 +74,8 @@ class EblWork:
                 "cpu_seconds": time.process_time() - started,
             }
             if cycle.converged:
-                return
-            state = cycle.following
+                break
+        self._paused.pop(task, None)
 
 
 @dataclass(frozen=True)
@@ -95,8 +101,8 @@ def train_ebl(
         starts = _unfinished(writer.log.chains[0], key, restarts)
         stored = {"settings": spec.to_json(), "restarts": restarts, "key": key}
         if any(starts.values()) or len(starts) < restarts:
-            done = f"{restarts - len(starts)} of {restarts} restarts were already finished"
-            note(f"ebl-train {' '.join(spec.words())}: {done}")
+            done = f"{restarts - len(starts)} of {restarts} restarts are finished"
+            note(f"Continuing the run with {' '.join(spec.words())}; {done}.")
         if writer.log.spec("ebl") != stored:
             writer.set_spec("ebl", stored)
 

@@ -6,6 +6,8 @@ import pytest
 from fbmpy.errors import UserError
 from fbmpy.log import Log
 from fbmpy.run.ebl import EblWork
+from fbmpy.spec.ebl import EblSpec
+from tests.support.networks import layout_of, random_observations
 
 SHORT = "--cycles 7 --epochs 30"
 CLASSES = "2 3 3 / ih=1:1:1 bh=1:1 ho=1:1 bo=1", "class", "2 1 3"
@@ -125,6 +127,17 @@ def test_resumes_with_its_settings_as_if_never_stopped(cli, monkeypatch, method,
     assert len(columns()["cycle"]) == cut
     cli("ebl-train log --jobs 1")
     np.testing.assert_equal(columns(), columns("whole"))
+
+
+def test_work_can_pause_after_any_cycle():
+    layout, generator = layout_of("shared", "student"), np.random.default_rng(0)
+    spec = EblSpec(error="likelihood", cycles=6, epochs=20)
+    work = EblWork(layout, random_observations(layout, 40, generator), spec, 1, "single")
+    whole, last = list(work.rows(0, None, 1)), None
+    for expected in whole:
+        last = next(work.rows(0, last, 1))
+        np.testing.assert_equal(last | {"cpu_seconds": 0}, expected | {"cpu_seconds": 0})
+    assert not list(work.rows(0, last, 1))
 
 
 @pytest.mark.parametrize(("seed", "options"), [(2, ""), (1, "--count values")])
