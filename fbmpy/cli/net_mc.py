@@ -9,6 +9,7 @@ from fbmpy.cli.options import (
     precision_option,
     scheduler_option,
 )
+from fbmpy.engines.gpu.device import check_device
 from fbmpy.errors import UserError, note
 from fbmpy.log import LogWriter
 from fbmpy.run.sampling import run_chains
@@ -53,6 +54,7 @@ def command(
     if words[0] == "-c":
         raise UserError("FBM's coupled chains ('-c') are not supported")
     path, sampling = words[0], Sampling.parse(words[1:])
+    check_device(device, scheduler)
     with LogWriter(path) as writer:
         outcome = run_chains(
             writer,

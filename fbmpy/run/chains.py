@@ -8,6 +8,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from fbmpy.engines.interfaces import AnyEngine
 from fbmpy.log import Row
 from fbmpy.net.layout import NONE, Layout
 from fbmpy.net.losses import Observations
@@ -16,7 +17,7 @@ from fbmpy.run.auto import AutoSampler
 from fbmpy.run.operation_sampler import OperationSampler
 from fbmpy.run.recipes import BY_AUTO, BY_OPERATIONS
 from fbmpy.run.seeds import iteration_generator
-from fbmpy.run.targets import make_joint_target, make_target
+from fbmpy.run.targets import make_engine, make_joint_target, make_target
 from fbmpy.spec.operations import McSpec
 from fbmpy.spec.sampling import Sampling
 
@@ -43,6 +44,7 @@ class Chains:
     sampling: Sampling
     precision: str
     device: str
+    engine: "AnyEngine | None" = None  # one that a batch of chains shares
     _built: dict[tuple[int, int], Sampler] = field(default_factory=dict, init=False)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -60,10 +62,11 @@ class Chains:
 
     def rows(self, task: int, last: Row | None, threads: int) -> Iterator[Row]:
         every = self.sampling.save_every
+        clock = time.process_time if self.device == "cpu" else time.monotonic
         while not self.is_finished(last):
             first = self.reached(last) + 1
             iterations = range(first, first + -first % every + 1)
-            seconds = _cpu_seconds(last) - time.process_time()
+            seconds = _cpu_seconds(last) - clock()
             totals = dict.fromkeys(("nonfinite", "rejection_rate", "slice_evaluations"), 0)
             for iteration in iterations:
                 last = self._iterate(task, iteration, last, threads)
@@ -74,7 +77,7 @@ class Chains:
                 for name in totals.keys() & last.keys():
                     last[name] = totals[name] / len(iterations)
                 last["nonfinite"] = totals["nonfinite"]
-            last["cpu_seconds"] = seconds + time.process_time()
+            last["cpu_seconds"] = seconds + clock()
             yield last
 
     def _iterate(self, chain: int, iteration: int, last: Row | None, threads: int) -> Row:
@@ -92,14 +95,16 @@ class Chains:
 
     def _build(self, stage: int, kind: int, threads: int) -> Sampler:
         spec, sampling = self.stages[stage][1], self.sampling
-        problem, machine = (self.layout, self.observations), (self.precision, self.device, threads)
+        engine = self.engine or make_engine(
+            self.layout, self.observations, self.precision, self.device, threads
+        )
         sampler: Sampler
         if kind == BY_AUTO:
             arguments = spec.operations[0].arguments
-            joint = make_joint_target(*problem, *machine)
+            joint = make_joint_target(engine)
             sampler = AutoSampler(joint, arguments["warmup"], arguments["steps"])
         else:
-            target = make_target(*problem, *machine)
+            target = make_target(engine)
             sampler = OperationSampler(
                 spec, target, self.schedule, sampling.decay, sampling.temperature
             )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from fbmpy.arrays import Floats
 from fbmpy.log import Log
 from fbmpy.run.network import load_layout, load_row
-from fbmpy.run.targets import load_observations, make_target
+from fbmpy.run.targets import load_observations, make_engine, make_target
 
 
 class Difference(NamedTuple):
@@ -20,7 +20,9 @@ class StoredPoint:
     def __init__(self, path: str, iteration: int, chain: int, precision: str | None) -> None:
         with Log(path) as log:
             layout, row = load_layout(log), load_row(log, iteration, chain)
-            self.target = make_target(layout, load_observations(log, layout), precision)
+            self.target = make_target(
+                make_engine(layout, load_observations(log, layout), precision)
+            )
         self.target.sigmas[:] = row["sigmas"]
         self.weights: Floats = row["weights"]
 

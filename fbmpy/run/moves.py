@@ -6,7 +6,7 @@ from functools import cached_property, partial
 
 from fbmpy.arrays import Floats
 from fbmpy.engines.gibbs import SigmaSampler
-from fbmpy.engines.posterior import Posterior
+from fbmpy.engines.interfaces import AnyPosterior
 from fbmpy.mcmc import momentum, settings
 from fbmpy.mcmc.annealing import anneal
 from fbmpy.mcmc.dynamic import dynamic
@@ -42,7 +42,7 @@ OTHER_MOVES: dict[str, Callable[..., None]] = {
 class NetworkMoves:
     """The Gibbs updates of the sigmas, and the path from prior to posterior that AIS follows."""
 
-    def __init__(self, target: Posterior, schedule: Sequence[float]) -> None:
+    def __init__(self, target: AnyPosterior, schedule: Sequence[float]) -> None:
         self._target, self._engine, self._schedule = target, target.engine, schedule
 
     def table(self) -> dict[str, Callable[..., None]]:
@@ -93,7 +93,7 @@ class NetworkMoves:
 
 def bind_moves(
     operations: Sequence[Operation],
-    target: Posterior,
+    target: AnyPosterior,
     schedule: Sequence[float] = (),
     decay: float | None = None,
 ) -> list[Move]:

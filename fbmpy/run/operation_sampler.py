@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fbmpy.engines.posterior import Posterior
+from fbmpy.engines.interfaces import AnyPosterior
 from fbmpy.log import Row
 from fbmpy.mcmc.level import Level
 from fbmpy.mcmc.momentum import heatbath
@@ -21,7 +21,7 @@ class OperationSampler:
     def __init__(
         self,
         spec: McSpec,
-        target: Posterior,
+        target: AnyPosterior,
         schedule: Sequence[float] = (),
         decay: float | None = None,
         temperature: float = 1.0,

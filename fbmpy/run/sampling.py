@@ -8,7 +8,7 @@ from fbmpy.engines.precision import resolve_precision
 from fbmpy.errors import UserError
 from fbmpy.log import Log, LogWriter, Row
 from fbmpy.run.chains import Chains
-from fbmpy.run.jobs import run_tasks
+from fbmpy.run.jobs import Work, run_tasks
 from fbmpy.run.moves import MOVES_WITH_MOMENTUM
 from fbmpy.run.network import load_layout
 from fbmpy.run.recipes import check_operations, load_schedule, load_stages
@@ -57,13 +57,18 @@ def run_chains(
 
     outcome = Outcome()
 
-    def append(chain: int, row: Row) -> None:
-        writer.append(chain, row)
+    def append(task: int, row: Row) -> None:
+        writer.append(row.pop("chain", task), row)
         outcome.rows += 1
         outcome.all_rejected += row.get("rejection_rate") == 1
 
+    tasks: Work = work
+    if device == "gpu" and scheduler is None and starts:
+        from fbmpy.run.batched_chains import BatchedChains
+
+        tasks, starts = BatchedChains(work, starts), {0: None}
     outcome.finished = run_tasks(
-        work,
+        tasks,
         starts,
         append,
         writer,

@@ -3,6 +3,8 @@
 import numpy as np
 
 from fbmpy.engines.cpu import Engine
+from fbmpy.engines.gpu.device import check_device
+from fbmpy.engines.interfaces import AnyEngine, AnyJointPosterior, AnyPosterior
 from fbmpy.engines.joint import JointPosterior
 from fbmpy.engines.posterior import Posterior
 from fbmpy.errors import UserError
@@ -25,23 +27,32 @@ def load_observations(log: Log, layout: Layout) -> Observations:
     return observations(layout, cases.inputs, cases.targets)
 
 
-def make_target(
+def make_engine(
     layout: Layout,
     rows: Observations,
     precision: str | None = None,
     device: str = "cpu",
     threads: int = 1,
-) -> Posterior:
-    if device != "cpu":
-        raise UserError(f"--device {device} is not available")
-    return Posterior(Engine(layout, rows.inputs, rows.targets, None, precision, threads))
+) -> AnyEngine:
+    if device == "cpu":
+        return Engine(layout, rows.inputs, rows.targets, None, precision, threads)
+    check_device(device, None)  # this may be a Dask worker, which the command could not check
+    from fbmpy.engines.gpu.engine import GpuEngine
+
+    return GpuEngine(layout, rows.inputs, rows.targets, precision)
 
 
-def make_joint_target(
-    layout: Layout,
-    rows: Observations,
-    precision: str | None = None,
-    device: str = "cpu",
-    threads: int = 1,
-) -> JointPosterior:
-    return JointPosterior(make_target(layout, rows, precision, device, threads).engine)
+def make_target(engine: AnyEngine) -> AnyPosterior:
+    if isinstance(engine, Engine):
+        return Posterior(engine)
+    from fbmpy.engines.gpu.targets import GpuPosterior
+
+    return GpuPosterior(engine)
+
+
+def make_joint_target(engine: AnyEngine) -> AnyJointPosterior:
+    if isinstance(engine, Engine):
+        return JointPosterior(engine)
+    from fbmpy.engines.gpu.targets import GpuJointPosterior
+
+    return GpuJointPosterior(engine)

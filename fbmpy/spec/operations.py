@@ -98,7 +98,8 @@ class Operation:
 
     def text(self) -> str:
         """As FBM displays it, without the defaults that can be left off."""
-        words, held_back = [self.name], []
+        words = [self.name]
+        held_back: list[str] = []
         for argument in GRAMMAR[self.name]:
             value = self.arguments[argument.key]
             if value != argument.default:
