@@ -17,13 +17,20 @@ def replacing(path: str, suffixes: Sequence[str]) -> Iterator[str]:
     A file that is there already is replaced only if it has one of the suffixes and is no log.
     """
     target = os.path.realpath(path)
+    _check_replaceable(path, suffixes)
     with disk.naming_failures(path):
-        _check_replaceable(path, suffixes)
-        with tempfile.TemporaryDirectory(prefix=".fbmpy-", dir=os.path.dirname(target)) as folder:
-            scratch = os.path.join(folder, os.path.basename(path))
+        folder = tempfile.TemporaryDirectory(prefix=".fbmpy-", dir=os.path.dirname(target))
+    with folder:
+        scratch = os.path.join(folder.name, os.path.basename(path))
+        try:
             yield scratch
-            _check_replaceable(path, suffixes)
-            os.replace(scratch, target)
+        except OSError as error:
+            if error.filename not in (None, scratch):  # about something that was being read
+                raise
+            reason = os.strerror(error.errno) if error.errno else error
+            raise UserError(f"cannot write {path}: {reason}") from None
+        _check_replaceable(path, suffixes)
+        os.replace(scratch, target)
 
 
 def _check_replaceable(path: str, suffixes: Sequence[str]) -> None:

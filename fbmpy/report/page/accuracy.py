@@ -53,12 +53,12 @@ def describe_accuracy(found: Assessment, names: Names, kind: str | None) -> Accu
             result.exhibits.append(_confusion(actual, chosen, names.classes, suffix))
             result.exhibits.append(_reliability(actual, chances, names.classes, suffix))
         else:
-            result.scores.append((f"{found.rmse(target):.4g}", f"root mean square error{suffix}"))
+            result.scores.append((_figure(found.rmse(target)), f"root mean square error{suffix}"))
             result.exhibits.append(_against_actual(found, target, name, suffix))
             if found.ranks is not None:
                 result.exhibits.append(_coverage(found, target, suffix))
     if found.log_probability is not None:
-        result.scores.append((f"{found.log_probability:.4g}", "mean log probability"))
+        result.scores.append((_figure(found.log_probability), "mean log probability"))
     if found.ranks is not None:
         result.scores.append((f"{found.coverage(0.9):.1%}", "within their 90% intervals"))
     if kind is None:
@@ -66,6 +66,10 @@ def describe_accuracy(found: Assessment, names: Names, kind: str | None) -> Accu
     if len(names.targets) > MOST_TARGETS:
         result.notes.append(f"The first {MOST_TARGETS} of {len(names.targets)} targets are shown.")
     return result
+
+
+def _figure(value: float) -> str:
+    return format(value, ",.0f" if 1000 <= abs(value) < 1e9 else ".4g")
 
 
 def _against_actual(found: Assessment, target: int, name: str, suffix: str) -> Picture:
@@ -86,6 +90,7 @@ def _against_actual(found: Assessment, target: int, name: str, suffix: str) -> P
     size, alpha = (14, 0.8) if len(actual) < 500 else (6, 0.45)
     axes.scatter(guesses, actual, size, BLUE, alpha=alpha, linewidths=0, rasterized=True)
     _diagonal(axes, *padded_range(actual, guesses))
+    axes.set_xlim(padded_range(guesses))
     return picture(axes, f"Predicted against actual{suffix}", caption)
 
 

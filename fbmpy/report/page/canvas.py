@@ -57,8 +57,8 @@ def page_style() -> Iterator[None]:
         yield
 
 
-def new_axes(across: str, up: str, height: float = 3.5) -> Axes:
-    axes = Figure(figsize=(4.6, height), layout="constrained").subplots()
+def new_axes(across: str, up: str, inches: tuple[float, float] = (4.6, 3.5)) -> Axes:
+    axes = Figure(figsize=inches, layout="constrained").subplots()
     axes.set(xlabel=label(across), ylabel=label(up))
     return axes
 

@@ -49,12 +49,12 @@ def _fit(curve: Curve, target: int, names: Names) -> Picture:
     axis, name = curve.axis, names.targets[target]
     axes = _axes_along(axis, name)
     low, middle, high = drawable(curve.function[..., target])
-    legend, shown = [(BLUE, "median"), (f"{BLUE}66", "90% for the function")], [low, high]
+    legend, shown = [(BLUE, "median"), (f"{BLUE}66", "90% of networks")], [low, high]
     if curve.interval is not None:
         lowest, highest = drawable(curve.interval[..., target])
         shown += [lowest, highest]
         _band(axes, axis, lowest, highest, BLUE, 0.14)
-        legend.append((f"{BLUE}24", "90% for a new case"))
+        legend.append((f"{BLUE}24", "90% of new cases"))
     _band(axes, axis, low, high, BLUE, 0.3)
     _line(axes, axis, middle, BLUE, 2)
     if curve.targets is not None:

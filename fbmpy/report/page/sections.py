@@ -25,7 +25,7 @@ from fbmpy.run.diagnosis import diagnose
 from fbmpy.run.history import trace_history
 from fbmpy.run.names import Names, load_names
 from fbmpy.run.network import check_data, load_layout
-from fbmpy.run.networks import NetworkPool, every_row
+from fbmpy.run.networks import NetworkPool, every_row, posterior_rows
 from fbmpy.run.relevance import MOST_COLUMNS, relevance
 from fbmpy.run.results import is_warmup, result_pool
 from fbmpy.run.slices import Slicer
@@ -51,8 +51,6 @@ def write_page(
             loader=PackageLoader("fbmpy.report"),
             autoescape=True,
             undefined=StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
         )
         templates.filters["number"] = _number
         page = templates.get_template("page.html").render(context)
@@ -79,23 +77,24 @@ def _gather(
         if spec := load_data_spec(log):
             check_data(layout, spec)
         cases = {"training": load_raw_cases(log, "train"), "test": load_raw_cases(log, "test")}
-    except UserError as error:
+    except (UserError, OSError) as error:
         return context | {"obstacle": f"its data cannot be used; {error}"}
     context["case_counts"] = {part: len(each) for part, each in cases.items() if each}
     if not any(map(len, every_row(log, chain))):
         return context | {"obstacle": "the log holds no networks yet; net-mc samples some"}
+    if span is None and log.spec("schedule") and not posterior_rows(log, None, chain):
+        return context | {"obstacle": "no annealing run has ended yet"}
     pool = result_pool(log, span, chain)
     context |= _describe_networks(pool) | _describe_predictions(pool, names, precision)
     return context | _describe_run(pool, names, span, chain, precision)
 
 
 def _describe_networks(pool: NetworkPool) -> Context:
-    ends = np.array([rows[np.array([0, -1])].read("iteration") for rows in pool.selections])
     return {
         "networks": len(pool),
         "chains": len(pool.selections),
-        "iterations": (ends.min(), ends.max()),
-        "sampled": any(rows.read("sampler", 0).any() for rows in pool.selections),
+        "iterations": _iterations(pool),
+        "sampled": _is_sampled(pool),
         "in_warmup": is_warmup(pool),
     }
 
@@ -129,9 +128,9 @@ def _describe_run(
 
     diagnosis = diagnose(pool.log, span, chain, precision)
     slowest = sorted(diagnosis.moving, key=lambda quantity: quantity.ess)[:1]
-    history = trace_history(pool.log, chain, precision, [quantity.name for quantity in slowest])
-    is_sampled = any(rows.read("sampler", 0).any() for rows in pool.selections)
-    first = min(int(rows[:1].read("iteration")[0]) for rows in pool.selections) if is_sampled else 0
+    worst = sorted(diagnosis.moving, key=lambda quantity: quantity.rhat)[-1:]
+    history = trace_history(pool.log, chain, precision, [each.name for each in slowest + worst])
+    first = _iterations(pool)[0] if _is_sampled(pool) else 0
     traced = [f"chain {rows.chain_number}" for rows in history.chains]
     return {
         "diagnosis": diagnosis,
@@ -143,6 +142,15 @@ def _describe_run(
         "shaded": any(rows[:1].read("iteration")[0] < first for rows in history.chains),
         "thinned": any(len(rows) < len(rows.chain) for rows in history.chains),
     }
+
+
+def _iterations(pool: NetworkPool) -> tuple[int, int]:
+    ends = np.array([rows[np.array([0, -1])].read("iteration") for rows in pool.selections])
+    return int(ends.min()), int(ends.max())
+
+
+def _is_sampled(pool: NetworkPool) -> bool:
+    return any(rows.read("sampler", 0).any() for rows in pool.selections)
 
 
 def _number(value: float, style: str = ",") -> str:

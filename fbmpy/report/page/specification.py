@@ -1,5 +1,6 @@
 """What a log specifies: in words, as a table of priors, and as commands."""
 
+import math
 import os
 import shlex
 from collections.abc import Iterator
@@ -41,7 +42,9 @@ def prior_rows(layout: Layout) -> Iterator[tuple[str, str, int, str]]:
         yield layout.net.group_name(group.spec), _meaning(layout, group), group.size, word
     if layout.model and layout.model.noise:
         alpha = layout.noise_alpha
-        meaning = f"t noise, {alpha:g} degrees of freedom" if alpha < 1e300 else "Gaussian noise"
+        meaning = (
+            f"t noise, {alpha:g} degrees of freedom" if math.isfinite(alpha) else "Gaussian noise"
+        )
         yield "noise", meaning, 0, layout.model.noise.word()
 
 

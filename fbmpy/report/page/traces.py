@@ -12,7 +12,7 @@ OUTLYING = 1.5  # times the range of the later values; how far beyond it the axi
 
 def trace_picture(history: History, name: str, title: str, first_used: int) -> Picture:
     """Iterations before `first_used` are shaded."""
-    axes = new_axes("iteration", "", height=2.4)
+    axes = new_axes("iteration", "", inches=(3.5, 2.1))
     chains, start = list(map(drawable, history.traces[name])), first_used
     for rows, values, colour in zip(history.chains, chains, PALETTE, strict=False):
         iterations, known = rows.read("iteration"), ~np.isnan(values)
