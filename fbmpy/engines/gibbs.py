@@ -3,8 +3,8 @@
 import numpy as np
 
 from fbmpy.arrays import Floats
-from fbmpy.engines.cpu import Engine
 from fbmpy.engines.gibbs_struct import Forest, Sweep
+from fbmpy.engines.interfaces import AnyEngine
 from fbmpy.engines.native.structs import address, generator_address
 from fbmpy.net.layout import NONE, Layout
 
@@ -44,7 +44,7 @@ class SigmaSampler:
     def sample_noise(
         self,
         sigmas: Floats,
-        engine: Engine,
+        engine: AnyEngine,
         weights: Floats,
         beta: float,
         generator: np.random.Generator,

@@ -6,7 +6,7 @@ import numpy as np
 
 from fbmpy.arrays import Floats
 from fbmpy.engines.gibbs import SigmaSampler
-from fbmpy.engines.joint import JointPosterior
+from fbmpy.engines.interfaces import AnyJointPosterior
 from fbmpy.engines.step_scales import StepScales
 from fbmpy.log import Row
 from fbmpy.mcmc.adaptation import adapt_step, follow, follow_squares
@@ -37,7 +37,7 @@ TUNING = (
 class AutoSampler:
     """Tuning ends after `warmup` iterations; each later one leaves the posterior invariant."""
 
-    def __init__(self, target: JointPosterior, warmup: int, most_steps: int) -> None:
+    def __init__(self, target: AnyJointPosterior, warmup: int, most_steps: int) -> None:
         self._target, self._warmup, self._most_steps = target, warmup, most_steps
         self._engine, self._coordinates = target.engine, target.coordinates
         self._layout = layout = target.engine.layout

@@ -4,13 +4,13 @@ import logging
 import os
 from typing import Any
 
-from fbmpy.errors import UserError
+from fbmpy.errors import UserError, note
 
 
 def check_device(device: str, scheduler: str | None) -> None:
     """Stop early if the device is missing. With a scheduler, each worker looks for its own."""
-    if device == "gpu" and scheduler is None:
-        find_device()
+    if device == "gpu" and scheduler is None and find_device().platform == "cpu":
+        note("JAX_PLATFORMS is cpu, so --device gpu runs on JAX's CPU back end, not on a GPU")
 
 
 def find_device() -> Any:

@@ -15,7 +15,7 @@ from fbmpy.engines.gpu.device import find_device
 from fbmpy.engines.gpu.energies import Data, Model
 from fbmpy.engines.gpu.lockstep import Result, request, run_in_step
 from fbmpy.engines.precision import resolve_precision
-from fbmpy.errors import UserError, note
+from fbmpy.errors import UserError
 from fbmpy.net.layout import Layout
 
 MAX_BATCH = 64  # chains
@@ -36,8 +36,6 @@ class GpuEngine:
         self.layout, self.inputs, self.targets = layout, inputs, targets
         self._model = Model.describe(layout, targets, resolve_precision(precision))
         self._device = find_device()
-        if self._device.platform == "cpu":
-            note("JAX_PLATFORMS is cpu, so --device gpu runs on JAX's CPU back end, not on a GPU")
         self._width = 1
         with self._on_device(), np.errstate(over="ignore"):
             data = Data(inputs.astype(self._model.real), targets.astype(self._model.real))
