@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 TOOLS := $(VENV)/bin
 
-.PHONY: install demo test lint clean
+.PHONY: install demo test lint reference clean
 
 install: $(VENV)/installed
 
@@ -18,6 +18,9 @@ lint: $(VENV)/installed-dev
 	$(TOOLS)/mypy
 	$(TOOLS)/lint-imports
 
+reference: $(VENV)/installed
+	$(TOOLS)/python docs/reference.py > docs/commands.md
+
 clean:
 	rm -rf $(VENV) build dist *.egg-info examples/*/out
 
@@ -26,8 +29,10 @@ $(TOOLS)/python:
 
 $(VENV)/installed: setup.cfg | $(TOOLS)/python
 	$(TOOLS)/python -m pip install --quiet --editable .
+	$(TOOLS)/python -m compileall -q fbmpy
 	touch $@
 
 $(VENV)/installed-dev: setup.cfg | $(TOOLS)/python
 	$(TOOLS)/python -m pip install --quiet --editable '.[dev]'
+	$(TOOLS)/python -m compileall -q fbmpy
 	touch $@ $(VENV)/installed
