@@ -14,6 +14,7 @@ from fbmpy.cli.options import (
     seed_option,
     version_option,
 )
+from fbmpy.cli.rand_seed import MAX_SEED
 from fbmpy.data.training_set import Task, read_training_set
 from fbmpy.engines.precision import resolve_precision
 from fbmpy.errors import UserError, note
@@ -110,6 +111,7 @@ def command(
         raise UserError("give --regression or --classification, not both")
     if all(map(os.path.exists, (table, log))) and os.path.samefile(table, log):
         raise UserError(f"{log} is the table itself; give the log another name")
+    parse_whole(str(seed), "the seed", high=MAX_SEED)
     sizes, precision = _layer_sizes(hidden), resolve_precision(machine["precision"])
     limit = DEFAULT_MINUTES if iterations is None else None
     limit = limit if minutes is None else parse_real(minutes, "--minutes", positive=True)

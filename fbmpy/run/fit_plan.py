@@ -11,8 +11,8 @@ from fbmpy.spec.network import NetSpec
 from fbmpy.spec.operations import McSpec
 
 DEFAULT_MINUTES = 5.0
-DEFAULT_HIDDEN = (20, 20)
-NOISE = "0.05:0.5::4"  # t with four degrees of freedom, so that a few odd cases do not rule
+DEFAULT_HIDDEN = (50,)
+NOISE = "0.05:0.5::8"  # t with eight degrees of freedom, so that a few odd cases do not rule
 
 WARMUP_SHARE = 0.4  # of the time
 SHORTEST_WARMUP, LONGEST_WARMUP = 150, 1000  # iterations

@@ -1,6 +1,5 @@
 """Make a log for a training set, and sample until the diagnostics pass or the budget is spent."""
 
-import math
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -92,7 +91,7 @@ def _rounds(warmup: int, last: int | None) -> Iterator[Sampling]:
     """They end at set iterations, so a fit that passes does not depend on the machine's speed."""
     reached, draws = 0, max(FIRST_DRAWS, warmup)
     while reached != last:
-        goal = min(warmup + draws, last or math.inf)
-        span = int(goal) - max(reached, warmup)
-        yield Sampling(int(goal), save_every=max(1, span // ROUND_ROWS))
-        reached, draws = int(goal), int(GROWTH * draws)
+        goal = warmup + draws if last is None else min(warmup + draws, last)
+        every = max(1, (goal - max(reached, warmup)) // ROUND_ROWS)
+        reached, draws = goal - goal % every, int(GROWTH * draws)
+        yield Sampling(reached, save_every=every)

@@ -1,0 +1,188 @@
+"""scikit-learn estimators that run the same code as net-fit."""
+
+import numbers
+import os
+import tempfile
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+try:
+    from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+    from sklearn.utils import check_random_state, check_scalar
+    from sklearn.utils.multiclass import check_classification_targets
+    from sklearn.utils.validation import check_is_fitted, validate_data
+except ImportError as error:
+    raise ImportError("fbmpy.sklearn needs scikit-learn: pip install 'fbmpy[sklearn]'") from error
+
+from fbmpy.arrays import Floats
+from fbmpy.data.cases import Cases
+from fbmpy.data.columns import RawColumn
+from fbmpy.data.encoding import encode_values
+from fbmpy.data.training_set import encode_training_set
+from fbmpy.engines.precision import resolve_precision
+from fbmpy.errors import UserError
+from fbmpy.log import Log
+from fbmpy.run.fit_plan import DEFAULT_MINUTES, plan_fit
+from fbmpy.run.fitted import DEFAULT_DRAWS, load_fitted
+from fbmpy.run.fitting import create_fit_log, run_fit
+from fbmpy.run.summary import Summary
+
+__all__ = ["BayesianMLPClassifier", "BayesianMLPRegressor"]
+
+_NOMINAL_CORES = 2  # whose minutes make the budget, on any machine
+_PREDICTED_ROWS = 10_000  # at a time
+
+_PARAMETERS = """
+
+    Parameters
+    ----------
+    hidden : int or sequence of int, optional
+        Sizes of the hidden layers; () for a linear model. By default, those of net-fit.
+    minutes : float
+        The budget, as the work that two typical cores do in this time. No clock is read, so a
+        fit can be repeated exactly. Sampling stops sooner if the diagnostics pass.
+    iterations : int, optional
+        A budget in iterations of each chain, in place of `minutes`.
+    chains : int, optional
+        By default 4, or 2 if the budget is small.
+    draws : int
+        The most networks that are kept to predict with.
+    precision : {"single", "double"}, optional
+        Of the arithmetic while sampling.
+    n_jobs : int, optional
+        Cores to use; None or -1 for all. Results do not depend on it.
+    log_path : path, optional
+        Where to keep the log, for net-diag, net-report and the other commands.
+    random_state : int, RandomState or None
+        An integer is net-fit's --seed.
+
+    Attributes
+    ----------
+    converged_ : bool
+        Whether the diagnostics passed.
+    n_iter_ : int
+        The iterations that each chain made.
+    """
+
+
+class _BayesianMLP(BaseEstimator):
+    def __init__(
+        self,
+        hidden: int | Sequence[int] | None = None,
+        *,
+        minutes: float = DEFAULT_MINUTES,
+        iterations: int | None = None,
+        chains: int | None = None,
+        draws: int = DEFAULT_DRAWS,
+        precision: str | None = None,
+        n_jobs: int | None = None,
+        log_path: str | os.PathLike[str] | None = None,
+        random_state: Any = 1,
+    ) -> None:
+        self.hidden = hidden
+        self.minutes = minutes
+        self.iterations = iterations
+        self.chains = chains
+        self.draws = draws
+        self.precision = precision
+        self.n_jobs = n_jobs
+        self.log_path = log_path
+        self.random_state = random_state
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _validated(self, X: Any, y: Any = "no_validation", **options: Any) -> Any:
+        return validate_data(self, X, y, dtype=np.float64, ensure_all_finite="allow-nan", **options)
+
+    def _fit(self, X: Floats, target: RawColumn) -> None:
+        self._check_parameters()
+        names = getattr(self, "feature_names_in_", [f"x{n}" for n in range(X.shape[1])])
+        inputs = [RawColumn(name, values) for name, values in zip(names, X.T, strict=True)]
+        hidden = None if self.hidden is None else np.atleast_1d(self.hidden).tolist()
+        jobs = None if self.n_jobs is None or self.n_jobs < 0 else self.n_jobs
+        try:
+            precision = resolve_precision(self.precision)
+            training = encode_training_set(target, inputs)
+            plan = plan_fit(
+                training, hidden, self.minutes, _NOMINAL_CORES, self.chains, self.iterations
+            )
+            with tempfile.TemporaryDirectory() as folder:
+                path = os.fspath(self.log_path or os.path.join(folder, "log.h5"))
+                create_fit_log(path, training, plan, self._seed())
+                fit = run_fit(path, plan, None, plan.affordable, jobs=jobs, precision=precision)
+                with Log(path) as log:
+                    self._model = load_fitted(log, self.draws)
+        except UserError as error:
+            raise ValueError(str(error)) from None
+        self.converged_, self.n_iter_ = fit.diagnosis.converged, fit.iteration
+
+    def _check_parameters(self) -> None:
+        check_scalar(self.minutes, "minutes", numbers.Real, min_val=0, include_boundaries="neither")
+        check_scalar(self.draws, "draws", numbers.Integral, min_val=1)
+        for name in "iterations", "chains":
+            if getattr(self, name) is not None:
+                check_scalar(getattr(self, name), name, numbers.Integral, min_val=1)
+
+    def _seed(self) -> int:
+        if isinstance(self.random_state, numbers.Integral):
+            return int(self.random_state)
+        return int(check_random_state(self.random_state).randint(2**31))
+
+    def _summaries(self, X: Any, levels: Sequence[float] = ()) -> list[Summary]:
+        check_is_fitted(self, "n_iter_")
+        X, columns = self._validated(X, reset=False), self._model.table.columns
+        summaries = []
+        for start in range(0, len(X), _PREDICTED_ROWS):
+            values = X[start : start + _PREDICTED_ROWS].T
+            inputs = np.hstack([*map(encode_values, columns, values)])
+            # In double precision, a row's prediction does not depend on the rows beside it.
+            summaries.append(self._model.summarise(Cases(inputs), levels, "double"))
+        return summaries
+
+
+class BayesianMLPRegressor(RegressorMixin, _BayesianMLP):
+    __doc__ = "A Bayesian neural network for one real target. NaN marks a gap in X." + _PARAMETERS
+
+    def fit(self, X: Any, y: Any) -> "BayesianMLPRegressor":
+        X, y = self._validated(X, y, y_numeric=True)
+        self._fit(X, RawColumn("y", y.astype(float)))
+        return self
+
+    def predict(self, X: Any, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
+        """The predictive mean and, if asked, the standard deviation, noise included."""
+        summaries = self._summaries(X)
+        mean = np.concatenate([each.mean[:, 0] for each in summaries])
+        return (mean, np.concatenate([each.sd[:, 0] for each in summaries])) if return_std else mean
+
+    def predict_quantiles(self, X: Any, levels: Sequence[float] = (0.05, 0.95)) -> Floats:
+        """Rows by levels, noise included."""
+        if not all(0 < level < 1 for level in levels):
+            raise ValueError(f"levels must lie between 0 and 1, but are {levels}")
+        return np.vstack([each.quantiles[..., 0].T for each in self._summaries(X, levels)])
+
+
+class BayesianMLPClassifier(ClassifierMixin, _BayesianMLP):
+    __doc__ = "A Bayesian neural network for classes. NaN marks a gap in X." + _PARAMETERS
+
+    def fit(self, X: Any, y: Any) -> "BayesianMLPClassifier":
+        X, y = self._validated(X, y)
+        check_classification_targets(y)
+        classes, places = np.unique(y, return_inverse=True)
+        if len(classes) < 2:
+            raise ValueError("y has only one class, so there is nothing to learn")
+        self._fit(X, RawColumn("y", places.astype(float), [*map(str, classes)]))
+        self.classes_ = classes
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Rows by `classes_`."""
+        return np.vstack([self._model.probabilities(each) for each in self._summaries(X)])
+
+    def predict(self, X: Any) -> np.ndarray:
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]

@@ -1,0 +1,177 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fbmpy.data.columns import category_key
+from fbmpy.data.encoding import TableEncoder, encode_frame
+from fbmpy.data.table import open_table
+from fbmpy.data.training_set import read_training_set
+from fbmpy.errors import UserError
+from fbmpy.spec.table import TableSpec
+from tests.support.tables import write_table
+
+X = np.linspace(0.5, 9.5, 60).round(3)
+Y = (X**2).round(3)
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read_columns(columns, *arguments, **options):
+        write_table(tmp_path / "t.csv", columns)
+        return read_training_set(str(tmp_path / "t.csv"), "y", *arguments, **options)
+
+    return read_columns
+
+
+def test_numbers_categories_and_gaps_become_named_inputs(read):
+    columns = {
+        "size": ["1", "", "5", "3"],
+        "town": ["b", "c", "a", "NA"],
+        "sold": ["no", "yes", "yes", "no"],
+        "y": [1.5, 2.5, 3.5, 4.5],
+    }
+    training = read(columns)
+    assert training.table.input_names() == [
+        *["size", "size missing"],
+        *["town = a", "town = b", "town = c", "town missing"],
+        "sold = yes",
+    ]
+    assert training.table.input_columns() == [0, 0, 1, 1, 1, 1, 2]
+    expected = [
+        [1, 0, 0, 1, 0, 0, 0],
+        [3, 1, 0, 0, 1, 0, 1],
+        [5, 0, 1, 0, 0, 0, 1],
+        [3, 0, 1 / 3, 1 / 3, 1 / 3, 1, 0],
+    ]
+    np.testing.assert_allclose(training.cases.inputs, expected)
+    np.testing.assert_allclose(encode_frame(training.table, columns), expected)
+    assert TableSpec.from_json(training.table.to_json()) == training.table
+
+    seen = training.cases.transformed(training.data)
+    np.testing.assert_allclose(seen.inputs.mean(axis=0), 0, atol=1e-12)
+    np.testing.assert_allclose([seen.inputs[:, 0].std(), seen.targets.std()], 1)
+    np.testing.assert_allclose(np.ptp(seen.inputs[:, 1:], axis=0), 1)
+
+
+@pytest.mark.parametrize(
+    ("target", "labels"),
+    [
+        (["cat", "dog", "ant"] * 20, ("ant", "cat", "dog")),
+        ([0.5, 1.5] * 30, ("0.5", "1.5")),
+        (["10", "2", "2.0", "-1"] * 15, ("-1", "2", "10")),
+        (list(range(12)) * 5, tuple(map(str, range(12)))),
+        ([0] * 38 + list(range(1, 12)) * 2, ()),
+        (range(100, 160), ()),
+        ([0.5, 1.5, 2.5] * 20, ()),
+    ],
+)
+def test_the_task_follows_the_target(read, target, labels):
+    training = read({"x": X, "y": target})
+    assert training.table.labels == labels
+    assert training.reason
+
+
+def test_the_task_can_be_overridden(read):
+    assert read({"x": X, "y": [1, 2, 3] * 20}, "regression").table.labels == ()
+    assert read({"x": X, "y": ["01", "2.5", "3"] * 20}, "classification").table.labels[0] == "01"
+    with pytest.raises(UserError, match="holds text"):
+        read({"x": X, "y": ["a", "b"] * 30}, "regression")
+
+
+def test_spellings_of_a_category_are_merged_unless_case_matters(read):
+    columns = {"gene": ["St Ives", "st  ives ", "St Ives", "Ely"] * 15, "y": Y}
+    training = read(columns)
+    assert training.table.columns[0].categories == ("Ely", "St Ives")
+    assert "--match-case" in training.notes[0]
+    assert len(read(columns, match_case=True).table.columns[0].categories) == 3
+
+
+def test_useless_columns_are_left_out_with_a_reason(read):
+    dates = np.datetime64("2020-01-01") + np.arange(60)
+    training = read({"x": X, "same": [7] * 60, "none": [""] * 60, "day": dates, "y": Y})
+    assert training.table.input_names() == ["x"]
+    assert [note.split(": ")[1][:20] for note in training.notes] == [
+        "it is constant.",
+        "it is empty.",
+        "it has 60 different ",
+    ]
+    assert read({"day": dates, "y": Y}, categorical=["day"]).data.inputs == 60
+    with pytest.raises(UserError, match=r"no column to predict from.*constant"):
+        read({"same": [7] * 60, "y": Y})
+
+
+def test_rows_without_a_target_leave_no_trace(read):
+    training = read({"c": ["a", "b", "only here", "a"], "y": [1.5, 2.5, "", 4.5]})
+    assert (len(training.cases), training.skipped_rows) == (3, 1)
+    assert training.table.columns[0].categories == ("a", "b")
+
+
+@pytest.mark.parametrize("row", [0, 59])
+def test_a_damaged_number_is_an_error_and_no_category(read, row):
+    cells = [*X[:row], "1.5kg", *X[row + 1 :]]
+    with pytest.raises(UserError, match=rf"line {row + 2}, column 1 \(mass\): '1.5kg'"):
+        read({"mass": cells, "y": Y})
+    with pytest.raises(UserError, match=rf"line {row + 2}, column 2 \(y\): '1.5kg'"):
+        read({"x": X, "y": cells})
+
+
+def test_a_column_that_starts_empty_is_typed_by_what_follows(read, monkeypatch):
+    monkeypatch.setattr("fbmpy.data.table._CHUNK_CELLS", 300)
+    count = 600
+    gaps = [""] * (count - 4)
+    columns = {"n": [*gaps, 1, 2, 3, 4], "c": [*gaps, *"abab"], "y": np.arange(count) / 7}
+    training = read(columns)
+    assert training.table.input_names() == ["n", "n missing", "c = b", "c missing"]
+    np.testing.assert_array_equal(training.cases.inputs[-2:], [[3, 0, 0, 0], [4, 0, 1, 0]])
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "warned"),
+    [
+        ("case", np.random.default_rng(0).permutation(60) + 1, True),
+        ("PatientID", np.random.default_rng(0).integers(10**8, size=60), True),
+        ("paid", np.random.default_rng(0).integers(10**8, size=60), False),
+        ("shop_id", [1, 2, 3] * 20, False),
+    ],
+)
+def test_identifiers_draw_a_warning(read, name, values, warned):
+    notes = read({name: values, "x": X, "y": Y}).notes
+    assert any(f"'{name}' looks like a row identifier" in note for note in notes) == warned
+    assert not read({name: values, "x": X, "y": Y}, dropped=[name.upper()]).notes
+
+
+@pytest.mark.parametrize(
+    ("target", "message"),
+    [([3] * 60, "same value"), ([""] * 60, "no values"), ([f"t{x}" for x in X], "too many")],
+)
+def test_a_target_with_nothing_to_learn_is_refused(read, target, message):
+    with pytest.raises(UserError, match=message):
+        read({"x": X, "y": target})
+
+
+CELLS = st.sampled_from(
+    ["", "NA", "1", "1.0", "-0", "0", "2.5", "a", "A", " b", "1e400", "ß", "ss"]
+)
+
+
+@given(st.lists(st.tuples(CELLS, CELLS, CELLS), min_size=1, max_size=12), st.booleans())
+def test_a_table_is_refused_or_encodes_alike_in_training_and_use(tmp_path_factory, rows, case):
+    path = tmp_path_factory.getbasetemp() / "random.csv"
+    write_table(path, dict(zip(["u", "v", "y"], zip(*rows, strict=True), strict=True)))
+    try:
+        training = read_training_set(str(path), "y", match_case=case)
+    except UserError:
+        return
+    with open_table(str(path)) as table:
+        encoder = TableEncoder(training.table, table, allow_unseen=True)
+        (chunk,) = table
+        inputs, targets = encoder.inputs(chunk), encoder.targets(chunk)[:, 0]
+    np.testing.assert_array_equal(inputs[~np.isnan(targets)], training.cases.inputs)
+    np.testing.assert_array_equal(targets[~np.isnan(targets)], training.cases.targets[:, 0])
+    assert np.isfinite(training.cases.transformed(training.data).inputs).all()
+
+
+@given(st.text(max_size=8))
+def test_blanks_around_a_category_do_not_matter(cell):
+    assert category_key(f" {cell}\t", False) == category_key(cell, False)

@@ -1,0 +1,174 @@
+import json
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from fbmpy.cli.main import run
+from fbmpy.data.table import open_table
+from fbmpy.log import Log
+from fbmpy.net.forward import unit_values
+from fbmpy.run import fitted
+from tests.support.tables import NOISE, houses, parse_csv, write_table
+
+BUDGET = "--iterations 150 --chains 2 --jobs 1"
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("houses")
+    write_table(folder / "houses.csv", houses(200, 1)[0])
+    files = [str(folder / "houses.csv"), str(folder / "log")]
+    assert run(["net-fit", *files, *f"--target price --hidden 4 {BUDGET}".split()]) == 0
+    return files[1]
+
+
+@pytest.fixture
+def apply(cli, model):
+    def apply_to(columns, options="", refused=False):
+        write_table("new.csv", columns)
+        return (cli.refused if refused else cli)(f"net-apply {model} new.csv {options}")
+
+    return apply_to
+
+
+def test_predictions_recover_the_truth_in_the_targets_units(apply):
+    columns, expected = houses(1000, 2)
+    found = parse_csv(apply(columns).out)
+    assert [*found] == ["mean", "sd", "function_sd", "noise_sd", "q05", "q50", "q95"]
+    assert np.sqrt(np.mean((found["mean"] - expected) ** 2)) < NOISE / 2
+    assert found["noise_sd"] == pytest.approx(NOISE, rel=0.35)
+    assert found["sd"] == pytest.approx(np.hypot(found["function_sd"], found["noise_sd"]), rel=1e-4)
+
+    covered = np.mean((found["q05"] <= columns["price"]) & (columns["price"] <= found["q95"]))
+    assert 0.84 < covered < 0.96
+    scores = json.loads(apply(columns, "--score").out)
+    assert scores["coverage"] == pytest.approx(covered, abs=0.002)
+    rmse = np.sqrt(np.mean((found["mean"] - columns["price"]) ** 2))
+    assert scores["rmse"] == pytest.approx(rmse, rel=1e-3)
+    assert scores["log_prob"] == pytest.approx(-stats.norm(0, NOISE).entropy(), abs=0.15)
+
+
+def test_quantiles_and_scores_are_those_of_the_mixture_of_networks(apply, model):
+    columns = houses(5, 3)[0]
+    with Log(model) as log:
+        kept = fitted.load_fitted(log, 10)
+    raw = np.loadtxt(apply(columns, "--encode").out.splitlines())
+    seen = fitted.Cases(raw[:, :-1]).transformed(kept.data).inputs
+    (target,) = kept.data.target_transforms
+    weights = np.vstack([block.weights for block in kept.networks])
+    noises = np.vstack([block.sigmas for block in kept.networks])[:, -1:] / target.scale
+    means = np.array([unit_values(kept.layout, each, seen)[-1][:, 0] for each in weights])
+    parts = stats.t(kept.layout.noise_alpha, means / target.scale - target.shift, noises)
+
+    assert len(weights) == 10
+    found = parse_csv(apply(columns, "--draws 10 --quantiles 0.025,0.7").out)
+    assert parts.cdf(found["q2.5"]).mean(axis=0) == pytest.approx(0.025, abs=1e-3)
+    assert parts.cdf(found["q70"]).mean(axis=0) == pytest.approx(0.7, abs=1e-3)
+    log_prob = np.log(parts.pdf(columns["price"]).mean(axis=0)).mean()
+    scores = json.loads(apply(columns, "--draws 10 --score").out)
+    assert scores["log_prob"] == pytest.approx(log_prob, abs=1e-3)
+
+
+def test_far_from_the_data_only_the_function_is_less_certain(apply):
+    found = parse_csv(apply({"area": [100, 600], "town": ["Ely"] * 2, "door": [5, 5]}).out)
+    assert found["function_sd"][1] > 5 * found["function_sd"][0]
+    assert found["noise_sd"][1] == found["noise_sd"][0]
+
+
+def test_columns_are_matched_by_name_whatever_their_order_and_spelling(apply):
+    columns = houses(20, 4)[0]
+    untidy = {
+        "Door": columns["door"],
+        "remark": ["x"] * 20,
+        " TOWN ": [f" {town.upper().replace(' ', '  ')}" for town in columns["town"]],
+        "area": columns["area"],
+    }
+    assert apply(untidy).out == apply(columns).out
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "message"),
+    [
+        ({"area": None}, "", "new.csv has no column 'area'"),
+        ({"town": ["Ely", "Rome"]}, "", "line 3, column 2 (town): 'Rome' is a category that was"),
+        ({"area": [1, "1.5kg"]}, "", "line 3, column 1 (area): '1.5kg' is not a number"),
+        ({"area": [1, "1e200"]}, "", "line 3, column 1 (area): the value is too far"),
+        ({"price": None}, "--score", "no column 'price'"),
+        ({"price": ["", "?"]}, "--score", "no value of 'price'"),
+        ({}, "--keep id", "no column 'id'"),
+        ({}, "--quantiles 5", "between 0 and 1"),
+    ],
+)
+def test_mistakes_get_one_line(apply, change, options, message):
+    columns = {
+        name: cells for name, cells in (houses(2, 5)[0] | change).items() if cells is not None
+    }
+    assert message in apply(columns, options, refused=True)
+
+
+def test_new_gaps_and_allowed_categories_take_the_average_with_a_warning(apply):
+    printed = apply({"area": [100] * 2, "town": ["", "Rome"], "door": [5, 5]}, "--allow-unseen")
+    first, second = parse_csv(printed.out)["mean"]
+    assert first == second == pytest.approx(1203, abs=10)
+    assert "'town' had no gaps in training" in printed.err
+
+
+def test_rows_without_a_target_are_not_scored(apply):
+    columns = houses(6, 6)[0]
+    partly = json.loads(apply(columns | {"price": [*columns["price"][:4], "", ""]}, "--score").out)
+    shorter = json.loads(apply({name: cells[:4] for name, cells in columns.items()}, "--score").out)
+    assert partly == pytest.approx(shorter)
+
+
+@pytest.mark.parametrize("labels", [["=1+1", "-2"], ["@a", 'b,"c"', "d;=e"]])
+def test_classes_get_their_labels_and_no_formula_reaches_a_spreadsheet(cli, labels):
+    x = np.random.default_rng(0).uniform(0, len(labels), 90).round(3)
+    truth = np.array(labels)[x.astype(int)]
+    write_table("t.csv", {"x": x, "+note": ["=HYPERLINK(1)"] * 90, "kind": truth})
+    fit = cli(f"net-fit t.csv log --target kind --classification --hidden 3 {BUDGET}")
+    assert fit.out.startswith("Classification of 'kind'")
+
+    out = cli("net-apply log t.csv --keep +note").out
+    found = parse_csv(out)
+    assert set(found["'+note"]) == {"'=HYPERLINK(1)"}
+    assert set(found["class"]) == {"'" * (label[0] in "=@") + label for label in labels}
+    assert ",d;=e" not in out
+    assert sum(found[f"p_{label}"] for label in labels) == pytest.approx(1, abs=1e-4)
+
+    scores = json.loads(cli("net-apply log t.csv --score").out)
+    assert scores["accuracy"] == np.mean(np.char.lstrip(found["class"], "'") == truth) > 0.9
+    given = [found[f"p_{label}"][row] for row, label in enumerate(truth)]
+    assert scores["log_prob"] == pytest.approx(np.log(given).mean(), abs=1e-4)
+
+
+def test_a_log_without_names_is_sent_to_net_pred(cli):
+    Path("t.csv").write_text("x,y\n1,2\n")
+    cli("net-spec log 1 1 / io=1")
+    assert "net-pred" in cli.refused("net-apply log t.csv")
+
+
+def test_memory_does_not_grow_with_the_rows(cli, model, monkeypatch):
+    monkeypatch.setattr("fbmpy.data.table._CHUNK_CELLS", 800)
+    monkeypatch.setattr("fbmpy.data.lines._BLOCK_BYTES", 1 << 12)
+    monkeypatch.setattr("fbmpy.predict.outputs.BLOCK_VALUES", 1000)
+    with Log(model) as log:
+        kept = fitted.load_fitted(log, 2)
+    peaks = []
+    for count in 10, 600, 4000:  # the first loads what is needed
+        write_table("new.csv", houses(count, 7)[0])
+        tracemalloc.start()
+        with open_table("new.csv") as table:
+            assert fitted.score_table(kept, table)["cases"] == count
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[2] < 1.3 * peaks[1]
+
+
+def test_wide_rows_are_predicted_in_parts_with_the_same_result(apply, monkeypatch):
+    columns = houses(20, 8)[0]
+    whole = apply(columns, "--keep door --precision double").out
+    monkeypatch.setattr(fitted, "BATCH_VALUES", 16)
+    assert apply(columns, "--keep door --precision double").out == whole
