@@ -9,7 +9,7 @@ INTRODUCTION = """# Commands
 
 Each entry is the command's `--help`. Every command also runs as `fbmpy NAME`. pip installs the
 helpers for scripts only in that form, since their names would clash with other programs; a
-checkout's `bin/` has them all. Results go to standard output, and everything else to standard error.
+checkout's `bin/` has them all. Results go to standard output, and the rest to standard error.
 
 | Variable | Meaning |
 | --- | --- |
