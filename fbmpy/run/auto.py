@@ -1,6 +1,7 @@
 """The self-tuning sampler: trajectories of weights and sigmas together, then a Gibbs sweep."""
 
 import math
+from typing import cast
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from fbmpy.log import Row
 from fbmpy.mcmc.adaptation import adapt_step, follow, follow_squares
 from fbmpy.mcmc.jittered import jittered_hybrid
 from fbmpy.mcmc.state import State
+from fbmpy.mcmc.target import Target
 from fbmpy.net.layout import Layout
 from fbmpy.net.losses import Observations
 from fbmpy.net.priors import fixed_sigmas, weight_scales
@@ -75,7 +77,8 @@ class AutoSampler:
         curvatures = last["tuned_curvatures"] * self._noise_precision(last["sigmas"])
         target.sigmas[:], target.curvatures[:] = last["sigmas"], CENTRING * curvatures
         position = coordinates.position(last["weights"], target.sigmas, target.curvatures)
-        state = State(target, generator, position, np.empty(len(position)))
+        # The joint target has no step scales of its own: they are tuned here.
+        state = State(cast(Target, target), generator, position, np.empty(len(position)))
         state.known_scales = self._step_scales(last, curvatures, settling)
 
         count = max(1, min(ITERATION_STEPS, self._most_steps) // length)
