@@ -2,12 +2,18 @@
 
 import numpy as np
 
-from fbmpy.arrays import Floats
+from fbmpy.arrays import Floats, Integers
 from fbmpy.engines.cpu import Engine
 from fbmpy.engines.native.structs import address
+from fbmpy.engines.network_struct import CONSTANT_ONE
 from fbmpy.engines.online_struct import Pass
+from fbmpy.engines.precision import REAL_TYPES
+from fbmpy.engines.program import stages_of
+from fbmpy.net.activations import ACTIVATIONS
 from fbmpy.net.layout import Layout
 from fbmpy.net.losses import Observations
+
+_FAN_OUT, _FAN_IN = (0, 1, 1), (1, 0, 1)  # steps in (source, unit, weight) along a run
 
 
 class OnlineDescent:
@@ -18,19 +24,25 @@ class OnlineDescent:
 
         row_count = len(rows.inputs)
         counts = np.ones(row_count, np.int64) if rows.cases is None else np.bincount(rows.cases)
-        most = int(counts.max())
-        engine = Engine(layout, rows.inputs[:most], rows.targets[:most], precision=precision)
+        engine = Engine(layout, rows.inputs[:1], rows.targets[:1], precision=precision)
         engine.noise[:] = noise if len(noise) else 1
+        stages, runs = _tables(layout)
+        real = REAL_TYPES[engine.precision]
+        room = stages[-1, 1] + stages[-1, 2] + int(engine.kernels.vector_width())
         self._kernels = load_kernels("online", engine.precision)
         self._plan = Pass(
             network=engine.network,
-            evaluate=engine.kernels.address_of("evaluate"),
-            inputs=np.array(rows.inputs, float, order="C"),
-            targets=np.array(rows.targets, float, order="C"),
+            stages=stages,
+            stage_count=len(stages),
+            runs=runs,
+            values=np.ones(room, real),
+            slopes=np.zeros(room, real),
+            weights=np.ones(layout.weight_count + 1, real),
+            gradient=np.zeros(layout.weight_count + 1, real),
+            inputs=np.array(rows.inputs, real, order="C"),
+            targets=np.array(rows.targets, real, order="C"),
             case_starts=np.concatenate([[0], np.cumsum(counts)]),
             case_count=len(counts),
-            most_rows=most,
-            case_gradient=np.empty(layout.weight_count),
         )
 
     def descend(self, weights: Floats, rates: Floats, shift: Floats) -> Floats:
@@ -41,3 +53,27 @@ class OnlineDescent:
         total = np.zeros(len(weights))
         self._kernels.descend(self._plan.address, *map(address, (weights, rates, shift, total)))
         return total
+
+
+def _tables(layout: Layout) -> tuple[Integers, Integers]:
+    """Each stage's connections as runs that all fan out or all fan in, whichever are fewer."""
+    stages, runs, first_run = [], [], 0
+    for stage in stages_of(layout):
+        links = stage.links.T.copy()
+        links[links[:, 2] == CONSTANT_ONE, 2] = layout.weight_count
+        outward, inward = _runs(links, _FAN_OUT), _runs(links, _FAN_IN)
+        fans_in = len(inward) < len(outward)
+        runs.append(inward if fans_in else outward)
+        bounds = first_run, first_run + len(runs[-1])
+        activation = list(ACTIVATIONS).index(stage.activation)
+        stages.append((activation, stage.rows.start, len(stage.rows), fans_in, *bounds))
+        first_run = bounds[1]
+    return np.array(stages), np.concatenate(runs)
+
+
+def _runs(links: Integers, step: tuple[int, int, int]) -> Integers:
+    """The first link and the length of each stretch whose links differ by `step`."""
+    is_start = np.ones(len(links), dtype=bool)
+    is_start[1:] = (np.diff(links, axis=0) != step).any(axis=1)
+    starts = np.flatnonzero(is_start)
+    return np.column_stack([links[starts], np.diff(starts, append=len(links))])

@@ -17,7 +17,7 @@ from fbmpy.net.layout import Layout
 
 
 @dataclass(frozen=True, eq=False)
-class _Stage:
+class Stage:
     activation: str
     rows: range
     links: Integers  # columns of (source row, row, weight index)
@@ -27,7 +27,7 @@ class Program:
     """The tables of `Network`, with rows given by number."""
 
     def __init__(self, layout: Layout) -> None:
-        stages = _stages(layout)
+        stages = stages_of(layout)
         links = np.concatenate([stage.links for stage in stages], axis=1)
         self.row_count = stages[-1].rows.stop
         self.connection_count = links.shape[1]
@@ -92,10 +92,10 @@ class _Pool:
         return np.frombuffer(b"".join(self._starts), dtype=np.int64).copy()
 
 
-def _stages(layout: Layout) -> list[_Stage]:
+def stages_of(layout: Layout) -> list[Stage]:
     """A stage for each layer after the inputs, and one more wherever offsets are added."""
     net = layout.net
-    stages: list[_Stage] = []
+    stages: list[Stage] = []
     passed_on: list[int] = []  # the first row of each layer, as later layers see it
     rows = range(1, 1 + net.sizes[0])
     for layer, activation in enumerate([None, *net.activations, "identity"]):
@@ -106,12 +106,12 @@ def _stages(layout: Layout) -> list[_Stage]:
                 source, unit, weight = group.connections()
                 first = 0 if group.spec.source is None else passed_on[group.spec.source]
                 links.append(np.stack([first + source, rows.start + unit, weight]))
-            stages.append(_Stage(activation, rows, np.concatenate(links, axis=1)))
+            stages.append(Stage(activation, rows, np.concatenate(links, axis=1)))
         for group in layout.find("offsets", layer):
             ones, unit, weight = group.connections()
             copies = np.stack([rows.start + unit, rows.stop + unit, ones + CONSTANT_ONE])
             offsets = np.stack([ones, rows.stop + unit, weight])
             rows = range(rows.stop, rows.stop + len(rows))
-            stages.append(_Stage("identity", rows, np.concatenate([copies, offsets], axis=1)))
+            stages.append(Stage("identity", rows, np.concatenate([copies, offsets], axis=1)))
         passed_on.append(rows.start)
     return stages

@@ -10,6 +10,7 @@ from fbmpy.errors import UserError
 from fbmpy.net.losses import Observations
 from fbmpy.spec.descent import DescentSpec
 from tests.support.networks import (
+    ARCHITECTURES,
     MODELS,
     finite_differences,
     layout_of,
@@ -57,9 +58,13 @@ def test_batch_descent_finds_the_ridge_solution(cli, linear):
     np.testing.assert_allclose(column("log", "weights")[-1], ridge, rtol=1e-4)
 
 
-@pytest.mark.parametrize("model", MODELS)
-def test_the_compiled_pass_matches_finite_differences(model):
-    layout, generator = layout_of("shared", model), np.random.default_rng(2)
+@pytest.mark.parametrize(("precision", "tolerance"), [("double", 1e-7), ("single", 1e-4)])
+@pytest.mark.parametrize(
+    ("net", "model"),
+    [*(("shared", model) for model in MODELS), *((net, "class") for net in ARCHITECTURES)],
+)
+def test_the_compiled_pass_matches_finite_differences(net, model, precision, tolerance):
+    layout, generator = layout_of(net, model), np.random.default_rng(2)
     rows = random_observations(layout, 5, generator)
     weights, rates, shift = generator.uniform(0.05, 0.3, (3, layout.weight_count))
     noise, expected = np.full(layout.net.sizes[-1], 0.8), weights.copy()
@@ -70,8 +75,8 @@ def test_the_compiled_pass_matches_finite_differences(model):
             lambda w, one=one: reference_losses(layout, one, w, noise).sum(), expected
         )
         expected -= rates * (gradient + shift)
-    OnlineDescent(layout, rows, noise, "double").descend(weights, rates, shift)
-    np.testing.assert_allclose(weights, expected, atol=1e-7)
+    OnlineDescent(layout, rows, noise, precision).descend(weights, rates, shift)
+    np.testing.assert_allclose(weights, expected, atol=tolerance)
 
 
 def test_starts_near_zero_and_resumes_exactly(cli):

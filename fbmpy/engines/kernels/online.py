@@ -1,35 +1,94 @@
-"""A pass of on-line gradient descent: the weights change after every case."""
+"""A pass of on-line gradient descent: the weights change after every case.
 
-import math
+With one case at a time, vectors run along a layer's units instead of along the cases.
+"""
 
-from fbmpy.engines.native.language import call, export, kernel
-from fbmpy.engines.native.structs import Doubles
-from fbmpy.engines.network_struct import GRADIENT
-from fbmpy.engines.online_struct import Pass
+from fbmpy.engines.kernels.activations import activate, chain_rule
+from fbmpy.engines.kernels.losses import score
+from fbmpy.engines.native.language import export, inline
+from fbmpy.engines.native.structs import Doubles, Reals
+from fbmpy.engines.native.vectors import WIDE, broadcast, store
+from fbmpy.engines.online_struct import RUN_FIELDS, STAGE_FIELDS, Pass
 
 
-@kernel
-def _bind_case(plan: Pass, case: int) -> None:
-    network, first = plan.network, plan.case_starts[case]
-    inputs, outputs, padded = network.input_count, network.output_count, network.padded_cases
-    for place in range(plan.most_rows):
-        present = first + place < plan.case_starts[case + 1]
-        row = first + place if present else first
-        for unit in range(inputs):
-            network.inputs[unit * padded + place] = plan.inputs[row * inputs + unit]
-        for unit in range(outputs):
-            target = plan.targets[row * outputs + unit] if present else math.nan
-            network.targets[unit * padded + place] = target
+@inline
+def _add_multiple(target: Reals, factor: float, source: Reals, length: int) -> None:
+    for k in range(length):
+        target[k] += factor * source[k]
+
+
+@inline
+def _add_dot(target: Reals, left: Reals, right: Reals, length: int) -> None:
+    result = target[0]
+    for k in range(length):
+        result += left[k] * right[k]
+    target[0] = result
+
+
+@inline
+def _forward(plan: Pass, row: int) -> None:
+    values, inputs = plan.values, plan.network.input_count
+    for unit in range(inputs):
+        values[1 + unit] = plan.inputs[row * inputs + unit]
+    for number in range(plan.stage_count):
+        stage = plan.stages + number * STAGE_FIELDS
+        for unit in range(stage[1], stage[1] + stage[2], WIDE):
+            store(values, unit, broadcast(0.0))
+            store(plan.slopes, unit, broadcast(0.0))
+        for place in range(stage[4], stage[5]):
+            run = plan.runs + place * RUN_FIELDS
+            sources, units, weights = values + run[0], values + run[1], plan.weights + run[2]
+            if stage[3]:
+                _add_dot(units, weights, sources, run[3])
+            else:
+                _add_multiple(units, sources[0], weights, run[3])
+        activate(stage[0], values + stage[1], 1, 0, stage[2])
+
+
+@inline
+def _set_output_slopes(plan: Pass, row: int) -> None:
+    network, first = plan.network, plan.stages[(plan.stage_count - 1) * STAGE_FIELDS + 1]
+    outputs, count = network.scratch, network.output_count
+    for unit in range(count):
+        store(outputs, unit * network.stride, broadcast(plan.values[first + unit]))
+        store(network.targets, unit * WIDE, broadcast(plan.targets[row * count + unit]))
+    score(network, outputs, network.targets, network.row_losses, False, WIDE)
+    for unit in range(count):
+        plan.slopes[first + unit] = outputs[network.slopes_start + unit * network.stride]
+
+
+@inline
+def _backward(plan: Pass) -> None:
+    values, slopes, first_computed = plan.values, plan.slopes, plan.stages[1]
+    for number in range(plan.stage_count - 1, -1, -1):
+        stage = plan.stages + number * STAGE_FIELDS
+        chain_rule(stage[0], values + stage[1], slopes + stage[1], 1, 0, stage[2])
+        for place in range(stage[4], stage[5]):
+            run = plan.runs + place * RUN_FIELDS
+            source, unit, length = run[0], run[1], run[3]
+            weights, gradient = plan.weights + run[2], plan.gradient + run[2]
+            if stage[3]:
+                _add_multiple(gradient, slopes[unit], values + source, length)
+                if source + length > first_computed:
+                    _add_multiple(slopes + source, slopes[unit], weights, length)
+            else:
+                _add_multiple(gradient, values[source], slopes + unit, length)
+                if source >= first_computed:
+                    _add_dot(slopes + source, weights, slopes + unit, length)
 
 
 @export
 def descend(plan: Pass, weights: Doubles, rates: Doubles, shift: Doubles, total: Doubles) -> None:
     """Step against each case's gradient plus `shift`, and add all those directions to `total`."""
-    network, gradient = plan.network, plan.case_gradient
+    count = plan.network.weight_count
     for case in range(plan.case_count):
-        _bind_case(plan, case)
-        call(plan.evaluate, (network.own_address, GRADIENT, weights, gradient))
-        for index in range(network.weight_count):
-            slope = gradient[index] + shift[index]
+        for index in range(count):
+            plan.weights[index], plan.gradient[index] = weights[index], 0.0
+        for row in range(plan.case_starts[case], plan.case_starts[case + 1]):
+            _forward(plan, row)
+            _set_output_slopes(plan, row)
+            _backward(plan)
+        for index in range(count):
+            slope = plan.gradient[index] + shift[index]
             weights[index] -= rates[index] * slope
             total[index] += slope
