@@ -15,7 +15,7 @@ def command(words: list[str]) -> None:
     Given only LOG, show the last choice; or the one made at iteration INDEX; or all of them.
 
     \b
-      auto [WARMUP]      the self-tuning sampler, alone; it is the default
+      auto [WARMUP [STEPS]]
       repeat N ... [end]
       sample-hyper [GROUP], sample-noise, sample-sigmas, and sample-lower-...
       heatbath [DECAY], radial-heatbath, mix-momentum FACTOR, negate
@@ -30,6 +30,9 @@ def command(words: list[str]) -> None:
       multiply-stepsizes FACTOR [FIRST[:LAST]], set-adaptive-factor VALUE
       slevel [DRIFT [JITTER]]
       AIS                one step along the schedule of mc-temp-sched
+
+    auto, the self-tuning sampler, stands alone and is the default. It tunes for WARMUP iterations
+    (1000), each of at most STEPS leapfrog steps (1000).
 
     STEPSIZE is [^][-]FACTOR[:[-]ALPHA]. FACTOR multiplies the default step sizes, or after a
     minus sign is every weight's step size. ALPHA makes it random. ^ multiplies it by the adaptive

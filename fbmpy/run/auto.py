@@ -26,14 +26,13 @@ LENGTH_FACTOR = 4  # a trajectory's length, over a typical weight's prior scale
 SHORTEST_TRAJECTORY = 8
 ITERATION_STEPS = 200  # short trajectories are repeated up to about this many steps
 
-# What the warm-up learns, carried from row to row. The arrays have an entry for each sigma.
-TUNING = (
-    "tuned_step",
-    "tuned_length",  # leapfrog steps in a trajectory
+# What the warm-up learns, carried from row to row.
+TUNED_BY_SIGMA = (
     "tuned_curvatures",  # of the loss along the sigma's weights, at unit noise
     "tuned_log_sigmas",  # typical values
     "tuned_sigma_curvatures",  # of the energy along the log of the sigma
 )
+TUNING = ("tuned_step", "tuned_length", *TUNED_BY_SIGMA)  # the length is in leapfrog steps
 
 
 class AutoSampler:

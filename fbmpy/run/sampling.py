@@ -51,6 +51,8 @@ def run_chains(
     like = {"weights": np.zeros(work.layout.weight_count), "sigmas": work.layout.sigma_width}
     if not work.stages[-1][1].names.isdisjoint(MOVES_WITH_MOMENTUM):
         like["momentum"] = like["weights"]
+    if "auto" in work.stages[-1][1].names:
+        like |= dict.fromkeys(TUNED_BY_SIGMA, like["sigmas"])
     planned = {n: sampling.rows_after(work.reached(last)) or 0 for n, last in starts.items()}
     for number, rows in planned.items():
         writer.reserve(number, max(rows, 1), like)
@@ -64,7 +66,8 @@ def run_chains(
 
     tasks: Work = work
     if device == "gpu" and scheduler is None and starts:
-        from fbmpy.run.batched_chains import BatchedChains
+        from fbmpy.run.auto import TUNED_BY_SIGMA
+from fbmpy.run.batched_chains import BatchedChains
 
         tasks, starts = BatchedChains(work, starts), {0: None}
     outcome.finished = run_tasks(
