@@ -9,7 +9,7 @@ from fbmpy.engines.network_struct import CONSTANT_ONE
 from fbmpy.engines.online_struct import Pass
 from fbmpy.engines.precision import REAL_TYPES
 from fbmpy.engines.program import stages_of
-from fbmpy.net.activations import ACTIVATIONS
+from fbmpy.net.activations import KERNEL_NUMBERS
 from fbmpy.net.layout import Layout
 from fbmpy.net.losses import Observations
 
@@ -65,7 +65,7 @@ def _tables(layout: Layout) -> tuple[Integers, Integers]:
         fans_in = len(inward) < len(outward)
         runs.append(inward if fans_in else outward)
         bounds = first_run, first_run + len(runs[-1])
-        activation = list(ACTIVATIONS).index(stage.activation)
+        activation = KERNEL_NUMBERS[stage.activation]
         stages.append((activation, stage.rows.start, len(stage.rows), fans_in, *bounds))
         first_run = bounds[1]
     return np.array(stages), np.concatenate(runs)

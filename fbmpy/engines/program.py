@@ -12,7 +12,7 @@ import numpy as np
 
 from fbmpy.arrays import Integers
 from fbmpy.engines.network_struct import CONSTANT_ONE, MAX_HEIGHT
-from fbmpy.net.activations import ACTIVATIONS
+from fbmpy.net.activations import KERNEL_NUMBERS
 from fbmpy.net.layout import Layout
 
 
@@ -39,10 +39,9 @@ class Program:
         source, row, weight = links
         backward = [self._add_blocks(stage.rows, row, source, weight) for stage in stages[:-1]]
         backward.append((0, 0))  # the loss gives the outputs' slopes
-        names = list(ACTIVATIONS)
         self.stages: Integers = np.array(
             [
-                (names.index(stage.activation), stage.rows.start, len(stage.rows), *ahead, *back)
+                (KERNEL_NUMBERS[stage.activation], stage.rows.start, len(stage.rows), *ahead, *back)
                 for stage, ahead, back in zip(stages, forward, backward, strict=True)
             ]
         )

@@ -4,25 +4,14 @@ The estimate is Neal's ("Bayesian Learning for Neural Networks", appendix A.4) a
 it. It depends on the sigmas and the data but not on the weights, so trajectories stay reversible.
 """
 
-import math
-
 import numpy as np
 
 from fbmpy.arrays import Floats, Integers
 from fbmpy.engines.native.structs import address
 from fbmpy.engines.step_scales_struct import Graph
+from fbmpy.net.activations import ACTIVATIONS
 from fbmpy.net.layout import NONE, Group, Layout
 from fbmpy.net.losses import Observations, hazard_pieces
-
-# A unit's typical square is a + b * (its input's), kept between c and d. b is also the greatest
-# squared slope, which carries curvatures backward.
-ACTIVATION_BOUNDS = {
-    "identity": (0, 1, 0, math.inf),
-    "tanh": (0, 1, 0, 1),
-    "logistic": (1 / 4, 1 / 16, 0, 1),
-    "softplus": (0, 1, math.log(2) ** 2, math.inf),
-    "softplus0": (0, 1, 0, math.inf),
-}
 
 
 class StepScales:
@@ -72,7 +61,7 @@ def _describe(layout: Layout, observations: Observations, as_fbm: bool) -> Graph
     cases, input_squares = _input_squares(layout, observations.inputs, as_fbm)
     squares = np.ones(first_unit[-1])
     squares[1 : first_unit[1]] = input_squares
-    activations = [ACTIVATION_BOUNDS[name] for name in ("identity", *net.activations, "identity")]
+    activations = [ACTIVATIONS[name].bounds for name in ("identity", *net.activations, "identity")]
     has_noise = layout.model is not None and layout.model.noise is not None
     return Graph(
         layer_count=len(net.sizes),

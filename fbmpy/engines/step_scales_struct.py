@@ -9,7 +9,7 @@ class Graph(Struct):
     layer_count: int
     first_unit: Indexes  # of each layer, and one past the last
     first_link: Indexes  # into each layer, likewise
-    activations: Doubles  # for each layer, a row of step_scales.ACTIVATION_BOUNDS
+    activations: Doubles  # for each layer, its activation's four `bounds`
     offset: Indexes  # each unit's offset in the weights, or -1
 
     link_source: Indexes

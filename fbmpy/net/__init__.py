@@ -1,1 +1,1 @@
-"""The model in plain array code: layout, forward pass, likelihoods, priors, step scales."""
+"""The model in plain array code: layout, forward pass, likelihoods, priors."""

@@ -1,12 +1,20 @@
-"""The hidden units' activation functions, over an array namespace `xp`."""
+"""The hidden units' activation functions, with all that plain array code needs of each."""
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fbmpy.arrays import AnyArray
+from fbmpy.arrays import AnyArray, Floats
+
+
+class Activation(NamedTuple):
+    value: Callable[[AnyArray, Any], AnyArray]  # over an array namespace `xp`
+    derivatives: Callable[[Floats], tuple[Floats, Floats]]  # first and second, from the value
+    # For step scales: a unit's typical square is a + b * (its input's), kept between c and d.
+    # b is also the greatest squared slope, which carries curvatures backward.
+    bounds: tuple[float, float, float, float]
 
 
 def softplus(x: AnyArray, xp: Any = np) -> AnyArray:
@@ -17,10 +25,36 @@ def logistic(x: AnyArray, xp: Any = np) -> AnyArray:
     return xp.exp(-softplus(-x, xp))
 
 
-ACTIVATIONS: dict[str, Callable[[AnyArray, Any], AnyArray]] = {
-    "identity": lambda x, xp: x,
-    "tanh": lambda x, xp: xp.tanh(x),
-    "logistic": logistic,
-    "softplus": softplus,
-    "softplus0": lambda x, xp: softplus(x, xp) - math.log(2),
+def _softplus_derivatives(y: Floats) -> tuple[Floats, Floats]:
+    slope = -np.expm1(-y)
+    return slope, slope * np.exp(-y)
+
+
+ACTIVATIONS = {
+    "identity": Activation(
+        value=lambda x, xp: x,
+        derivatives=lambda y: (np.ones_like(y), np.zeros_like(y)),
+        bounds=(0, 1, 0, math.inf),
+    ),
+    "tanh": Activation(
+        value=lambda x, xp: xp.tanh(x),
+        derivatives=lambda y: (1 - y * y, -2 * y * (1 - y * y)),
+        bounds=(0, 1, 0, 1),
+    ),
+    "logistic": Activation(
+        value=logistic,
+        derivatives=lambda y: (y * (1 - y), y * (1 - y) * (1 - 2 * y)),
+        bounds=(1 / 4, 1 / 16, 0, 1),
+    ),
+    "softplus": Activation(
+        value=softplus,
+        derivatives=_softplus_derivatives,
+        bounds=(0, 1, math.log(2) ** 2, math.inf),
+    ),
+    "softplus0": Activation(
+        value=lambda x, xp: softplus(x, xp) - math.log(2),
+        derivatives=lambda y: _softplus_derivatives(y + math.log(2)),
+        bounds=(0, 1, 0, math.inf),
+    ),
 }
+KERNEL_NUMBERS = {name: number for number, name in enumerate(ACTIVATIONS)}

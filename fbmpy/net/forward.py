@@ -36,7 +36,7 @@ def unit_values(
         for group in layout.find("biases", layer):
             value = value + group_matrix(group, weights, xp)
         if 0 < layer < layout.net.output_layer:
-            value = ACTIVATIONS[layout.net.activations[layer - 1]](value, xp)
+            value = ACTIVATIONS[layout.net.activations[layer - 1]].value(value, xp)
         values.append(value)
         for group in layout.find("offsets", layer):
             value = value + weights[group.weights]

@@ -63,6 +63,11 @@ def observations(layout: Layout, inputs: Floats, targets: Floats) -> Observation
     return Observations(inputs, targets)
 
 
+def no_observations(layout: Layout) -> Observations:
+    """With these, the posterior is the prior."""
+    return Observations(np.empty((0, layout.net.sizes[0])), np.empty((0, layout.net.sizes[-1])))
+
+
 def hazard_pieces(model: ModelSpec) -> tuple[Floats, Floats]:
     """The bounds of a piecewise hazard's pieces, and the time input that stands for each piece."""
     points = np.array(model.time_points)

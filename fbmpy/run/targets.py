@@ -1,7 +1,5 @@
 """The posterior that a log's chains sample: its observations, and the target built on them."""
 
-import numpy as np
-
 from fbmpy.engines.cpu import Engine
 from fbmpy.engines.gpu.device import check_device
 from fbmpy.engines.interfaces import AnyEngine, AnyJointPosterior, AnyPosterior
@@ -10,17 +8,16 @@ from fbmpy.engines.posterior import Posterior
 from fbmpy.errors import UserError
 from fbmpy.log import Log
 from fbmpy.net.layout import Layout
-from fbmpy.net.losses import Observations, observations
+from fbmpy.net.losses import Observations, no_observations, observations
 from fbmpy.run.cases import load_cases, load_data_spec
 from fbmpy.run.network import check_data
 
 
 def load_observations(log: Log, layout: Layout) -> Observations:
-    """The training cases. With none, the posterior is the prior."""
+    """The training cases."""
     data_spec, cases = load_data_spec(log), load_cases(log, "train")
     if data_spec is None or cases is None or cases.targets is None or not len(cases):
-        sizes = layout.net.sizes
-        return Observations(np.empty((0, sizes[0])), np.empty((0, sizes[-1])))
+        return no_observations(layout)
     if layout.model is None:
         raise UserError(f"{log.path} has data but no model for them; give one with model-spec")
     check_data(layout, data_spec)

@@ -1,28 +1,12 @@
-"""First and second derivatives of the activations and losses, for the exact Hessian."""
+"""First and second derivatives of the losses, for the exact Hessian."""
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 
 from fbmpy.arrays import Floats
-from fbmpy.net.activations import logistic
+from fbmpy.net.activations import ACTIVATIONS, logistic
 from fbmpy.net.losses import Loss, log_factorials
-
-
-def _softplus_derivatives(values: Floats) -> tuple[Floats, Floats]:
-    slope = -np.expm1(-values)
-    return slope, slope * np.exp(-values)
-
-
-# An activation's first and second derivatives, from its value.
-ACTIVATION_DERIVATIVES: dict[str, Callable[[Floats], tuple[Floats, Floats]]] = {
-    "identity": lambda y: (np.ones_like(y), np.zeros_like(y)),
-    "tanh": lambda y: (1 - y * y, -2 * y * (1 - y * y)),
-    "logistic": lambda y: (y * (1 - y), y * (1 - y) * (1 - 2 * y)),
-    "softplus": _softplus_derivatives,
-    "softplus0": lambda y: _softplus_derivatives(y + math.log(2)),
-}
 
 
 def loss_derivatives(
@@ -54,7 +38,7 @@ def _separate_derivatives(
         ) / spread
     if loss in (Loss.BERNOULLI, Loss.LOGISTIC_SQUARES):
         values = logistic(outputs)
-        slope, bend = ACTIVATION_DERIVATIVES["logistic"](values)
+        slope, bend = ACTIVATIONS["logistic"].derivatives(values)
         if loss == Loss.BERNOULLI:
             return values - targets, slope
         return (values - targets) * slope, slope**2 + (values - targets) * bend

@@ -17,9 +17,9 @@ from typing import Any
 import numpy as np
 
 from fbmpy.arrays import Floats, Integers
+from fbmpy.net.activations import ACTIVATIONS
 from fbmpy.net.forward import group_matrix, unit_values
 from fbmpy.net.layout import Group, Layout
-from fbmpy.train.derivatives import ACTIVATION_DERIVATIVES
 
 TILE_CASES = 256
 TILE_NUMBERS = 4_000_000  # tiles of large networks shrink to hold about this many
@@ -84,7 +84,7 @@ class Hessian:
         blank = [None] * len(values)
         tile = _Tile([layer.T.copy() for layer in values], blank, blank.copy(), values[-1])
         for layer, name in enumerate(self.layout.net.activations, start=1):
-            derivatives = ACTIVATION_DERIVATIVES[name](tile.passed_on[layer])
+            derivatives = ACTIVATIONS[name].derivatives(tile.passed_on[layer])
             tile.slopes[layer], tile.bends[layer] = derivatives
         for group in self.layout.groups:
             if group.spec.kind == "offsets":

@@ -4,9 +4,9 @@ from fbmpy.engines.kernels.elementary import LOG2, expm1_nonpositive, logistic, 
 from fbmpy.engines.native.language import inline, kernel, specialised
 from fbmpy.engines.native.structs import Reals
 from fbmpy.engines.native.vectors import WIDE, Vector, load, store
-from fbmpy.net.activations import ACTIVATIONS
+from fbmpy.net.activations import KERNEL_NUMBERS
 
-IDENTITY, TANH, LOGISTIC, SOFTPLUS, SOFTPLUS0 = range(len(ACTIVATIONS))
+IDENTITY, TANH, LOGISTIC, SOFTPLUS, SOFTPLUS0 = KERNEL_NUMBERS.values()
 
 
 @inline
@@ -45,7 +45,7 @@ def _chain(
             store(slopes, place, load(slopes, place) * _derivative(activation, load(values, place)))
 
 
-_NONLINEAR = range(IDENTITY + 1, len(ACTIVATIONS))
+_NONLINEAR = range(IDENTITY + 1, len(KERNEL_NUMBERS))
 _activate_any, _chain_any = specialised(_activate, _NONLINEAR), specialised(_chain, _NONLINEAR)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from fbmpy.arrays import Floats
 from fbmpy.errors import suggestion
-from fbmpy.net.losses import Observations
+from fbmpy.net.losses import no_observations
 from fbmpy.net.priors import prior_energy
 from fbmpy.predict.quantities.series import (
     Definition,
@@ -167,9 +167,8 @@ def step_size(quantity: Quantity, source: Source) -> Series:
     from fbmpy.engines.step_scales import StepScales
 
     index, layout = _coordinate(quantity, source), source.layout
-    cases, sizes = source.predictor("train"), layout.net.sizes
-    nothing = Observations(np.empty((0, sizes[0])), np.empty((0, sizes[-1])))
-    scales = StepScales(layout, cases.observed if cases else nothing)
+    cases = source.predictor("train")
+    scales = StepScales(layout, cases.observed if cases else no_observations(layout))
 
     def evaluate(rows: Rows) -> Floats:
         return np.array([scales.compute(sigmas, 1.0)[index] for sigmas in rows.read("sigmas")])
