@@ -22,6 +22,11 @@ class Names:
     input_units: list[str]  # time comes first among these if the hazard is piecewise
     output_units: list[str]
 
+    @property
+    def is_binary(self) -> bool:
+        """Whether each output is a target's probability of being in the second class."""
+        return bool(self.classes) and self.output_units != self.classes
+
 
 def load_names(log: Log, layout: Layout) -> Names:
     (input_count, target_count), kind = data_sizes(layout), layout.model and layout.model.kind

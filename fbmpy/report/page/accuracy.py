@@ -47,7 +47,7 @@ def describe_accuracy(found: Assessment, names: Names, kind: str | None) -> Accu
         if np.isnan(found.actual[:, target]).all():
             result.notes.append(f"No case has a known, uncensored {name}.")
         elif names.classes:
-            actual, chances = found.choices(target, binary=kind == "binary")
+            actual, chances = found.choices(target, names.is_binary)
             chosen = chances.argmax(axis=1)
             result.scores.append((f"{np.mean(chosen == actual):.1%}", f"accuracy{suffix}"))
             result.exhibits.append(_confusion(actual, chosen, names.classes, suffix))

@@ -73,7 +73,7 @@ def _fit(curve: Curve, target: int, names: Names) -> Picture:
 def _chances(curve: Curve, names: Names) -> Picture:
     axis, function = curve.axis, curve.function
     axes = _axes_along(axis, "probability")
-    is_binary = names.output_units != names.classes
+    is_binary = names.is_binary
     labels = [f"class {name}" for name in names.classes[is_binary:]]
     for place, (colour, _) in enumerate(
         legend := list(zip(PALETTE[is_binary:], labels, strict=False))
@@ -94,7 +94,7 @@ def _chances(curve: Curve, names: Names) -> Picture:
 
 def _boundary(slicer: Slicer, names: Names, across: Axis, up: Axis) -> Picture:
     chances = np.nan_to_num(slicer.probabilities(across, up))
-    if names.output_units != names.classes:
+    if names.is_binary:
         chances = np.stack([1 - chances[..., 0], chances[..., 0]], axis=-1)
     count = len(names.classes)
     palette = to_rgba_array((PALETTE + [GREY] * count)[:count])
