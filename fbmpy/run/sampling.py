@@ -7,6 +7,7 @@ import numpy as np
 from fbmpy.engines.precision import resolve_precision
 from fbmpy.errors import UserError
 from fbmpy.log import Log, LogWriter, Row
+from fbmpy.run.auto import TUNED_BY_SIGMA
 from fbmpy.run.chains import Chains
 from fbmpy.run.jobs import Work, run_tasks
 from fbmpy.run.moves import MOVES_WITH_MOMENTUM
@@ -66,8 +67,7 @@ def run_chains(
 
     tasks: Work = work
     if device == "gpu" and scheduler is None and starts:
-        from fbmpy.run.auto import TUNED_BY_SIGMA
-from fbmpy.run.batched_chains import BatchedChains
+        from fbmpy.run.batched_chains import BatchedChains
 
         tasks, starts = BatchedChains(work, starts), {0: None}
     outcome.finished = run_tasks(
