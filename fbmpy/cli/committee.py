@@ -6,10 +6,10 @@ from typing import Any
 import click
 
 from fbmpy.cli.options import chain_option, fbm_command, json_option, precision_option, print_lines
-from fbmpy.spec.ranges import split_logs_and_ranges
+from fbmpy.cli.sources import parse_sources
 
 
-@fbm_command("LOG [RANGE] ... [/ INPUTS TARGETS]")
+@fbm_command("LOG [RANGE] ... [/ TEST-INPUTS TEST-TARGETS]")
 @click.option(
     "--rank",
     type=click.Choice(["none", "validation", "train", "evidence", "test"], case_sensitive=False),
@@ -38,6 +38,5 @@ def command(words: list[str], as_json: bool, **choices: Any) -> None:
     from fbmpy.report.committee import committee_json, committee_lines
     from fbmpy.run.committee import form_committee
 
-    slash = words.index("/") if "/" in words else len(words)
-    committee = form_committee(split_logs_and_ranges(words[:slash]), words[slash + 1 :], **choices)
+    committee = form_committee(*parse_sources(words), **choices)
     print_lines([json.dumps(committee_json(committee))] if as_json else committee_lines(committee))

@@ -4,14 +4,14 @@ from fbmpy.cli.options import fbm_command, jobs_option, precision_option
 from fbmpy.spec.descent import DescentSpec
 
 
-@fbm_command("LOG [@]ITERATION [SAVE-MOD] / STEPSIZE ... [online|batch [GROUP ...]]")
+@fbm_command("LOG ITERATION|@MINUTES [SAVE-MOD] / STEPSIZE ... [online|batch [GROUP ...]]")
 @jobs_option
 @precision_option
 def command(words: list[str], jobs: int | None, precision: str | None) -> None:
     """Descend on minus the log posterior, with the sigmas held fixed, up to ITERATION.
 
-    With @, go on until the log has used that many minutes of CPU time. Only multiples of SAVE-MOD
-    are kept. A log without a network starts from weights within 0.01 of zero.
+    Or go on until the log has used MINUTES of CPU time. Only multiples of SAVE-MOD are saved.
+    A log without a network starts from weights within 0.01 of zero.
 
     Give one STEPSIZE, or one for each group of net-display; they are divided by the number of
     training cases plus one. An `online` iteration (the default) steps after each case in turn, and

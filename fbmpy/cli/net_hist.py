@@ -10,7 +10,7 @@ from fbmpy.run.quantities import Request, traces
 from fbmpy.spec.numbers import parse_real, parse_whole
 from fbmpy.spec.quantities import parse_quantities
 
-MOST_BINS = 1_000_000
+MAX_BINS = 1_000_000
 
 
 @fbm_command(f"QUANTITIES LOW HIGH [-]BINS {SOURCES}")
@@ -30,7 +30,7 @@ def command(words: list[str], chain: int | None, precision: str | None) -> None:
     low, high = parse_real(low_word, "LOW"), parse_real(high_word, "HIGH")
     if not 0 < high - low < float("inf"):
         raise UserError(f"HIGH, {high_word}, must be above LOW, {low_word}, by a finite amount")
-    bins = parse_whole(bins_word.removeprefix("-"), "the number of bins", 1, MOST_BINS)
+    bins = parse_whole(bins_word.removeprefix("-"), "the number of bins", 1, MAX_BINS)
     sources = parse_sources(words[4:], open_ended=True)
     found = traces(Request(parse_quantities(quantities), *sources, chain, precision))
     sys.stdout.writelines(histogram_text(found, low, high, bins, bins_word.startswith("-")))

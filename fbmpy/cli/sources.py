@@ -2,6 +2,7 @@
 
 from fbmpy.errors import UserError
 from fbmpy.spec.ranges import IterationRange, looks_like_range, split_logs_and_ranges
+from fbmpy.spec.slashes import split_at_slash
 
 SOURCES = "LOG [RANGE] ... [/ TEST-INPUTS [TEST-TARGETS]]"
 
@@ -10,11 +11,10 @@ def parse_sources(
     words: list[str], open_ended: bool = False
 ) -> tuple[list[tuple[str, IterationRange | None]], list[str]]:
     """The logs with their ranges, and the words that name other test cases."""
-    slash = words.index("/") if "/" in words else len(words)
-    case_words = words[slash + 1 :]
-    if slash < len(words) and not 1 <= len(case_words) <= 2:
+    logs, case_words = split_at_slash(words)
+    if "/" in words and not 1 <= len(case_words) <= 2:
         raise UserError("after '/' name the test inputs and, if they are known, the targets")
-    return split_logs_and_ranges(words[:slash], open_ended), case_words
+    return split_logs_and_ranges(logs, open_ended), case_words
 
 
 def leading(words: list[str], *names: str) -> list[str]:

@@ -18,6 +18,7 @@ from fbmpy.run.operation_sampler import OperationSampler
 from fbmpy.run.recipes import BY_AUTO, BY_OPERATIONS
 from fbmpy.run.seeds import iteration_generator
 from fbmpy.run.targets import make_engine, make_joint_target, make_target
+from fbmpy.run.timing import cpu_seconds
 from fbmpy.spec.operations import McSpec
 from fbmpy.spec.sampling import Sampling
 
@@ -56,9 +57,7 @@ class Chains:
         return max(int(row["iteration"]), 0) if row else 0
 
     def is_finished(self, last: Row | None) -> bool:
-        if self.sampling.minutes is not None:
-            return _cpu_seconds(last) >= 60 * self.sampling.minutes
-        return self.sampling.rows_after(self.reached(last)) == 0
+        return self.sampling.is_over(self.reached(last), cpu_seconds(last))
 
     def rows(self, task: int, last: Row | None, threads: int) -> Iterator[Row]:
         every = self.sampling.save_every
@@ -66,7 +65,7 @@ class Chains:
         while not self.is_finished(last):
             first = self.reached(last) + 1
             iterations = range(first, first + -first % every + 1)
-            seconds = _cpu_seconds(last) - clock()
+            seconds = cpu_seconds(last) - clock()
             totals = dict.fromkeys(("nonfinite", "rejection_rate", "slice_evaluations"), 0)
             for iteration in iterations:
                 last = self._iterate(task, iteration, last, threads)
@@ -120,8 +119,3 @@ def dispersed_start(layout: Layout, origin: Row | None, generator: np.random.Gen
     sigmas = (origin["sigmas"] if origin else fixed_sigmas(layout)) * np.exp(own + inherited)
     scales = np.minimum(weight_scales(layout, sigmas), WIDEST_START)
     return {"weights": scales * generator.standard_normal(layout.weight_count), "sigmas": sigmas}
-
-
-def _cpu_seconds(row: Row | None) -> float:
-    seconds = row.get("cpu_seconds", 0.0) if row else 0.0
-    return seconds if seconds > 0 else 0.0  # NaN where no time was recorded

@@ -15,6 +15,7 @@ from fbmpy.net.layout import Layout
 from fbmpy.net.priors import fixed_sigmas
 from fbmpy.run.jobs import run_tasks
 from fbmpy.run.seeds import iteration_generator, load_seed
+from fbmpy.run.timing import cpu_seconds
 from fbmpy.run.training import load_training
 from fbmpy.spec.descent import DescentSpec
 from fbmpy.train.descent import START_RANGE, Descent, differential_groups, weight_stepsizes
@@ -36,8 +37,8 @@ class DescentWork:
             self.layout, spec, self.inputs, self.targets, sigmas, self.precision, threads
         )
         clock = time.process_time() - last["cpu_seconds"]
-        for saved in itertools.count(_next_saved(spec, last), spec.save_mod):
-            if _is_finished(spec, row):
+        for saved in itertools.count(spec.next_saved(last["iteration"]), spec.save_every):
+            if spec.is_over(row["iteration"], row["cpu_seconds"]):
                 return
             with np.errstate(all="ignore"):
                 for _ in range(saved - row["iteration"]):
@@ -60,12 +61,10 @@ def descend(path: str, spec: DescentSpec, precision: str | None, jobs: int | Non
             raise UserError(f"{path} has no data model; give one with model-spec")
         weight_stepsizes(layout, spec), differential_groups(layout, spec)  # refuse before starting
         start = _start(writer, layout)
-        if _is_finished(spec, start):
+        if spec.is_over(start["iteration"], start["cpu_seconds"]):
             note(f"{path} already goes up to iteration {start['iteration']}: nothing more to save.")
             return
-        count = None
-        if spec.iteration is not None:
-            count = spec.iteration // spec.save_mod - start["iteration"] // spec.save_mod
+        if count := spec.rows_after(start["iteration"]):
             writer.reserve(0, count, start | {"epochs": 0})
         work = DescentWork(layout, spec, inputs, targets, resolve_precision(precision))
         progress = "iterations saved", count
@@ -85,15 +84,5 @@ def _start(writer: LogWriter, layout: Layout) -> Row:
         "iteration": int(last["iteration"]),
         "weights": last["weights"],
         "sigmas": last["sigmas"],
-        "cpu_seconds": float(np.nan_to_num(last.get("cpu_seconds", 0.0))),
+        "cpu_seconds": cpu_seconds(last),
     }
-
-
-def _next_saved(spec: DescentSpec, row: Row) -> int:
-    return int(row["iteration"] // spec.save_mod + 1) * spec.save_mod
-
-
-def _is_finished(spec: DescentSpec, row: Row) -> bool:
-    if spec.minutes is not None:
-        return bool(row["cpu_seconds"] >= 60 * spec.minutes)
-    return _next_saved(spec, row) > (spec.iteration or 0)

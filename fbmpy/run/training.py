@@ -8,6 +8,7 @@ from fbmpy.log import Log, LogWriter, Row
 from fbmpy.net.layout import Layout
 from fbmpy.run.cases import load_cases, load_data_spec
 from fbmpy.run.network import check_data, load_layout
+from fbmpy.run.timing import cpu_seconds
 
 
 def load_training(log: Log) -> tuple[Layout, Floats, Floats]:
@@ -29,7 +30,7 @@ class Appender:
         self.writer = writer
         self.last: Row | None = chain.row(-1) if len(chain) else None
         self.iteration = int(self.last["iteration"]) if self.last else 0
-        self.cpu_seconds = float(np.nan_to_num((self.last or {}).get("cpu_seconds", 0.0)))
+        self.cpu_seconds = cpu_seconds(self.last)
         self.planned = 0  # rows to reserve room for, once the first shows their size
 
     def append(self, _task: int, row: Row) -> None:

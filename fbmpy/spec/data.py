@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from fbmpy.errors import UserError
 from fbmpy.spec.numbers import parse_whole
+from fbmpy.spec.slashes import split_sections
 from fbmpy.spec.source import Source
 from fbmpy.spec.transform import IDENTITY, Transform, parse_transforms
 
@@ -33,12 +34,7 @@ class DataSpec:
     @classmethod
     def parse(cls, words: Sequence[str]) -> "DataSpec":
         """Read `INPUTS TARGETS [INT-TARGET] [-n] / SOURCES [/ TRANSFORMS [/ TRANSFORMS]]`."""
-        sections: list[list[str]] = [[]]
-        for word in words:
-            if word == "/":
-                sections.append([])
-            else:
-                sections[-1].append(word)
+        sections = split_sections(words)
         if not 2 <= len(sections) <= 4:
             raise UserError("expected INPUTS TARGETS / SOURCES, and at most two more '/' sections")
         sizes, sources, input_words, target_words = [*sections, [], []][:4]

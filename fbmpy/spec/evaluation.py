@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from fbmpy.errors import UserError
 from fbmpy.spec.numbers import parse_real, parse_whole
 from fbmpy.spec.ranges import IterationRange, split_logs_and_ranges
+from fbmpy.spec.slashes import split_sections
 
-MOST_GRID_POINTS = 10**9
+MAX_GRID_POINTS = 10**9
 
 
 @dataclass(frozen=True)
@@ -31,10 +32,7 @@ class EvaluationSpec:
 
     @classmethod
     def parse(cls, words: list[str]) -> "EvaluationSpec":
-        sections: list[list[str]] = [[]]
-        for word in words:
-            sections.append([]) if word == "/" else sections[-1].append(word)
-        head, *axes = sections
+        head, *axes = split_sections(words)
         flags = []
         while head and head[0].startswith("-"):
             if not re.fullmatch(r"-([iot]|h[0-9]{0,9})", head[0]):
@@ -49,8 +47,8 @@ class EvaluationSpec:
             raise UserError("give the inputs after a '/': a file, or LOW HIGH STEPS for each")
         source = axes[0][0] if [len(axis) for axis in axes] == [1] else None
         grid = () if source else tuple(map(_axis, axes))
-        if math.prod(axis.steps + 1 for axis in grid) > MOST_GRID_POINTS:
-            raise UserError(f"a grid may have at most {MOST_GRID_POINTS:,} points")
+        if math.prod(axis.steps + 1 for axis in grid) > MAX_GRID_POINTS:
+            raise UserError(f"a grid may have at most {MAX_GRID_POINTS:,} points")
         layers = sorted({int(flag[1:]) for flag in flags if flag[1:]})
         hidden = None if "h" in flags else tuple(layers)
         return cls(*logs[0], source, grid, "i" not in flags, hidden, "o" not in flags, "t" in flags)

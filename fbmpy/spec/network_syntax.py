@@ -21,6 +21,7 @@ from fbmpy.spec.network import (
 )
 from fbmpy.spec.numbers import parse_whole
 from fbmpy.spec.prior import Prior, parse_scale
+from fbmpy.spec.slashes import split_at_slash
 
 _LEFT_OUT = re.compile(r"sin$|softmax|normalize|product")
 _GROUP_NAMES = ("ti", "ih", "bh", "th", "ah", "hh", "ho", "io", "bo", "ao")
@@ -56,11 +57,10 @@ def split_model(words: Sequence[str]) -> tuple[list[str], list[str]]:
 
 
 def parse_network(words: Sequence[str]) -> NetSpec:
-    words = list(words)
     if "/" not in words:
         raise UserError("the layer sizes must be followed by '/' and the priors")
-    layers = _parse_layers(words[: words.index("/")])
-    priors = words[words.index("/") + 1 :]
+    sizes, priors = split_at_slash(words)
+    layers = _parse_layers(sizes)
     activations = tuple(layer.activation or "tanh" for layer in layers[1:-1])
     net = NetSpec(tuple(layer.size for layer in layers), activations, ())
     named = any("=" in word for word in priors)
@@ -122,8 +122,7 @@ def _named_groups(words: list[str]) -> list[_Typed]:
 
 def _positional_groups(words: list[str], hidden: int) -> list[_Typed]:
     """Name the priors of `ti [ih bh th {hh ih bh th}] {ho} io bo [/ {ah} ao]`."""
-    cut = words.index("/") if "/" in words else len(words)
-    priors, alphas = words[:cut], words[cut + 1 :]
+    priors, alphas = split_at_slash(words)
     names = ["ti"]
     for h in range(hidden):
         names += [f"{name}{h}" for name in ("hh", "ih", "bh", "th") if h > 0 or name != "hh"]
@@ -132,7 +131,7 @@ def _positional_groups(words: list[str], hidden: int) -> list[_Typed]:
         usage = " ".join([*names, *(f"[ho{h}]" for h in reversed(range(hidden))), "io bo"])
         raise UserError(f"expected GROUP=PRIOR words, or priors for {usage}; got {len(priors)}")
     names += [f"ho{hidden - 1 - n}" for n in range(len(priors) - fewest)] + ["io", "bo"]
-    if cut < len(words):
+    if "/" in words:
         if len(alphas) != hidden + 1:
             raise UserError(f"expected {hidden + 1} adjustment alphas after the second '/'")
         names += [f"ah{h}" for h in range(hidden)] + ["ao"]

@@ -27,6 +27,7 @@ from fbmpy.spec.operation_arguments import (
     switch,
     whole,
 )
+from fbmpy.spec.slashes import split_at_slash
 
 MAX_OPERATIONS = 200
 MAX_REPEATS = 10_000_000  # of any one operation in an iteration, nested repeats multiplied
@@ -119,9 +120,9 @@ class McSpec:
     @classmethod
     def parse(cls, words: Sequence[str], previous: "McSpec | None" = None) -> "McSpec":
         """With only a trajectory after the slash, the operations are those of `previous`."""
-        slash = words.index("/") if "/" in words else len(words)
-        typed = tuple(words[:slash]) or (previous.typed if previous else ())
-        leapfrog = _parse_trajectory(words[slash + 1 :]) if slash < len(words) else None
+        listed, trajectory = split_at_slash(words)
+        typed = tuple(listed) or (previous.typed if previous else ())
+        leapfrog = _parse_trajectory(trajectory) if "/" in words else None
         left, operations = deque(typed), []
         while left:
             operations.append(_parse_operation(left))

@@ -22,7 +22,7 @@ from fbmpy.predict.quantities.series import (
 from fbmpy.spec.quantities import Quantity
 
 DEFAULT_ENERGY_CAP = 1000
-MOST_INDEXES = 10**7
+MAX_INDEXES = 10**7
 
 # A letter's column, and its value where the operations that set it were not used.
 _RECORDED: dict[str, tuple[str, float | None]] = {
@@ -64,7 +64,7 @@ def indexes(quantity: Quantity, source: Source) -> Series:
     require(quantity.high is not None, "needs a range with an end, such as #@0:9")
     require(quantity.modifier != 0, "cannot count modulo 0")
     length = (quantity.high or 0) + 1
-    require(length <= MOST_INDEXES, "has too long a range")
+    require(length <= MAX_INDEXES, "has too long a range")
     values = np.arange(float(length)) % (quantity.modifier or length)
     return Series(lambda rows: np.broadcast_to(values, (len(rows), length)), length)
 
