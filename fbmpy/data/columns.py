@@ -19,7 +19,7 @@ from fbmpy.errors import UserError
 MAX_CATEGORIES = 1000  # of one column
 JUDGED_CELLS = 1000  # the first that are filled decide whether a column holds numbers
 
-_PLAIN_NUMBER = re.compile(r"[-+]?\d{1,20}([.,](\d{0,2}|\d{4,20}))?", re.ASCII)
+_PLAIN_NUMBER = re.compile(r"[-+]?\d{1,20}([.,](\d{0,2}|\d{4,20}|\d{1,20}[eE][-+]\d\d))?", re.ASCII)
 
 
 @lru_cache(maxsize=1 << 14)

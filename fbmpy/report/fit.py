@@ -9,6 +9,7 @@ from fbmpy.data.training_set import TrainingSet
 from fbmpy.report.diagnosis import WIDTH
 from fbmpy.run.fit_plan import FitPlan
 from fbmpy.run.fitting import Fit
+from fbmpy.run.verdicts import MIXING_FAULTS
 
 SHOWN_LABELS, SHOWN_COLUMNS, NAME_WIDTH, BAR_WIDTH = 12, 40, 40, 30
 
@@ -32,7 +33,9 @@ def plan_lines(training: TrainingSet, plan: FitPlan) -> list[str]:
     )
     lines.append(
         f"Network {'-'.join(map(str, plan.net.sizes))}; {plan.chains} chain(s), "
-        f"each with {plan.warmup} iterations of warm-up."
+        f"each with {plan.warmup} iterations of warm-up"
+        + f" after {plan.updates:,} mini-batch updates" * bool(plan.updates)
+        + "."
     )
     return [*map(printable, lines)]
 
@@ -51,18 +54,20 @@ def ending_lines(fit: Fit, path: str, from_warmup: bool) -> list[str]:
             f"Stopped {place}: the chains mix well, but the network predicts nearly a constant. "
             "The inputs seem to say little about the target."
         )
-        return textwrap.wrap(text, WIDTH)
+        return textwrap.wrap(text, WIDTH, break_on_hyphens=False)
     if from_warmup:
         text = (
             f"{stop}, too early for diagnostics. Predictions will draw on the warm-up, so they are "
             "rough and their intervals may be too narrow. Give more --minutes, or go on with:"
         )
+    elif faults := [each.finding for each in diagnosis.verdicts if each.kind not in MIXING_FAULTS]:
+        text = f"{stop}, before the diagnostics passed. {' '.join(faults)} See net-diag. To go on:"
     else:
         text = (
             f"{stop}, before the diagnostics passed{measures}. Predictions average the chains and "
             "are usually sound all the same; net-diag has the details. To go on:"
         )
-    return [*textwrap.wrap(text, WIDTH), f"  {more}"]
+    return [*textwrap.wrap(text, WIDTH, break_on_hyphens=False), f"  {more}"]
 
 
 def relevance_lines(shares: Sequence[tuple[str, float]]) -> list[str]:
@@ -92,6 +97,7 @@ def command_lines(
     if training.skipped_rows:
         encode += " | grep -v '?$'"
     return [
+        *["# These chains start at random, not from trained networks."] * bool(plan.updates),
         f"{encode} > encoded.txt",
         f"net-spec {copy} {shlex.join(plan.net.words())}",
         f"model-spec {copy} {shlex.join(plan.model.words())}",

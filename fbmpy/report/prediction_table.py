@@ -20,6 +20,7 @@ def header(model: FittedModel, levels: Sequence[float], kept: Sequence[str]) -> 
     names = ["mean", "sd", "function_sd", "noise_sd", *(f"q{100 * each:02g}" for each in levels)]
     if model.table.labels:
         names = ["class", *(f"p_{label}" for label in model.table.labels)]
+    kept = [f"table_{name}" if name in names else name for name in kept]
     return _csv([map(as_text, [*kept, *names])])
 
 

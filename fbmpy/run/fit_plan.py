@@ -9,20 +9,27 @@ from fbmpy.data.training_set import TrainingSet
 from fbmpy.spec.model import ModelSpec
 from fbmpy.spec.network import NetSpec
 from fbmpy.spec.operations import McSpec
+from fbmpy.train.adam import BATCH
 
 DEFAULT_MINUTES = 5.0
 DEFAULT_HIDDEN = (50,)
-NOISE = "0.05:0.5::8"  # t with eight degrees of freedom, so that a few odd cases do not rule
+NOISE = "0.05:0.5::12"  # t: heavy tails blunt outliers, but heavier ones give up on hard cases
 
 WARMUP_SHARE = 0.4  # of the time
 SHORTEST_WARMUP, LONGEST_WARMUP = 150, 1000  # iterations
 FEWEST_STEPS, MOST_STEPS = 10, 1000  # leapfrog steps in an iteration
 USUAL_CHAINS, FEWEST_CHAINS = 4, 2
 
+# With so many cases that trajectories must be short, mini-batches find a start much sooner.
+MANY_CASES, SHORT_STEPS = 5000, 200
+START_SHARE = 0.15  # of the time
+FEWEST_UPDATES, MOST_UPDATES = 300, 50_000
+
 # A model of the cost, not a measurement, so that the same command makes the same draws.
 SECONDS_A_WEIGHT, SECONDS_A_UNIT = 1.5e-10, 1.5e-9  # in a leapfrog step, for each case
 FEWEST_CHARGED_CASES = 100
 OVERHEAD_STEPS, OVERHEAD_SECONDS = 5, 1e-3  # of an iteration
+UPDATE_SECONDS = 6e-5  # of a mini-batch, besides its gradient
 
 
 @dataclass(frozen=True)
@@ -33,6 +40,7 @@ class FitPlan:
     warmup: int
     steps: int
     affordable: int  # the iterations that the time should allow, if each takes all its steps
+    updates: int = 0  # by Adam, to each chain's starting network
 
     @property
     def operations(self) -> McSpec:
@@ -70,7 +78,13 @@ def plan_fit(
     steps = int(np.clip((seconds / SHORTEST_WARMUP - overhead) / step, FEWEST_STEPS, MOST_STEPS))
     fitting = max(seconds / (overhead + steps * step), 10)
     affordable = int(min(fitting / WARMUP_SHARE, 1e12))
-    return FitPlan(net, model, chains, round(min(fitting, LONGEST_WARMUP)), steps, affordable)
+    updates = 0
+    if len(training.cases) >= MANY_CASES and steps <= SHORT_STEPS:
+        update = UPDATE_SECONDS + _step_seconds(net, BATCH)
+        most = START_SHARE * 60 * minutes / chains / update
+        updates = int(np.clip(most, FEWEST_UPDATES, MOST_UPDATES))
+    warmup = round(min(fitting, LONGEST_WARMUP))
+    return FitPlan(net, model, chains, warmup, steps, affordable, updates)
 
 
 def _network(inputs: int, hidden: Sequence[int], outputs: int) -> NetSpec:

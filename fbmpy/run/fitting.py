@@ -7,14 +7,20 @@ from functools import partial
 from typing import Literal, cast
 
 from fbmpy.data.training_set import TrainingSet
+from fbmpy.engines.cpu import Engine
 from fbmpy.engines.gpu.device import check_device
 from fbmpy.log import LogWriter, create_log
 from fbmpy.run.cores import usable_cores
 from fbmpy.run.diagnosis import Diagnosis, diagnose
-from fbmpy.run.fit_plan import FitPlan
+from fbmpy.run.fit_plan import MANY_CASES, FitPlan
 from fbmpy.run.jobs import Work
+from fbmpy.run.network import load_layout
 from fbmpy.run.sampling import run_chains
+from fbmpy.run.seeds import iteration_generator, load_seed
+from fbmpy.run.targets import load_observations
 from fbmpy.spec.sampling import Sampling
+from fbmpy.train.adam import adam
+from fbmpy.train.spread import spread_sigmas
 
 FIRST_DRAWS = 200  # of a chain, before the first diagnosis
 GROWTH = 1.5  # of the draws, from one diagnosis to the next
@@ -70,9 +76,13 @@ def run_fit(
         run = partial(
             run_chains, writer, jobs=jobs, scheduler=scheduler, precision=precision, device=device
         )
-        # The clock starts once there is a network to predict with, and any compiling is over.
+        began = time.process_time()
+        if plan.updates:
+            _train_starts(writer, plan, precision)
+        spent = time.process_time() - began
+        # The first iteration is off the clock: it may compile, and predictions need a network.
         run(Sampling(1), plan.chains)
-        deadline = None if minutes is None else time.monotonic() + 60 * minutes
+        deadline = None if minutes is None else time.monotonic() + 60 * minutes - spent
         for sampling in _rounds(plan.warmup, iterations):
             label = f"To iteration {sampling.iteration}"
             finished = run(sampling, plan.chains, deadline=deadline, label=label).finished
@@ -85,6 +95,19 @@ def run_fit(
             if not finished or (deadline is not None and time.monotonic() >= deadline):
                 return Fit("time", diagnosis, reached)
         return Fit("iterations", diagnosis, reached)
+
+
+def _train_starts(writer: LogWriter, plan: FitPlan, precision: str | None) -> None:
+    """Give each chain an iteration 0."""
+    layout, seed = load_layout(writer.log), load_seed(writer.log)
+    rows = load_observations(writer.log, layout)
+    assert rows.targets is not None
+    engine = Engine(layout, rows.inputs[:MANY_CASES], precision=precision)
+    for chain in range(plan.chains):
+        weights = adam(layout, rows, plan.updates, iteration_generator(seed, chain, 0), precision)
+        sigmas = spread_sigmas(layout, weights, engine.outputs(weights) - rows.targets[:MANY_CASES])
+        writer.append(chain, {"iteration": 0, "weights": weights, "sigmas": sigmas})
+        writer.commit()
 
 
 def _rounds(warmup: int, last: int | None) -> Iterator[Sampling]:

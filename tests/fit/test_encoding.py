@@ -59,7 +59,7 @@ def test_numbers_categories_and_gaps_become_named_inputs(read):
     [
         (["cat", "dog", "ant"] * 20, ("ant", "cat", "dog")),
         ([0.5, 1.5] * 30, ("0.5", "1.5")),
-        (["10", "2", "2.0", "-1"] * 15, ("-1", "2", "10")),
+        (["10", "2", "2.0", "-1", "2.000e+00"] * 12, ("-1", "2", "10")),
         (list(range(12)) * 5, tuple(map(str, range(12)))),
         ([0] * 38 + list(range(1, 12)) * 2, ()),
         (range(100, 160), ()),

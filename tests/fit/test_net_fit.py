@@ -1,5 +1,7 @@
 import json
+import os
 import shlex
+import signal
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +11,9 @@ import pytest
 from fbmpy.data.training_set import read_training_set
 from fbmpy.log import Log
 from fbmpy.run import fit_plan, fitting
-from tests.support.tables import houses, write_table
+from tests.support.logs import plain_chains
+from tests.support.tables import NOISE, houses, write_table
+from tests.support.waiting import PATIENCE, running, wait_until
 
 QUICK = "--hidden 2 --iterations 6 --chains 2 --jobs 1"
 FIT = f"net-fit houses.csv log --target price {QUICK}"
@@ -85,6 +89,29 @@ def test_a_fit_cut_short_in_its_warm_up_says_so_and_still_predicts(cli):
     printed = cli("net-apply log houses.csv --score")
     assert np.isfinite(json.loads(printed.out)["log_prob"])
     assert "warm-up" in printed.err
+
+
+@pytest.mark.parametrize("target", ["price", "town"])
+def test_many_cases_and_little_time_still_give_a_useful_fit(cli, target):
+    write_table("many.csv", houses(fit_plan.MANY_CASES, 3)[0])
+    out = cli(f"net-fit many.csv log --target {target} --hidden 8 --minutes 1e-9 --jobs 1").out
+    assert "mini-batch updates" in out
+    scores = json.loads(cli("net-apply log houses.csv --score").out)
+    assert scores["rmse"] < 3 * NOISE if target == "price" else scores["accuracy"] > 0.85
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT])
+def test_a_stopped_fit_predicts_and_resumes(cli, number):
+    line = "net-fit houses.csv {} --target price --hidden 2 --chains 2 --jobs 1 --iterations {}"
+    with running(line.format("log", 10**6)) as process:
+        wait_until(lambda: Path("log").exists() and len(plain_chains("log")[0].get("weights", ())))
+        os.killpg(process.pid, number)
+        assert b"Traceback" not in process.communicate(timeout=PATIENCE)[1]
+    assert len(cli("net-apply log houses.csv").out.splitlines()) == 81
+    with Log("log") as log:
+        last = log.last_iteration + 2
+    cli(f"net-mc log {last} --chains 2 --jobs 1")
+    assert weights("log").shape[:2] == (2, last)
 
 
 def test_an_earlier_fit_is_backed_up(cli):

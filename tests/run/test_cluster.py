@@ -13,6 +13,7 @@ from fbmpy.run import jobs
 from fbmpy.run.executors import cluster as executor
 from tests.support.cluster import Cluster
 from tests.support.logs import assert_same_rows, specify_problem
+from tests.support.tables import houses, write_table
 from tests.support.toy_work import Walk, column, expected_weights, walk
 from tests.support.waiting import running, wait_until
 
@@ -160,3 +161,10 @@ def test_losing_the_scheduler_leaves_a_log_that_resumes(cluster, monkeypatch):
     length = max(map(len, column("log", "iteration"))) + 2
     walk("log", Walk(length), 2, jobs=1)
     assert length > 10 and column("log", "weights") == expected_weights(length, 2)
+
+
+def test_net_fit_makes_the_same_draws_as_it_does_locally(cluster, cli):
+    write_table("houses.csv", houses(40, 1)[0])
+    line = "net-fit houses.csv {} --target price --hidden 2 --iterations 6 --chains 2"
+    cli(line.format("local"), line.format("remote") + f" --scheduler {cluster.address}")
+    assert_same_rows("local", "remote")
