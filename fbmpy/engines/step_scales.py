@@ -62,7 +62,6 @@ def _describe(layout: Layout, observations: Observations, as_fbm: bool) -> Graph
     squares = np.ones(first_unit[-1])
     squares[1 : first_unit[1]] = input_squares
     activations = [ACTIVATIONS[name].bounds for name in ("identity", *net.activations, "identity")]
-    has_noise = layout.model is not None and layout.model.noise is not None
     return Graph(
         layer_count=len(net.sizes),
         first_unit=first_unit,
@@ -80,7 +79,7 @@ def _describe(layout: Layout, observations: Observations, as_fbm: bool) -> Graph
         variance_factors=1 / (1 - 2 / np.maximum(layout.weight_alpha, 3)),  # 3 at most
         peak_factors=1 + 1 / layout.weight_alpha,
         output_curvatures=_output_curvatures(layout, cases, observations.targets),
-        first_noise=layout.output_noise.start if has_noise else NONE,
+        first_noise=layout.output_noise.start if layout.has_noise else NONE,
         squares=squares,
         offset_variances=np.zeros_like(squares),
         unit_curvatures=np.zeros_like(squares),
@@ -126,8 +125,8 @@ def _input_squares(layout: Layout, inputs: Floats, as_fbm: bool) -> tuple[int, F
 
 
 def _output_curvatures(layout: Layout, cases: int, targets: Floats) -> Floats:
-    kind = layout.model.kind if layout.model else None
-    if kind == "count":  # the curvature is the Poisson mean, and fitted means add up to the counts
+    if layout.kind == "count":
+        # The curvature is the Poisson mean, and fitted means add up to the counts.
         return np.maximum(np.nansum(np.abs(targets), axis=0, dtype=float), min(cases, 1))
-    greatest = 1 / 4 if kind in ("binary", "class") else 1 + 1 / layout.noise_alpha
+    greatest = 1 / 4 if layout.classifies else 1 + 1 / layout.noise_alpha
     return np.full(layout.net.sizes[-1], cases * greatest)

@@ -47,6 +47,7 @@ class Layout:
     def __init__(self, net: NetSpec, model: ModelSpec | None = None) -> None:
         self.net = net
         self.model = model
+        self.kind = model.kind if model else None
         self.groups: list[Group] = []  # FBM's group n is groups[n - 1]
         self.weight_count = 0
         self._forest: list[tuple[int, float, float]] = []
@@ -115,3 +116,29 @@ class Layout:
     def noise_alpha(self) -> float:
         """The noise's degrees of freedom, infinite unless it is t noise."""
         return self.model.noise.alphas[2] if self.model and self.model.noise else math.inf
+
+    @property
+    def has_noise(self) -> bool:
+        return self.noise_sigmas.start < self.sigma_count
+
+    @property
+    def classifies(self) -> bool:
+        return self.kind in ("binary", "class")
+
+    @property
+    def piece_count(self) -> int:
+        """How many times the network is run for a case: once, unless a hazard varies with time."""
+        return len(self.model.time_points) + 1 if self.model else 1
+
+    @property
+    def connection_count(self) -> int:
+        return sum(map(self.net.connection_count, self.net.groups))
+
+    def wiring(self) -> tuple:
+        """Equal for networks that compute the same function from the same weights."""
+        groups = [
+            (g.spec.kind, g.spec.layer, g.spec.source, [part.tobytes() for part in g.connections()])
+            for g in self.groups
+            if g.size
+        ]
+        return self.net.sizes, self.net.activations, groups

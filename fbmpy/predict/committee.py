@@ -20,7 +20,7 @@ class Scorer:
     def __init__(self, predictor: Predictor, to_own_units: Callable[[Floats], Floats]) -> None:
         assert predictor.targets is not None
         self.predictor, self.to_own_units = predictor, to_own_units
-        self.classifies = predictor.kind in ("class", "binary")
+        self.classifies = predictor.layout.classifies
         self.measure = "accuracy" if self.classifies else "rmse"
         targets = predictor.targets
         if predictor.kind in ("count", "survival"):

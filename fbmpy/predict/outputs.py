@@ -59,11 +59,10 @@ class Predictor:
         self.layout, self.inputs, self.targets = layout, inputs, targets
         self.precision = resolve_precision(precision)
         self.dtype = REAL_TYPES[self.precision]
-        self.kind = layout.model.kind if layout.model else None
-        self.piecewise = bool(layout.model and layout.model.time_points)
+        self.kind = layout.kind
+        self.piecewise = layout.piece_count > 1
         # A piecewise hazard's network is run once for each piece, and the pieces act as outputs.
-        pieces = len(layout.model.time_points) + 1 if layout.model else 1
-        self.shape = layout.net.sizes[-1] * pieces, len(inputs)
+        self.shape = layout.net.sizes[-1] * layout.piece_count, len(inputs)
         self.block_size = max(1, BLOCK_VALUES // max(1, math.prod(self.shape)))
 
     def blocks(self, source: Iterable[Networks]) -> Iterator["Evaluation"]:

@@ -97,7 +97,7 @@ def quantiles(
 ) -> Floats:
     """Levels by cases by targets, on the network's scale. `networks` is read several times."""
     wanted = np.array(levels)[:, None, None]
-    counts = layout.model is not None and layout.model.kind == "count"
+    counts = layout.kind == "count"
     with np.errstate(all="ignore"):
         low, points, high = _brackets(Predictor(layout, inputs, None, precision), networks, levels)
         if counts:

@@ -20,7 +20,7 @@ class Display:
     per_section: int | None = None
 
     def check_group(self, layout: Layout) -> None:
-        noise = self.sigmas and layout.noise_sigmas.stop > layout.noise_sigmas.start
+        noise = self.sigmas and layout.has_noise
         if self.group is not None and self.group > len(layout.groups) + noise:
             raise UserError(f"there is no group {self.group}; net-spec lists the groups")
 

@@ -11,7 +11,7 @@ from fbmpy.predict.quantiles import mixture_cdf
 from fbmpy.run.cases import Part, load_data_spec, load_raw_cases
 from fbmpy.run.networks import NetworkPool
 from fbmpy.run.results import affordable_evaluations, affordable_networks, thinned
-from fbmpy.run.summary import classifies, raw_quantiles, summarise
+from fbmpy.run.summary import raw_quantiles, summarise
 
 MOST_CASES, FEWEST_CASES = 20_000, 200
 INTERVAL_CASES = 200  # more bars would hide each other
@@ -77,7 +77,7 @@ def assess(pool: NetworkPool, precision: str | None = None) -> Assessment | None
     assert cases.targets is not None
     logs = summary.log_probabilities
     score = None if logs is None else float(logs.mean())
-    if classifies(layout):
+    if layout.classifies:
         return Assessment(part, len(known), len(pool), cases.targets, summary.mean, score)
 
     predictor, scale = Predictor(layout, cases.inputs, None, precision), spec.target_transforms

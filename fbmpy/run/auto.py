@@ -118,7 +118,7 @@ class AutoSampler:
         self, row: Row, position: Floats, weights: Floats, sigmas: Floats, done: int
     ) -> None:
         layout, precision = self._layout, self._noise_precision(sigmas)
-        noise = sigmas[layout.output_noise] if layout.model and layout.model.noise else None
+        noise = sigmas[layout.output_noise] if layout.has_noise else None
         squares = self._pool(self._engine.loss_gradient(weights, noise)[1] ** 2) / precision
         row["tuned_curvatures"] = follow_squares(row["tuned_curvatures"], squares, done)
         row["tuned_log_sigmas"] = follow(row["tuned_log_sigmas"], np.log(sigmas), done)

@@ -6,7 +6,7 @@ import numpy as np
 
 from fbmpy.net.layout import Layout
 from fbmpy.train.ebl import Cycle, State
-from fbmpy.train.spread import has_noise, spread_sigmas
+from fbmpy.train.spread import spread_sigmas
 from fbmpy.train.weight_classes import WeightClasses
 
 
@@ -14,7 +14,7 @@ def cycle_columns(layout: Layout, cycle: Cycle) -> dict[str, Any]:
     """The columns that describe a cycle. Those of the classes hold zero in an empty slot."""
     state, classes = cycle.state, cycle.state.classes
     used = classes.sizes > 0
-    residuals = cycle.misfit.residuals if has_noise(layout) else None
+    residuals = cycle.misfit.residuals if layout.has_noise else None
     columns = {
         "weights": state.weights,
         "sigmas": spread_sigmas(layout, state.weights, residuals),

@@ -86,8 +86,7 @@ def _take(cases: Cases, chosen: Integers) -> Cases:
 def _log_likelihood(
     pool: NetworkPool, train: Cases, shuffled: Integers, precision: str | None
 ) -> tuple[list[str], str, Floats]:
-    net = pool.layout.net
-    work = len(pool) * (sum(map(net.connection_count, net.groups)) + CASE_WORK)
+    work = len(pool) * (pool.layout.connection_count + CASE_WORK)
     cases = _take(train, shuffled[: max(SPREAD_CASES, int(LIKELIHOOD_WORK / work))])
     predictor = Predictor(pool.layout, cases.inputs, cases.targets, precision)
     totals = [block.log_probabilities.sum(axis=1) for block in predictor.blocks(pool)]

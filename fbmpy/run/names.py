@@ -29,7 +29,7 @@ class Names:
 
 
 def load_names(log: Log, layout: Layout) -> Names:
-    (input_count, target_count), kind = data_sizes(layout), layout.model and layout.model.kind
+    (input_count, target_count), kind = data_sizes(layout), layout.kind
     class_count = {"binary": 2, "class": layout.net.sizes[-1]}.get(kind or "", 0)
     table = load_table_spec(log) or TableSpec(
         tuple(Column(f"input {number + 1}") for number in range(input_count)),

@@ -64,18 +64,16 @@ def check_model(net: NetSpec, model: ModelSpec) -> None:
 
 def data_sizes(layout: Layout) -> tuple[int, int]:
     """The numbers of inputs and targets that a case has."""
-    model, sizes = layout.model, layout.net.sizes
-    time_inputs = 1 if model and model.time_points else 0
-    return sizes[0] - time_inputs, 1 if model and model.kind == "class" else sizes[-1]
+    sizes, time_inputs = layout.net.sizes, int(layout.piece_count > 1)
+    return sizes[0] - time_inputs, 1 if layout.kind == "class" else sizes[-1]
 
 
 def check_data(layout: Layout, data_spec: "DataSpec") -> None:
     """Refuse data whose sizes or kind of target do not suit the network and its model."""
     inputs, targets = data_sizes(layout)
-    model = layout.model
-    kind = model.kind if model else None
+    kind = layout.kind
     if data_spec.inputs != inputs:
-        besides = " besides time" if model and model.time_points else ""
+        besides = " besides time" if layout.piece_count > 1 else ""
         raise UserError(
             f"data-spec gives {data_spec.inputs} inputs, but the network takes {inputs}{besides}"
         )
@@ -83,7 +81,7 @@ def check_data(layout: Layout, data_spec: "DataSpec") -> None:
         taker = "a class model" if kind == "class" else "the network"
         raise UserError(f"data-spec gives {data_spec.targets} targets, but {taker} has {targets}")
     classes = layout.net.sizes[-1] if kind == "class" else 2
-    if kind in ("binary", "class") and data_spec.int_target != classes:
+    if layout.classifies and data_spec.int_target != classes:
         raise UserError(
             f"this {kind} model needs: data-spec LOG {inputs} {targets} {classes} / ..."
         )

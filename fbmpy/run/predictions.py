@@ -74,12 +74,11 @@ def _start(
     cases = read_cases(log, case_words) if case_words else load_cases(log, "test")
     if cases is None:
         raise UserError(f"{log.path} has no test cases; name some after a '/'")
-    kind = layout.model.kind if layout.model else None
-    options.check(kind, cases.targets is not None)
+    options.check(layout.kind, cases.targets is not None)
     scale, targets = spec.target_transforms if options.has("r") else None, cases.targets
     if scale and targets is not None:
         targets = transforms.invert(scale, targets)
-    return Predictions(kind, cases.inputs, targets), cases, scale
+    return Predictions(layout.kind, cases.inputs, targets), cases, scale
 
 
 def _check_same_data(pool: NetworkPool) -> None:

@@ -49,9 +49,8 @@ def is_warmup(pool: NetworkPool) -> bool:
 
 def affordable_evaluations(layout: Layout) -> int:
     """How many pairs of a network and a case fit in one pass."""
-    pieces = len(layout.model.time_points) + 1 if layout.model else 1
-    connections = sum(map(layout.net.connection_count, layout.net.groups))
-    return int(min(MOST_VALUES / layout.net.sizes[-1], MOST_WORK / connections) / pieces)
+    passes = min(MOST_VALUES / layout.net.sizes[-1], MOST_WORK / layout.connection_count)
+    return int(passes / layout.piece_count)
 
 
 def affordable_networks(layout: Layout, cases: int) -> int:

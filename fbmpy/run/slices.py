@@ -15,7 +15,7 @@ from fbmpy.run.names import load_names
 from fbmpy.run.network import data_sizes
 from fbmpy.run.networks import NetworkPool
 from fbmpy.run.results import affordable_networks, thinned
-from fbmpy.run.summary import classifies, output_scale, raw_quantiles
+from fbmpy.run.summary import output_scale, raw_quantiles
 from fbmpy.spec.data import DataSpec
 
 SHOWN_CASES = 1000
@@ -98,7 +98,7 @@ class Slicer:
         draws = transforms.invert(scale, np.concatenate(own).transpose(0, 2, 1))
         function = _weighted_quantiles(draws, np.concatenate(log_weights))
         networks = draws[:: -(-len(draws) // OWN_CURVES)]
-        if classifies(self.layout):
+        if self.layout.classifies:
             return Curve(axis, function, networks, None, self.targets)
         interval = raw_quantiles(predictor, self._pool, INTERVAL, scale) if predictor.kind else None
         targets = self._moved_targets(axis)

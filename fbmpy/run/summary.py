@@ -34,13 +34,9 @@ class Summary:
         return np.hypot(self.function_sd, self.noise_sd)
 
 
-def classifies(layout: Layout) -> bool:
-    return layout.model is not None and layout.model.kind in ("binary", "class")
-
-
 def output_scale(layout: Layout, spec: DataSpec) -> Sequence[Transform]:
     """The transformation of each column of a prediction. Probabilities have none."""
-    return (IDENTITY,) * layout.net.sizes[-1] if classifies(layout) else spec.target_transforms
+    return (IDENTITY,) * layout.net.sizes[-1] if layout.classifies else spec.target_transforms
 
 
 @np.errstate(all="ignore")  # a diverged network shows as inf or nan
@@ -90,7 +86,7 @@ def raw_quantiles(
     layout, inputs = predictor.layout, predictor.inputs
     if not len(levels):
         return np.empty((0, len(inputs), len(scale)))
-    if classifies(layout):
+    if layout.classifies:
         raise UserError("classes have no order, and so no quantiles")
     if outside := [level for level in levels if not 0 < level < 1]:
         raise UserError(f"a quantile's level must lie between 0 and 1, not {outside[0]:g}")
@@ -112,7 +108,7 @@ def network_means(block: Evaluation, scale: Sequence[Transform]) -> Floats:
 
 def _existence(layout: Layout) -> float:
     """1 if the exponential of a target is log-normal. Under t noise it has no moments."""
-    is_real = layout.model is None or layout.model.kind == "real"
+    is_real = layout.kind in (None, "real")
     return 1.0 if is_real and math.isinf(layout.noise_alpha) else math.nan
 
 

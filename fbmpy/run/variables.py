@@ -36,7 +36,7 @@ def named_variables(layout: Layout, names: Names) -> list[Variable]:
         layers.append({f"hidden{hidden}": np.arange(1, size + 1)})
     layers.append({"output": names.output_units})
     variables = [each for group in layout.groups for each in _of_group(layout, group, layers)]
-    if layout.model and layout.model.noise:
+    if layout.has_noise:
         first = layout.noise_sigmas.start
         variables.append(Variable("noise", "sigmas", slice(first, first + 1), {}))
         variables.append(Variable("noise_by_output", "sigmas", layout.output_noise, layers[-1]))

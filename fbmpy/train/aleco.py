@@ -15,7 +15,7 @@ from fbmpy.net.losses import observations
 from fbmpy.spec.aleco import AlecoSpec
 from fbmpy.train.objective import choose_objective
 from fbmpy.train.sampling import CaseSampler
-from fbmpy.train.spread import has_noise, spread_sigmas
+from fbmpy.train.spread import spread_sigmas
 
 START_RANGE = 0.5  # random starting weights are uniform within this of zero
 
@@ -36,7 +36,7 @@ class Epoch:
 def check_settings(layout: Layout, spec: AlecoSpec) -> None:
     """Refuse settings that the data model gives no meaning to."""
     choose_objective(layout, spec.error)
-    if layout.model is None or layout.model.kind not in ("class", "binary"):
+    if not layout.classifies:
         for option in "until_accuracy", "stratified":
             if getattr(spec, option):
                 raise UserError(f"--{option.replace('_', '-')} needs a class or binary model")
@@ -70,7 +70,7 @@ class AlecoTrainer:
 
         self.whole = engine_for(train)
         self.sampled = engine_for(train) if spec.subset or spec.batch else self.whole
-        if has_noise(layout) and spec.error == "likelihood":
+        if layout.has_noise and spec.error == "likelihood":
             self.sampled.noise[:] = self.noise
         self.steps = AlecoSteps(self.sampled, spec.step, spec.xi)
         self.validation = engine_for(validation) if validation else None
@@ -138,8 +138,7 @@ class AlecoTrainer:
     def accuracy(self, weights: Floats) -> float:
         """The share of the known training targets, classes or bits, that are guessed right."""
         outputs, targets = self.whole.outputs(weights), self.train[1]
-        one_of_many = self.layout.model is not None and self.layout.model.kind == "class"
-        guesses = outputs.argmax(axis=1)[:, None] if one_of_many else outputs > 0
+        guesses = outputs.argmax(axis=1)[:, None] if self.layout.kind == "class" else outputs > 0
         return float((guesses == targets).sum() / max(1, (~np.isnan(targets)).sum()))
 
     def train_error(self, weights: Floats) -> float:
@@ -152,5 +151,5 @@ class AlecoTrainer:
         return self.validation.loss(weights, self.noise) / self.validation_count
 
     def sigmas(self, weights: Floats) -> Floats:
-        residuals = self.whole.outputs(weights) - self.train[1] if has_noise(self.layout) else None
+        residuals = self.whole.outputs(weights) - self.train[1] if self.layout.has_noise else None
         return spread_sigmas(self.layout, weights, residuals)

@@ -18,7 +18,7 @@ class Objective:
 
 def choose_objective(layout: Layout, error: str) -> Objective:
     """The loss for `--error squares` or `--error likelihood` under the layout's model."""
-    kind = layout.model.kind if layout.model else None
+    kind = layout.kind
     if error == "likelihood":
         if kind is None:
             raise UserError("--error likelihood needs a data model; give one with model-spec")

@@ -19,7 +19,7 @@ def spread_sigmas(layout: Layout, weights: Floats, residuals: Floats | None = No
     are their prior's width.
     """
     values, owners, alphas = weights, layout.weight_sigma, layout.weight_alpha
-    if residuals is not None and has_noise(layout):
+    if residuals is not None and layout.has_noise:
         case, output = np.nonzero(~np.isnan(residuals))
         values = np.concatenate([values, residuals[case, output]])
         owners = np.concatenate([owners, layout.output_noise.start + output])
@@ -39,11 +39,6 @@ def spread_sigmas(layout: Layout, weights: Floats, residuals: Floats | None = No
         relative = squares[adjusted] / sigmas[owners[adjusted]] ** 2
         sigmas[adjustments] = _pooled(layout, adjustments, relative)[adjustments]
     return sigmas
-
-
-def has_noise(layout: Layout) -> bool:
-    """Whether `spread_sigmas` has a use for residuals."""
-    return layout.noise_sigmas.start < layout.sigma_count
 
 
 def _pooled(layout: Layout, owners: Integers, squares: Floats) -> Floats:

@@ -124,7 +124,7 @@ def errors(quantity: Quantity, source: Source) -> Series:
 def _classes(quantity: Quantity, source: Source) -> Predictor:
     no_modifier(quantity)
     cases = _cases(quantity, source)
-    require(cases.kind in ("class", "binary"), "needs a class or a binary model")
+    require(cases.layout.classifies, "needs a class or a binary model")
     return cases
 
 

@@ -53,7 +53,7 @@ def sigmas(quantity: Quantity, source: Source) -> Series:
 def noise(quantity: Quantity, source: Source) -> Series:
     no_modifier(quantity)
     layout = source.layout
-    require(layout.model and layout.model.noise, "needs a real or a class model")
+    require(layout.has_noise, "needs a real or a class model")
     return _sigma_tree(quantity, layout, layout.noise_sigmas, 1 if quantity.symbol == "n" else 2)
 
 

@@ -31,11 +31,11 @@ _WITH_MODIFIER: dict[str, Definition] = {  # these letters mean something else w
 
 
 def _define(quantity: Quantity, source: Source) -> Series:
-    symbol, model = quantity.symbol, source.layout.model
+    symbol = quantity.symbol
     if symbol.startswith("{"):
         return chain.stored(quantity, source)
     if symbol in "nN":
-        is_class = model is not None and model.kind == "class"
+        is_class = source.layout.kind == "class"
         return (cases.entropy if is_class else parameters.noise)(quantity, source)
     if quantity.modifier is not None and symbol in _WITH_MODIFIER:
         return _WITH_MODIFIER[symbol](quantity, source)

@@ -100,7 +100,7 @@ def _describe_networks(pool: NetworkPool) -> Context:
 
 
 def _describe_predictions(pool: NetworkPool, names: Names, precision: str | None) -> Context:
-    kind = pool.layout.model.kind if pool.layout.model else None
+    kind = pool.layout.kind
     found, shares = assess(pool, precision), relevance(pool, precision)
     ranked = sorted(range(len(shares)), key=lambda place: -shares[place][1])
     columns = range(len(names.table.columns))
