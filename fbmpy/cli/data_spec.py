@@ -4,7 +4,8 @@ from fbmpy.cli.options import fbm_command, print_lines
 from fbmpy.errors import UserError, note
 from fbmpy.log import Log, LogWriter
 from fbmpy.report.data import describe_data, echoed_cases
-from fbmpy.run.cases import load_data_spec, specify_data
+from fbmpy.run.cases import require_data_spec
+from fbmpy.run.data_spec import specify_data
 from fbmpy.spec.data import DataSpec
 
 
@@ -52,7 +53,4 @@ def command(words: list[str]) -> None:
 
 def _show(path: str) -> None:
     with Log(path) as log:
-        spec = load_data_spec(log)
-    if spec is None:
-        raise UserError(f"{path} has no data specification")
-    print(describe_data(spec), end="")
+        print(describe_data(require_data_spec(log)), end="")

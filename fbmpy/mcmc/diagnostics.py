@@ -1,7 +1,7 @@
 """R-hat, effective sample size (ESS) and Monte Carlo error of draws shaped (..., chains, draws).
 
 They follow Vehtari, Gelman, Simpson, Carpenter and Bürkner (2021), "Rank-normalization, folding,
-and localization". Each needs MIN_DRAWS draws a chain, and is NaN for a quantity that is constant.
+and localization". Each needs eight draws a chain, and is NaN for a quantity that is constant.
 """
 
 import math
@@ -10,7 +10,6 @@ import numpy as np
 
 from fbmpy.arrays import Floats
 
-MIN_DRAWS = 8
 TAIL_PROBABILITY = 0.05
 POOLED = (-2, -1)  # the axes of chains and draws
 

@@ -35,7 +35,13 @@ class Target(Protocol):
         """A step size for each coordinate, which must not depend on the position."""
 
     def leapfrog(
-        self, position: Floats, momentum: Floats, stepsizes: Floats, steps: int, halfp: bool, /
+        self,
+        position: Floats,
+        momentum: Floats,
+        stepsizes: Floats,
+        steps: int,
+        half_momentum: bool,
+        /,
     ) -> None:
         """Follow the dynamics in place, with half steps for the momentum or the position."""
 
@@ -50,7 +56,7 @@ class Target(Protocol):
         offset: int,
         temper: float,
         temperature: float,
-        halfp: bool,
+        half_momentum: bool,
         pick: tuple[float, float],
         /,
     ) -> tuple[Window, Window]:

@@ -1,22 +1,16 @@
-"""A log's data: storing a copy, loading it, and reading other cases in the same way."""
+"""A log's data: loading its copy, and reading other cases in the same way."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
 from typing import Literal
 from weakref import WeakSet
 
-import numpy as np
-
-from fbmpy.data import transforms
 from fbmpy.data.cases import Cases
 from fbmpy.data.fingerprint import fingerprint
 from fbmpy.errors import UserError, note
-from fbmpy.log import Log, LogWriter
-from fbmpy.net.layout import Layout
-from fbmpy.run.network import check_data, load_model, load_net
+from fbmpy.log import Log
+from fbmpy.run.network import load_model
 from fbmpy.spec.data import DataSpec
-from fbmpy.spec.model import ModelSpec
 
 Part = Literal["train", "test"]
 
@@ -27,6 +21,24 @@ def load_data_spec(log: Log) -> DataSpec | None:
     """The data specification, with each `@` resolved."""
     stored = log.spec("data")
     return None if stored is None else DataSpec.from_json(stored)
+
+
+def require_data_spec(log: Log) -> DataSpec:
+    spec = load_data_spec(log)
+    if spec is None:
+        raise UserError(f"{log.path} has no data specification; give one with data-spec")
+    return spec
+
+
+def check_same_transforms(logs: Iterable[Log]) -> None:
+    """Networks can be averaged only if they see the first log's cases as its own networks do."""
+    first, *others = dict.fromkeys(logs)
+    spec = require_data_spec(first)
+    for log in others:
+        other = load_data_spec(log) or spec
+        same_inputs = other.input_transforms == spec.input_transforms
+        if not same_inputs or other.target_transforms != spec.target_transforms:
+            raise UserError(f"{log.path} and {first.path} transform their data differently")
 
 
 def load_cases(log: Log, part: Part) -> Cases | None:
@@ -52,92 +64,17 @@ def load_raw_cases(log: Log, part: Part) -> Cases | None:
 
 def read_cases(log: Log, words: Sequence[str]) -> Cases:
     """Cases from the typed sources `INPUTS [TARGETS]`, with the log's transformations."""
-    return read_raw_cases(log, words).transformed(_required_spec(log))
+    return read_raw_cases(log, words).transformed(require_data_spec(log))
 
 
 def read_raw_cases(log: Log, words: Sequence[str]) -> Cases:
     """Cases from typed sources, checked against the log's specification but not transformed."""
     from fbmpy.data.sources import read_sources
 
-    spec = _required_spec(log)
+    spec = require_data_spec(log)
     cases = read_sources(*spec.sources(words))
-    cases.check(spec, _is_survival(log))
+    cases.check(spec, is_survival(log))
     return cases.raw
-
-
-def specify_data(writer: LogWriter, spec: DataSpec) -> tuple[Cases | None, Cases | None]:
-    """Check and store a typed specification, and return its raw training and test cases."""
-    log = writer.log
-    _check_sizes(log, spec)
-    # A command is run now or never.
-    spec = replace(spec, copied=spec.copied or any(each.is_command for each in spec.all_sources()))
-    spec, train, test = _read_data(log, spec) if spec.copied else (spec, None, None)
-    if any(map(len, log.chains)) and not _keeps_training_data(log, spec, train):
-        raise UserError(
-            f"{log.path} already has iterations, so only its test data can change; "
-            "start a new log with net-spec"
-        )
-    store_data(writer, spec, train, test)
-    return train, test
-
-
-def _check_sizes(log: Log, spec: DataSpec) -> None:
-    net, model = load_net(log), load_model(log)
-    if model is None and spec.targets == 1:  # model-spec may yet follow
-        if spec.int_target == net.sizes[-1]:
-            model = ModelSpec("class")
-        elif (spec.inputs + 1, 1) == (net.sizes[0], net.sizes[-1]) and spec.int_target is None:
-            return  # for a piecewise hazard, whose first input is time
-    check_data(Layout(net, model), spec)
-
-
-def _keeps_training_data(log: Log, spec: DataSpec, train: Cases | None) -> bool:
-    old = load_data_spec(log)
-    if old is None:
-        return True
-    stored = [log.array("train/inputs"), log.array("train/targets")]
-    new = [train.inputs, train.targets] if train is not None else [None, None]
-    return replace(old, train_words=spec.train_words, test_words=spec.test_words) == spec and all(
-        a is not None and b is not None and np.array_equal(a, b, equal_nan=True)
-        for a, b in zip(stored, new, strict=True)
-    )
-
-
-def _read_data(log: Log, spec: DataSpec) -> tuple[DataSpec, Cases, Cases | None]:
-    """Read and check the raw cases that a new specification names, and resolve each `@`."""
-    from fbmpy.data.sources import read_sources
-
-    train = read_sources(*spec.sources(spec.train_words))
-    assert train.targets is not None
-    train.inputs.check_logarithms(spec.input_transforms)
-    train.targets.check_logarithms(spec.target_transforms)
-    spec = replace(
-        spec,
-        input_transforms=transforms.resolve(spec.input_transforms, train.inputs.raw),
-        target_transforms=transforms.resolve(spec.target_transforms, train.targets.raw),
-    )
-    train.check(spec, _is_survival(log))
-    if not spec.test_words:
-        return spec, train.raw, None
-    test = read_sources(*spec.sources(spec.test_words))
-    test.check(spec, _is_survival(log))
-    return spec, train.raw, test.raw
-
-
-def store_data(writer: LogWriter, spec: DataSpec, train: Cases | None, test: Cases | None) -> None:
-    """Store a specification, with each `@` resolved, and the raw cases."""
-    arrays = {}
-    for part, cases in ("train", train), ("test", test):
-        arrays[f"{part}/inputs"] = None if cases is None else cases.inputs
-        arrays[f"{part}/targets"] = None if cases is None else cases.targets
-    # Paths start from the log's folder, so that the two can move together.
-    folder = _folder(writer.log)
-    files = {
-        os.path.relpath(os.path.abspath(source.file), folder): fingerprint(source.file)
-        for source in spec.all_sources()
-        if spec.copied and not source.is_command and not source.file.startswith("/dev/")
-    }
-    writer.set_spec("data", {**spec.to_json(), "files": files}, arrays)
 
 
 def _note_changed_files(log: Log) -> None:
@@ -145,7 +82,7 @@ def _note_changed_files(log: Log) -> None:
         return
     _checked_for_changes.add(log)
     for relative, then in (log.spec("data") or {}).get("files", {}).items():
-        path = os.path.normpath(os.path.join(_folder(log), relative))
+        path = os.path.normpath(os.path.join(log_folder(log), relative))
         if then and fingerprint(path) not in (then, None):
             note(
                 f"{os.path.relpath(path)} has changed since data-spec; "
@@ -153,17 +90,11 @@ def _note_changed_files(log: Log) -> None:
             )
 
 
-def _folder(log: Log) -> str:
+def log_folder(log: Log) -> str:
+    """Where the stored paths of data files start, so that they can move with the log."""
     return os.path.dirname(os.path.abspath(log.path))
 
 
-def _required_spec(log: Log) -> DataSpec:
-    spec = load_data_spec(log)
-    if spec is None:
-        raise UserError(f"{log.path} has no data specification; run data-spec first")
-    return spec
-
-
-def _is_survival(log: Log) -> bool:
+def is_survival(log: Log) -> bool:
     model = load_model(log)
     return model is not None and model.kind == "survival"

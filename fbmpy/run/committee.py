@@ -15,10 +15,9 @@ from fbmpy.errors import UserError, note
 from fbmpy.log import Log
 from fbmpy.predict.committee import CommitteeScores, Scorer, score_committee
 from fbmpy.predict.outputs import Predictor
-from fbmpy.run.cases import load_cases, load_data_spec, read_cases
+from fbmpy.run.cases import check_same_transforms, load_cases, load_data_spec, read_cases
 from fbmpy.run.network import check_data
-from fbmpy.run.networks import LogRange, NetworkPool, Selection, every_row, pool_networks
-from fbmpy.spec.ranges import IterationRange
+from fbmpy.run.networks import LogRange, NetworkPool, Selection, candidates
 
 # The column behind each stored ranking, the sign that puts the best first, and its origin.
 STORED_RANKS = {
@@ -65,17 +64,6 @@ def form_committee(
         return Committee(rank, len(pool), members, len(scorer.known), scores)
 
 
-def candidates(log: Log, span: IterationRange | None, chain: int | None) -> list[Selection]:
-    """Without a range: finished members, or an optimiser's last network, or a sampler's draws."""
-    if span is None:
-        chains = [rows for rows in every_row(log, chain) if len(rows)]
-        members = [rows[rows.read("member", 0) == 1] for rows in chains]
-        trained = [rows[-1:] for rows in chains if rows[-1:].read("epochs", 0).any()]
-        if found := [rows for rows in members if len(rows)] or trained:
-            return found
-    return pool_networks(log, span, chain).selections
-
-
 def _scorer(pool: NetworkPool, cases: Cases | None, precision: str | None) -> Scorer:
     spec = load_data_spec(pool.log)
     if spec is None or cases is None or cases.targets is None:
@@ -84,11 +72,7 @@ def _scorer(pool: NetworkPool, cases: Cases | None, precision: str | None) -> Sc
             "or end with: / INPUTS TARGETS"
         )
     check_data(pool.layout, spec)
-    for rows in pool.selections:
-        other = load_data_spec(rows.log) or spec
-        same = other.input_transforms == spec.input_transforms
-        if not same or other.target_transforms != spec.target_transforms:
-            raise UserError(f"{rows.log.path} and {pool.log.path} transform their data differently")
+    check_same_transforms(rows.log for rows in pool.selections)
     predictor = Predictor(pool.layout, cases.inputs, cases.targets, precision)
     scorer = Scorer(predictor, partial(transforms.invert, spec.target_transforms))
     if not scorer.known.any():

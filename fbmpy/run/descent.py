@@ -45,7 +45,7 @@ class DescentWork:
                     gradient = descent.iterate(weights, gradient)
             if not np.isfinite(weights).all():
                 raise UserError(
-                    f"the weights overflowed by iteration {saved}; use a smaller stepsize"
+                    f"the weights overflowed by iteration {saved}; use a smaller step size"
                 )
             row = {"iteration": saved, "weights": weights.copy(), "sigmas": sigmas, "epochs": saved}
             row["cpu_seconds"] = time.process_time() - clock

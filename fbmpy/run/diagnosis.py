@@ -14,7 +14,7 @@ from fbmpy.predict.importance import Importance
 from fbmpy.run import verdicts
 from fbmpy.run.invariants import PROBES, Invariants, judged_sigmas, trace_invariants
 from fbmpy.run.network import load_layout
-from fbmpy.run.networks import NetworkPool, Selection, every_row, posterior_rows
+from fbmpy.run.networks import NetworkPool, Selection, filled_chains, posterior_rows
 from fbmpy.run.recipes import BY_AUTO
 from fbmpy.run.verdicts import Quantity, Verdict
 from fbmpy.spec.ranges import IterationRange
@@ -41,11 +41,6 @@ class Diagnosis:
         return not self.verdicts
 
     @property
-    def needs_more_draws(self) -> bool:
-        """Whether a longer run could clear some verdict."""
-        return any(verdict.kind in verdicts.MIXING_FAULTS for verdict in self.verdicts)
-
-    @property
     def moving(self) -> list[Quantity]:
         return [quantity for quantity in self.quantities if not math.isnan(quantity.bulk_ess)]
 
@@ -66,10 +61,10 @@ def diagnose(
     precision: str | None = None,
 ) -> Diagnosis:
     """Judge the sampled iterations in a range or, without one, those after the warm-up."""
-    present = [rows for rows in every_row(log, chain) if len(rows)]
+    present = filled_chains(log, chain)
     chosen = posterior_rows(log, span, chain)
     if not present:
-        raise UserError(f"{log.path} holds no networks yet")
+        raise UserError(f"{log.path} has no networks yet")
     if not chosen and span is not None:
         raise UserError(f"{log.path} has no finished iterations in the range")
     if not chosen:

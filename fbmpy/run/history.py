@@ -9,7 +9,7 @@ from fbmpy.arrays import Floats
 from fbmpy.log import Log
 from fbmpy.run.invariants import trace_invariants
 from fbmpy.run.network import load_layout
-from fbmpy.run.networks import Selection, every_row
+from fbmpy.run.networks import Selection, filled_chains
 from fbmpy.run.results import FEWEST_NETWORKS, MOST_VALUES, thinned
 
 MOST_CHAINS, MOST_POINTS = 8, 400  # points in each chain
@@ -33,7 +33,7 @@ def trace_history(
     log: Log, chain: int | None, precision: str | None, also: Collection[str] = ()
 ) -> History:
     """`also` names further quantities of those that net-diag judges."""
-    whole = [rows for rows in every_row(log, chain) if len(rows)][:MOST_CHAINS]
+    whole = filled_chains(log, chain)[:MOST_CHAINS]
     readable = max(FEWEST_NETWORKS, int(5 * MOST_VALUES / load_layout(log).weight_count))
     pool = thinned(whole, min(MOST_POINTS * len(whole), readable))
     chains, invariants = pool.selections, trace_invariants(pool, precision)

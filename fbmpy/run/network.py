@@ -38,9 +38,7 @@ def load_layout(log: Log) -> Layout:
 
 def load_row(log: Log, iteration: int | None = None, chain_number: int = 0) -> dict[str, Any]:
     """One iteration of a chain; by default its last."""
-    if chain_number >= len(log.chains):
-        raise UserError(f"{log.path} has no chain {chain_number}, only 0 to {len(log.chains) - 1}")
-    chain = log.chains[chain_number]
+    (chain,) = log.chosen_chains(chain_number)
     if len(chain) == 0:
         raise UserError(f"{log.path} has no networks yet; make one with net-gen or net-mc")
     position = -1 if iteration is None else chain.find(iteration)

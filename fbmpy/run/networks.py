@@ -1,6 +1,6 @@
 """Select iterations from logs, ranges and chains, and stream them in blocks."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 
@@ -69,11 +69,19 @@ def every_row(log: Log, chain: int | None = None) -> list[Selection]:
     return [Selection(log, one.index, np.arange(len(one))) for one in log.chosen_chains(chain)]
 
 
+def filled_chains(log: Log, chain: int | None = None) -> list[Selection]:
+    return non_empty(every_row(log, chain))
+
+
+def non_empty(selections: Iterable[Selection]) -> list[Selection]:
+    return [rows for rows in selections if len(rows)]
+
+
 def select(
     log: Log, span: IterationRange | None = None, chain: int | None = None
 ) -> list[Selection]:
     """Each chain's rows in a range or, without one, after the warm-up. Empty chains are omitted."""
-    chains = [rows for rows in every_row(log, chain) if len(rows)]
+    chains = filled_chains(log, chain)
     if span is not None:
         chains = [
             rows[span.select(rows.read("iteration"), rows.read("cpu_seconds", 0.0))]
@@ -83,7 +91,7 @@ def select(
         trained = [rows[rows.read("iteration") > 0] for rows in chains]
         if any(map(len, trained)):
             chains = [_after_warmup(rows) for rows in trained if len(rows)]
-    return [rows for rows in chains if len(rows)]
+    return non_empty(chains)
 
 
 def _after_warmup(rows: Selection) -> Selection:
@@ -113,12 +121,8 @@ class NetworkPool:
 
 def _form(layout: Layout) -> tuple:
     """What decides a network's predictions given its weights and sigmas: all but the priors."""
-    groups = [
-        (g.spec.kind, g.spec.layer, g.spec.source, [part.tobytes() for part in g.connections()])
-        for g in layout.groups
-    ]
     model = layout.model and replace(layout.model, noise=None)
-    return layout.net.sizes, layout.net.activations, groups, model, layout.noise_alpha
+    return layout.wiring(), layout.sigma_count, model, layout.noise_alpha
 
 
 def posterior_rows(
@@ -126,7 +130,7 @@ def posterior_rows(
 ) -> list[Selection]:
     """As `select`, less the rows in mid-anneal, which belong to a tempered distribution."""
     chains = [rows[rows.read("inverse_temperature", 1.0) == 1] for rows in select(log, span, chain)]
-    return [rows for rows in chains if len(rows)]
+    return non_empty(chains)
 
 
 def pool_networks(
@@ -134,6 +138,17 @@ def pool_networks(
 ) -> NetworkPool:
     """The networks to predict with. There is at least one."""
     return NetworkPool(_required(log, span, chain))
+
+
+def candidates(log: Log, span: IterationRange | None, chain: int | None) -> list[Selection]:
+    """Without a range: finished members, or an optimiser's last network, or a sampler's draws."""
+    if span is None:
+        chains = filled_chains(log, chain)
+        members = [rows[rows.read("member", 0) == 1] for rows in chains]
+        trained = [rows[-1:] for rows in chains if rows[-1:].read("epochs", 0).any()]
+        if found := non_empty(members) or trained:
+            return found
+    return pool_networks(log, span, chain).selections
 
 
 @contextmanager
@@ -148,8 +163,8 @@ def open_networks(sources: Sequence[LogRange], chain: int | None = None) -> Iter
 def _required(log: Log, span: IterationRange | None, chain: int | None) -> list[Selection]:
     if found := posterior_rows(log, span, chain):
         return found
-    if not any(map(len, every_row(log, chain))):
-        raise UserError(f"{log.path} holds no networks yet")
+    if not filled_chains(log, chain):
+        raise UserError(f"{log.path} has no networks yet")
     if select(log, span, chain):
         raise UserError(f"{log.path}: no annealing run ends in the range")
     if span is None:

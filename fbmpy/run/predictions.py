@@ -16,7 +16,7 @@ from fbmpy.predict.average import Average, WeightedMean
 from fbmpy.predict.importance import Importance
 from fbmpy.predict.outputs import Evaluation, Networks, Predictor, component_mask
 from fbmpy.predict.quantiles import own_quantiles, quantiles
-from fbmpy.run.cases import load_cases, load_data_spec, read_cases
+from fbmpy.run.cases import check_same_transforms, load_cases, read_cases, require_data_spec
 from fbmpy.run.network import check_data, load_layout
 from fbmpy.run.networks import LogRange, NetworkPool, open_networks
 from fbmpy.spec.prediction import NEED_NETWORKS, PredictionOptions
@@ -53,7 +53,7 @@ def predict_cases(
             return _start(log, options, case_words)[0]
     with open_networks(sources, chain) as pool:
         result, cases, scale = _start(pool.log, options, case_words)
-        _check_same_data(pool)
+        check_same_transforms(rows.log for rows in pool.selections)
         result.network_count, result.importance = len(pool), _importance(pool)
         networks = _Components(pool, options.components) if options.components else pool
         with np.errstate(all="ignore"):  # a diverged network shows as inf or nan
@@ -67,9 +67,7 @@ def _start(
     log: Log, options: PredictionOptions, case_words: Sequence[str]
 ) -> tuple[Predictions, Cases, Sequence[Transform] | None]:
     """The cases, and the targets' transformations if results are to be in raw units."""
-    layout, spec = load_layout(log), load_data_spec(log)
-    if spec is None:
-        raise UserError(f"{log.path} has no data; give it some with data-spec")
+    layout, spec = load_layout(log), require_data_spec(log)
     check_data(layout, spec)
     cases = read_cases(log, case_words) if case_words else load_cases(log, "test")
     if cases is None:
@@ -79,16 +77,6 @@ def _start(
     if scale and targets is not None:
         targets = transforms.invert(scale, targets)
     return Predictions(layout.kind, cases.inputs, targets), cases, scale
-
-
-def _check_same_data(pool: NetworkPool) -> None:
-    def scaling(log: Log) -> object:
-        spec = load_data_spec(log)
-        return spec and (spec.input_transforms, spec.target_transforms)
-
-    for log in {rows.log for rows in pool.selections} - {pool.log}:
-        if scaling(log) not in (None, scaling(pool.log)):
-            raise UserError(f"{log.path} and {pool.log.path} transform their data differently")
 
 
 def _importance(pool: NetworkPool) -> Importance | None:

@@ -7,8 +7,15 @@ import numpy as np
 
 from fbmpy.log import Log
 from fbmpy.net.layout import Layout
-from fbmpy.run.committee import candidates
-from fbmpy.run.networks import NetworkPool, Selection, every_row, pool_networks, posterior_rows
+from fbmpy.run.networks import (
+    NetworkPool,
+    Selection,
+    candidates,
+    filled_chains,
+    non_empty,
+    pool_networks,
+    posterior_rows,
+)
 from fbmpy.spec.ranges import IterationRange
 
 FEW_DRAWS = 20  # in each chain
@@ -24,7 +31,7 @@ def result_pool(
 
     Until a few draws have followed the warm-up, its later half joins them: see `is_warmup`.
     """
-    chains = [rows for rows in every_row(log, chain) if len(rows)]
+    chains = filled_chains(log, chain)
     if span is not None or not any(rows[-1:].read("sampler", 0).any() for rows in chains):
         return NetworkPool(candidates(log, span, chain))
     draws = [rows[rows.read("sampler", 0) != 0] for rows in posterior_rows(log, None, chain)]
@@ -32,14 +39,13 @@ def result_pool(
     if sum(map(len, draws)) < min(FEW_DRAWS * len(chains), sum(map(len, warming)) / 4):
         halves = zip(chains, warming, strict=True)
         draws = [rows[places[len(places) // 2] :] for rows, places in halves if len(places)]
-    draws = [rows for rows in draws if len(rows)]
+    draws = non_empty(draws)
     return NetworkPool(draws) if draws else pool_networks(log, None, chain)
 
 
 def without_warmup(pool: NetworkPool) -> list[Selection]:
     """The pool's other rows, of the chains that have any."""
-    chains = [rows[rows.read("warmup", 0) == 0] for rows in pool.selections]
-    return [rows for rows in chains if len(rows)]
+    return non_empty(rows[rows.read("warmup", 0) == 0] for rows in pool.selections)
 
 
 def is_warmup(pool: NetworkPool) -> bool:

@@ -19,7 +19,7 @@ def load_observations(log: Log, layout: Layout) -> Observations:
     if data_spec is None or cases is None or cases.targets is None or not len(cases):
         return no_observations(layout)
     if layout.model is None:
-        raise UserError(f"{log.path} has data but no model for them; give one with model-spec")
+        raise UserError(f"{log.path} has no data model; give one with model-spec")
     check_data(layout, data_spec)
     return observations(layout, cases.inputs, cases.targets)
 

@@ -16,7 +16,7 @@ METHODS = ("online", "batch")
 class DescentSpec(RunLength):
     stepsizes: tuple[float, ...] = ()  # one for all groups, or one for each
     method: str = "online"
-    differential: tuple[int, ...] = ()  # groups, counted from 1, with a stepsize for each source
+    differential: tuple[int, ...] = ()  # groups, counted from 1, with a step size for each source
 
     @classmethod
     def parse(cls, words: Sequence[str]) -> "DescentSpec":
@@ -29,7 +29,7 @@ class DescentSpec(RunLength):
             raise UserError(f"unknown method '{method}'{suggestion(method, METHODS)}")
         return cls(
             *parse_length(length, least=1),
-            tuple(parse_real(word, "a stepsize", positive=True) for word in sizes),
+            tuple(parse_real(word, "a step size", positive=True) for word in sizes),
             method,
             tuple(parse_whole(word, "a group", 1) for word in groups),
         )

@@ -15,7 +15,7 @@ START_RANGE = 0.01  # random starting weights are uniform within this of zero
 
 
 def weight_stepsizes(layout: Layout, spec: DescentSpec) -> Floats:
-    """Each weight's stepsize. Groups of adjustments have no weights, so theirs may be left out."""
+    """Each weight's step size. Groups of adjustments have no weights, so theirs may be left out."""
     if len(spec.stepsizes) == 1:
         return np.full(layout.weight_count, spec.stepsizes[0])
     sizes = [group.size for group in layout.groups]
@@ -23,7 +23,7 @@ def weight_stepsizes(layout: Layout, spec: DescentSpec) -> Floats:
         sizes = [group.size for group in layout.groups if group.spec.kind != "adjustments"]
     if len(spec.stepsizes) != len(sizes):
         raise UserError(
-            f"give one stepsize, or one for each of the {len(layout.groups)} groups, "
+            f"give one step size, or one for each of the {len(layout.groups)} groups, "
             f"not {len(spec.stepsizes)}"
         )
     return np.repeat(spec.stepsizes, sizes)
@@ -34,7 +34,7 @@ def differential_groups(layout: Layout, spec: DescentSpec) -> list[Group]:
         if number > len(layout.groups):
             raise UserError(f"there is no group {number}; the network has {len(layout.groups)}")
         if layout.groups[number - 1].configured is not None:
-            raise UserError(f"group {number} is configured, so cannot have differential stepsizes")
+            raise UserError(f"group {number} is configured, so cannot have differential step sizes")
     named = [layout.groups[number - 1] for number in sorted(set(spec.differential))]
     return [group for group in named if group.size]
 
@@ -68,7 +68,7 @@ class Descent:
     def iterate(self, weights: Floats, last_gradient: Floats | None) -> Floats:
         """Update the weights in place, and return the total gradient that was followed.
 
-        On-line descent sets its differential stepsizes by that of the iteration before.
+        On-line descent sets its differential step sizes by that of the iteration before.
         """
         if self.online is None:
             gradient = self.posterior.energy_gradient(weights)[1]

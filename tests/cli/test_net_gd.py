@@ -102,7 +102,7 @@ def test_stops_when_the_log_has_used_its_minutes(cli, linear):
         ("5 / 0.1 bach", "'batch'"),
         ("5 / -1", "'-1'"),
         ("5", "STEPSIZE"),
-        ("500 500 / 1e6 batch", "smaller stepsize"),
+        ("500 500 / 1e6 batch", "smaller step size"),
     ],
 )
 def test_refusals_leave_the_log(cli, linear, words, cause):

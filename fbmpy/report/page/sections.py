@@ -25,7 +25,7 @@ from fbmpy.run.diagnosis import diagnose
 from fbmpy.run.history import trace_history
 from fbmpy.run.names import Names, load_names
 from fbmpy.run.network import check_data, load_layout
-from fbmpy.run.networks import NetworkPool, every_row, posterior_rows
+from fbmpy.run.networks import NetworkPool, filled_chains, posterior_rows
 from fbmpy.run.relevance import MOST_COLUMNS, relevance
 from fbmpy.run.results import is_warmup, result_pool
 from fbmpy.run.slices import Slicer
@@ -80,8 +80,8 @@ def _gather(
     except (UserError, OSError) as error:
         return context | {"obstacle": f"its data cannot be used; {error}"}
     context["case_counts"] = {part: len(each) for part, each in cases.items() if each}
-    if not any(map(len, every_row(log, chain))):
-        return context | {"obstacle": "the log holds no networks yet; net-mc samples some"}
+    if not filled_chains(log, chain):
+        return context | {"obstacle": "the log has no networks yet; net-mc samples some"}
     if span is None and log.spec("schedule") and not posterior_rows(log, None, chain):
         return context | {"obstacle": "no annealing run has ended yet"}
     pool = result_pool(log, span, chain)
