@@ -20,6 +20,7 @@ MAX_CATEGORIES = 1000  # of one column
 JUDGED_CELLS = 1000  # the first that are filled decide whether a column holds numbers
 
 _PLAIN_NUMBER = re.compile(r"[-+]?\d{1,20}([.,](\d{0,2}|\d{4,20}|\d{1,20}[eE][-+]\d\d))?", re.ASCII)
+_WITH_UNIT = re.compile(r"[-+]?[$€£¥] ?-?\d[\d.,]*|[-+]?\d[\d.,]* ?[^\d\s.,]{1,6}[23]?(?<![-/:]\d)")
 
 
 @lru_cache(maxsize=1 << 14)
@@ -30,6 +31,7 @@ def category_key(cell: str, match_case: bool) -> str | None:
         return None
     if _PLAIN_NUMBER.fullmatch(text):  # 1.0 is 1; but 1.000 may be a thousand
         return f"{Decimal(text.replace(',', '.')).normalize() + 0:f}"
+    text = text.removesuffix(".") or text
     return text if match_case else text.casefold()
 
 
@@ -111,6 +113,9 @@ def _holds_numbers(cells: Iterable[str]) -> bool | None:
         return None
     distinct = set(filled)
     numbers = set(filter(is_number, distinct))
+    measures = set(filter(_WITH_UNIT.fullmatch, distinct))
+    if len(measures) > min(20, max(3, len(filled) / 2)):  # a few, like 1st and 2nd, are labels
+        numbers |= measures
     most_cells = 2 * sum(cell in numbers for cell in filled) > len(filled)
     return most_cells or len(numbers) > max(10, 0.9 * len(distinct))
 

@@ -80,7 +80,7 @@ def test_the_task_can_be_overridden(read):
 
 
 def test_spellings_of_a_category_are_merged_unless_case_matters(read):
-    columns = {"gene": ["St Ives", "st  ives ", "St Ives", "Ely"] * 15, "y": Y}
+    columns = {"gene": ["St Ives", "st  ives ", "St Ives", "Ely", "Ely."] * 12, "y": Y}
     training = read(columns)
     assert training.table.columns[0].categories == ("Ely", "St Ives")
     assert "--match-case" in training.notes[0]
@@ -114,6 +114,13 @@ def test_a_damaged_number_is_an_error_and_no_category(read, row):
         read({"mass": cells, "y": Y})
     with pytest.raises(UserError, match=rf"line {row + 2}, column 2 \(y\): '1.5kg'"):
         read({"x": X, "y": cells})
+
+
+@pytest.mark.parametrize("form", ["{} kg", "${}", "{}%"])
+def test_a_whole_column_of_numbers_with_units_is_an_error_too(read, form):
+    with pytest.raises(UserError, match="line 2, column 1"):
+        read({"mass": [*map(form.format, X)], "y": Y})
+    assert read({"rank": ["1st", "2nd", "3rd"] * 20, "y": Y}).data.inputs == 3
 
 
 def test_a_column_that_starts_empty_is_typed_by_what_follows(read, monkeypatch):
