@@ -18,6 +18,7 @@ from fbmpy.net.layout import Layout
 from fbmpy.run.cases import read_cases
 from fbmpy.run.jobs import run_tasks
 from fbmpy.run.network import load_layout, load_row
+from fbmpy.run.networks import every_row
 from fbmpy.run.seeds import iteration_generator, load_seed
 from fbmpy.run.training import Appender, load_training
 from fbmpy.spec.aleco import AlecoSpec
@@ -146,11 +147,10 @@ def _train_one(writer: LogWriter, work: AlecoWork, where: dict[str, Any]) -> Non
 
 
 def _train_members(writer: LogWriter, work: AlecoWork, members: int, where: dict[str, Any]) -> None:
-    appender, chain = Appender(writer), writer.log.chains[0]
+    appender, rows = Appender(writer), every_row(writer.log)[0]
     after = _record(writer, work.settings(), appender.iteration)
-    finished = np.zeros(0)
-    if "member" in chain.names:
-        finished = chain.read("iteration")[chain.read("member") == 1]
+    is_member = (rows.read("member", 0) == 1) & (rows.read("ebl_run", 0) == 0)
+    finished = rows[is_member].read("iteration", 0)
     done, first = int((finished > after).sum()), appender.iteration + 1
     if done:
         note(f"{writer.path} already has {done} members trained in this way.")
@@ -195,11 +195,6 @@ def _read_start(word: str, layout: Layout) -> Floats:
     path, _, index = word.rpartition(":")
     numbered = bool(path) and is_whole(index)
     with Log(path if numbered else word) as log:
-        if _shape(load_layout(log)) != _shape(layout):
+        if load_layout(log).wiring() != layout.wiring():
             raise UserError(f"--start {word} is a network with other layers or connections")
         return load_row(log, int(index) if numbered else None)["weights"]
-
-
-def _shape(layout: Layout) -> tuple:
-    groups = [(g.spec.kind, g.spec.layer, g.spec.source, g.size) for g in layout.groups if g.size]
-    return layout.net.sizes, layout.net.activations, groups

@@ -210,3 +210,16 @@ def test_refusals_name_the_cause_and_leave_the_log(cli, tmp_path, words, cause):
     before = log.read_bytes()
     assert cause in cli.refused(f"aleco-train {words}")
     assert log.read_bytes() == before
+
+
+def test_a_start_with_as_many_weights_but_other_connections_is_refused(cli):
+    for log, omitted in ("log", 1), ("other", 2):
+        gauss5_log(cli, log, f"5 5 / io=1 omit:{omitted}")
+    cli("net-gen other")
+    assert "other layers or connections" in cli.refused("aleco-train log --start other")
+
+
+def test_restarts_of_ebl_do_not_count_as_members(cli):
+    members = "aleco-train log 2 --jobs 1 --members"
+    cli(f"{members} 1", "ebl-train log --method none --cycles 1 --epochs 2", f"{members} 2")
+    assert column("log", "member")[column("log", "ebl_run") == 0].sum() == 2
