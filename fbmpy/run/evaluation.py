@@ -14,7 +14,7 @@ from fbmpy.predict.draws import draw_targets
 from fbmpy.predict.outputs import BLOCK_VALUES, with_time_input
 from fbmpy.run.cases import read_cases
 from fbmpy.run.network import load_layout
-from fbmpy.run.networks import NetworkPool, select
+from fbmpy.run.networks import NetworkPool, pool_networks, select
 from fbmpy.run.seeds import load_seed
 from fbmpy.spec.evaluation import EvaluationSpec, GridAxis
 
@@ -40,10 +40,8 @@ def evaluate_networks(spec: EvaluationSpec, chain: int | None = None) -> Iterato
                 shown = [layers[number + 1] for number in hidden] + [last] * spec.outputs
                 yield np.hstack([inputs if spec.inputs else inputs[:, :0], *shown])
 
-        found = select(log, spec.span, chain)
-        if not found:
-            raise UserError(f"{log.path} has no iterations in the range")
-        for networks in NetworkPool(found):
+        found = select(log, spec.span, chain)  # unlike a pool, with the rows in mid-anneal
+        for networks in NetworkPool(found) if found else pool_networks(log, spec.span, chain):
             yield from map(rows, networks.weights, networks.sigmas, networks.logistic_outputs)
 
 

@@ -80,23 +80,37 @@ def non_empty(selections: Iterable[Selection]) -> list[Selection]:
 def select(
     log: Log, span: IterationRange | None = None, chain: int | None = None
 ) -> list[Selection]:
-    """Each chain's rows in a range or, without one, after the warm-up. Empty chains are omitted."""
+    """Each chain's rows in a range or, without one, the latest run's results. None is empty."""
     chains = filled_chains(log, chain)
     if span is not None:
         chains = [
             rows[span.select(rows.read("iteration"), rows.read("cpu_seconds", 0.0))]
             for rows in chains
         ]
-    else:
-        trained = [rows[rows.read("iteration") > 0] for rows in chains]
-        if any(map(len, trained)):
-            chains = [_after_warmup(rows) for rows in trained if len(rows)]
+    elif later := non_empty(rows[rows.read("iteration") > 0] for rows in chains):
+        # Optimisers write to the first chain alone, so any others are from an earlier run.
+        chains = [_optimised(later[0])] if ends_optimised(later[0]) else [*map(_draws, later)]
     return non_empty(chains)
 
 
-def _after_warmup(rows: Selection) -> Selection:
-    warming = np.flatnonzero(rows.read("warmup", 0))
-    return rows[warming[-1] + 1 :] if len(warming) else rows
+def ends_optimised(rows: Selection) -> bool:
+    """Whether an optimiser made the last of these rows."""
+    return bool(rows[-1:].read("epochs", 0).any() or rows[-1:].read("member", 0).any())
+
+
+def _optimised(rows: Selection) -> Selection:
+    """The finished members or restarts that the last row belongs with, or else that row alone."""
+    member, run = rows.read("member", 0) == 1, rows.read("ebl_run", 0)
+    finished = rows[member & (run == run[-1])]
+    return finished if len(finished) and (member[-1] or run[-1]) else rows[-1:]
+
+
+def _draws(rows: Selection) -> Selection:
+    """What follows the warm-up, and the networks that the chain started from."""
+    earlier = (rows.read("warmup", 0) != 0) | (rows.read("epochs", 0) != 0)
+    if (sampled := rows.read("sampler", 0) != 0)[-1]:
+        earlier |= ~sampled
+    return rows[np.flatnonzero(earlier)[-1] + 1 :] if earlier.any() else rows
 
 
 class NetworkPool:
@@ -141,12 +155,10 @@ def pool_networks(
 
 
 def candidates(log: Log, span: IterationRange | None, chain: int | None) -> list[Selection]:
-    """Without a range: finished members, or an optimiser's last network, or a sampler's draws."""
+    """Without a range: all finished members, or else the latest run's results."""
     if span is None:
-        chains = filled_chains(log, chain)
-        members = [rows[rows.read("member", 0) == 1] for rows in chains]
-        trained = [rows[-1:] for rows in chains if rows[-1:].read("epochs", 0).any()]
-        if found := non_empty(members) or trained:
+        members = (rows[rows.read("member", 0) == 1] for rows in filled_chains(log, chain))
+        if found := non_empty(members):
             return found
     return pool_networks(log, span, chain).selections
 

@@ -10,7 +10,7 @@ from fbmpy.net.layout import Layout
 from fbmpy.run.networks import (
     NetworkPool,
     Selection,
-    candidates,
+    ends_optimised,
     filled_chains,
     non_empty,
     pool_networks,
@@ -27,13 +27,14 @@ MOST_WORK = 2e10  # connections times cases times networks: about a second
 def result_pool(
     log: Log, span: IterationRange | None = None, chain: int | None = None
 ) -> NetworkPool:
-    """A range; else the draws after the warm-up, finished members, or the last trained network.
+    """A range; else the latest run's draws, finished members or last trained network.
 
     Until a few draws have followed the warm-up, its later half joins them: see `is_warmup`.
     """
     chains = filled_chains(log, chain)
-    if span is not None or not any(rows[-1:].read("sampler", 0).any() for rows in chains):
-        return NetworkPool(candidates(log, span, chain))
+    sampled = any(rows[-1:].read("sampler", 0).any() for rows in chains)
+    if span is not None or not sampled or ends_optimised(chains[0]):
+        return pool_networks(log, span, chain)
     draws = [rows[rows.read("sampler", 0) != 0] for rows in posterior_rows(log, None, chain)]
     warming = [np.flatnonzero(rows.read("warmup", 0)) for rows in chains]
     if sum(map(len, draws)) < min(FEW_DRAWS * len(chains), sum(map(len, warming)) / 4):
