@@ -4,7 +4,13 @@ from typing import Any
 
 import click
 
-from fbmpy.cli.options import jobs_option, precision_option, scheduler_option, subcommand
+from fbmpy.cli.options import (
+    ERROR_HELP,
+    jobs_option,
+    precision_option,
+    scheduler_option,
+    subcommand,
+)
 from fbmpy.spec.aleco import MAX_MEMBERS, AlecoSpec
 from fbmpy.train.objective import ERRORS
 
@@ -29,7 +35,7 @@ COUNT = click.IntRange(min=1)
     type=click.Choice(ERRORS, case_sensitive=False),
     default=AlecoSpec.error,
     show_default=True,
-    help="Minimise squared error (of logistic outputs, for classes) or minus the log likelihood.",
+    help=ERROR_HELP,
 )
 @click.option(
     "--validation",

@@ -1,7 +1,7 @@
 """calc: evaluate a formula."""
 
 from fbmpy.cli.options import fbm_command
-from fbmpy.errors import UserError
+from fbmpy.cli.usage import usage_error
 from fbmpy.spec.formula import assign, evaluate
 
 
@@ -24,7 +24,7 @@ def command(words: list[str]) -> None:
       calc p=0.25 n=300 "Sqrt(p(1-p)/n)"
     """
     if not words:
-        raise UserError("give a formula (see calc --help)")
+        raise usage_error()
     variables: dict[str, float] = {}
     for assignment in words[:-1]:
         assign(assignment, variables)

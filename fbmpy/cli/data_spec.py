@@ -1,6 +1,7 @@
 """data-spec: copy data into a log, or show its data specification."""
 
 from fbmpy.cli.options import fbm_command, print_lines
+from fbmpy.cli.usage import split_log
 from fbmpy.errors import UserError, note
 from fbmpy.log import Log, LogWriter
 from fbmpy.report.data import describe_data, echoed_cases
@@ -31,9 +32,7 @@ def command(words: list[str]) -> None:
       data-spec log 5 1 5 / train . test .
       data-spec log 3 1 / d.csv@2:101,1,2,5 ,7 d.csv@102:,1,2,5 ,7 / +@x@ ... / L
     """
-    if not words:
-        raise UserError("name a log (see data-spec --help)")
-    path, *rest = words
+    path, rest = split_log(words)
     if not rest:
         return _show(path)
     echo = "/" in rest[1:] and rest[rest.index("/") - 1] == "-e"

@@ -4,7 +4,13 @@ from typing import Any
 
 import click
 
-from fbmpy.cli.options import jobs_option, precision_option, scheduler_option, subcommand
+from fbmpy.cli.options import (
+    ERROR_HELP,
+    jobs_option,
+    precision_option,
+    scheduler_option,
+    subcommand,
+)
 from fbmpy.spec.ebl import COUNTS, MAX_CYCLES, MAX_RESTARTS, METHODS, EblSpec
 from fbmpy.train.objective import ERRORS
 
@@ -19,8 +25,7 @@ from fbmpy.train.objective import ERRORS
 @click.option(
     "--error",
     type=click.Choice(ERRORS, case_sensitive=False),
-    help="Fit by a sum of squares (of logistic outputs, for class and binary targets) or by the "
-    f"model's likelihood.  [default: {EblSpec.error}]",
+    help=f"{ERROR_HELP}  [default: {EblSpec.error}]",
 )
 @click.option(
     "--count",
@@ -75,8 +80,8 @@ def command(
 
     \b
     Example:
-        ebl-train log.h5 --restarts 10
-        committee log.h5 --rank evidence --size 5
+      ebl-train log.h5 --restarts 10
+      committee log.h5 --rank evidence --size 5
     """
     from fbmpy.report.ebl_table import ebl_table, restart_lines
     from fbmpy.run.ebl import train_ebl

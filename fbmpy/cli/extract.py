@@ -1,6 +1,7 @@
 """extract: pick lines of a file at random."""
 
 from fbmpy.cli.options import fbm_command
+from fbmpy.cli.usage import usage_error
 from fbmpy.data.extract import extract_lines
 from fbmpy.errors import UserError, note
 from fbmpy.spec.numbers import parse_real, parse_whole
@@ -17,7 +18,7 @@ def command(words: list[str]) -> None:
       extract 0.2 cases test train
     """
     if len(words) not in (4, 5):
-        raise UserError("expected FRACTION FILE CHOSEN REMAINDER [SEED] (see extract --help)")
+        raise usage_error()
     fraction = parse_real(words[0], "the fraction", positive=True)
     if fraction > 1:
         raise UserError(f"the fraction must be at most 1, not '{words[0]}'")

@@ -1,7 +1,7 @@
 """grid: print the points of a grid."""
 
 from fbmpy.cli.options import fbm_command, print_lines
-from fbmpy.errors import UserError
+from fbmpy.cli.usage import usage_error
 from fbmpy.spec.grid import Axis, grid_points
 
 
@@ -16,6 +16,6 @@ def command(words: list[str]) -> None:
       net-pred in log 101: / "%grid -2:2%0.1 0:1%0.5"
     """
     if not words:
-        raise UserError("give LOW:HIGH%STEP for each axis (see grid --help)")
+        raise usage_error()
     layout = " %+e" * len(words)
     print_lines(layout % tuple(point) for point in grid_points(list(map(Axis.parse, words))))

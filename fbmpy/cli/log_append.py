@@ -1,7 +1,7 @@
-"""The log-append command."""
+"""log-append: append one log's iterations to another."""
 
 from fbmpy.cli.options import chain_option, fbm_command
-from fbmpy.errors import UserError
+from fbmpy.cli.usage import usage_error
 from fbmpy.log import Log, LogWriter
 from fbmpy.run.copying import append_iterations
 from fbmpy.spec.numbers import parse_whole
@@ -23,14 +23,14 @@ def command(words: list[str], chain: int | None) -> None:
 
     \b
     Example: start a new run where an old one was at iteration 200.
-        log-append old.h5 200 new.h5
+      log-append old.h5 200 new.h5
     """
     ignored, words = IgnoredTypes.split(words)
     wanted = None
     if len(words) == 4 or (len(words) == 3 and looks_like_range(words[1])):
         wanted = IterationRange.parse(words.pop(1))
     if len(words) not in (2, 3):
-        raise UserError("give a log and the log to append to (see log-append --help)")
+        raise usage_error()
     source, target, *index = words
     overlap = index == ["-"]
     first = parse_whole(index[0], "the index") if index and not overlap else None

@@ -1,7 +1,7 @@
-"""The log-copy command."""
+"""log-copy: copy a range of iterations to a new log."""
 
 from fbmpy.cli.options import chain_option, fbm_command
-from fbmpy.errors import UserError
+from fbmpy.cli.usage import usage_error
 from fbmpy.log import Log
 from fbmpy.run.copying import Numbering, copy_iterations
 from fbmpy.spec.numbers import parse_whole
@@ -25,11 +25,11 @@ def command(words: list[str], chain: int | None) -> None:
 
     \b
     Example: keep every tenth iteration from 100 on, numbered from 1.
-        log-copy log.h5 100:%10 thin.h5 1%1
+      log-copy log.h5 100:%10 thin.h5 1%1
     """
     ignored, words = IgnoredTypes.split(words)
     if len(words) not in (3, 4):
-        raise UserError("give a log, a range and a name for the copy (see log-copy --help)")
+        raise usage_error()
     source, range_word, target, *renumbering = words
     wanted = None if range_word == "-" else IterationRange.parse(range_word)
     numbering = None

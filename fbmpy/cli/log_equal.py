@@ -1,6 +1,7 @@
-"""The log-equal command."""
+"""log-equal: say whether two iterations are equal."""
 
 from fbmpy.cli.options import chain_option, fbm_command
+from fbmpy.cli.usage import usage_error
 from fbmpy.errors import UserError, note
 from fbmpy.log import Log, Row
 from fbmpy.run.comparing import rows_at, same_rows, same_specs
@@ -21,7 +22,7 @@ def command(words: list[str], chain: int | None) -> int:
 
     \b
     Example:
-        log-equal -i first.h5 100 second.h5 100 && echo same
+      log-equal -i first.h5 100 second.h5 100 && echo same
     """
     try:
         return EQUAL if _equal(words, chain) else DIFFERENT
@@ -33,7 +34,7 @@ def command(words: list[str], chain: int | None) -> int:
 def _equal(words: list[str], chain: int | None) -> bool:
     ignored, words = IgnoredTypes.split(words)
     if len(words) != 4:
-        raise UserError("give two logs, each with an index (see log-equal --help)")
+        raise usage_error()
     indexes = [parse_whole(word, "an index", -1) for word in words[1::2]]
     with Log(words[0]) as first, Log(words[2]) as second:
         if -1 in indexes:

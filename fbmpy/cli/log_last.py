@@ -1,4 +1,4 @@
-"""The log-last command."""
+"""log-last: print the last iteration of each log."""
 
 import os
 
@@ -17,7 +17,7 @@ def command(paths: tuple[str, ...]) -> None:
 
     \b
     Example:
-        log-last first.h5 second.h5
+      log-last first.h5 second.h5
     """
     for path in paths:
         if os.path.isfile(path) and os.path.getsize(path) == 0:

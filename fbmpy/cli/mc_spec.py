@@ -1,7 +1,7 @@
 """mc-spec: set or show the operations of a Markov chain iteration."""
 
 from fbmpy.cli.options import fbm_command, print_lines
-from fbmpy.errors import UserError
+from fbmpy.cli.usage import split_log
 from fbmpy.log import Log, LogWriter
 from fbmpy.report.operations import NO_OPERATIONS, operation_lines
 from fbmpy.run.recipes import operations_history, store_operations
@@ -42,9 +42,7 @@ def command(words: list[str]) -> None:
     Example:
       mc-spec log repeat 10 sample-sigmas heatbath 0.95 hybrid 100:10 0.3 negate
     """
-    if not words:
-        raise UserError("name a log (see mc-spec --help)")
-    path, *rest = words
+    path, rest = split_log(words)
     if rest and rest != ["all"] and not (len(rest) == 1 and is_whole(rest[0])):
         with LogWriter(path) as writer:
             store_operations(writer, rest)

@@ -1,7 +1,7 @@
 """mc-temp-sched: set or show the schedule for annealed importance sampling."""
 
 from fbmpy.cli.options import fbm_command, print_lines
-from fbmpy.errors import UserError
+from fbmpy.cli.usage import split_log
 from fbmpy.log import Log, LogWriter
 from fbmpy.report.operations import schedule_lines
 from fbmpy.run.recipes import load_schedule, store_schedule
@@ -20,9 +20,7 @@ def command(words: list[str]) -> None:
     Example:
       mc-temp-sched log 1e-6:499 0.05:500
     """
-    if not words:
-        raise UserError("name a log (see mc-temp-sched --help)")
-    path, *rest = words
+    path, rest = split_log(words)
     if rest:
         schedule = Schedule.parse(rest)
         with LogWriter(path) as writer:

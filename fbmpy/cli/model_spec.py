@@ -1,7 +1,7 @@
 """model-spec: set or show the data model."""
 
 from fbmpy.cli.options import fbm_command, print_lines
-from fbmpy.errors import UserError
+from fbmpy.cli.usage import split_log
 from fbmpy.log import Log, LogWriter
 from fbmpy.report.spec_text import model_lines
 from fbmpy.run.network import load_model, store_model
@@ -27,9 +27,7 @@ def command(words: list[str]) -> None:
     Example:
       model-spec log real 0.05:0.5
     """
-    if not words:
-        raise UserError("name a log (see model-spec --help)")
-    path, *rest = words
+    path, rest = split_log(words)
     if rest:
         model = ModelSpec.parse(rest)
         with LogWriter(path) as writer:

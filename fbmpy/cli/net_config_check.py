@@ -3,7 +3,8 @@
 from itertools import takewhile
 
 from fbmpy.cli.options import fbm_command, print_lines
-from fbmpy.errors import UserError, note
+from fbmpy.cli.usage import usage_error
+from fbmpy.errors import note
 from fbmpy.report.spec_text import connection_lines, connection_summary
 from fbmpy.spec.config import expand_config
 from fbmpy.spec.config_sources import read_config
@@ -29,7 +30,7 @@ def command(words: list[str]) -> None:
     flags = list(takewhile(lambda word: word in ("-p", "-i", "-I"), words))
     rest = words[len(flags) :]
     if len(rest) not in (2, 3):
-        raise UserError("expected [-p] [-i|-I] CONFIG [SOURCES] UNITS")
+        raise usage_error()
     sizes = [parse_whole(word, "a number of units", 1, MAX_UNITS) for word in rest[1:]]
     sources, units = sizes[0] if len(sizes) == 2 else None, sizes[-1]
     connections = expand_config(read_config(rest[0]), sources, units)

@@ -4,6 +4,7 @@ import os
 from dataclasses import replace
 
 from fbmpy.cli.options import chain_option, fbm_command, print_lines
+from fbmpy.cli.usage import usage_error
 from fbmpy.errors import UserError
 from fbmpy.log import Log
 from fbmpy.report.ebl_table import ebl_table
@@ -35,7 +36,7 @@ def command(words: list[str], chain: int | None) -> None:
     if len(rest) == 3 or (len(rest) == 2 and is_whole(rest[0]) and not os.path.isfile(rest[0])):
         display = replace(display, group=parse_whole(rest.pop(0), "the group", 1))
     if len(rest) not in (1, 2):
-        raise UserError("expected [GROUP] LOG [INDEX] (see net-display --help)")
+        raise usage_error()
     with Log(rest[0]) as log:
         layout = load_layout(log)
         row = load_row(log, parse_whole(rest[1], "the index") if rest[1:] else None, chain or 0)

@@ -3,16 +3,14 @@
 import numpy as np
 
 from fbmpy.cli.options import chain_option, fbm_command, print_lines
-from fbmpy.errors import UserError
+from fbmpy.cli.usage import usage_error
 from fbmpy.predict.differences import MAX_PAIRS, difference_variances
 from fbmpy.run.networks import open_networks
 from fbmpy.spec.numbers import parse_real, parse_whole
 from fbmpy.spec.ranges import IterationRange
 
-_USAGE = "LOG RANGE / CENTRE PAIRS [LOW] HIGH [hidden]"
 
-
-@fbm_command(_USAGE)
+@fbm_command("LOG RANGE / CENTRE PAIRS [LOW] HIGH [hidden]")
 @chain_option
 def command(words: list[str], chain: int | None) -> None:
     """Print the variance, over networks, of the first output's difference between two points.
@@ -29,7 +27,7 @@ def command(words: list[str], chain: int | None) -> None:
     """
     hidden = words[-1:] == ["hidden"]
     if len(words) - hidden not in (6, 7) or words[2] != "/":
-        raise UserError(f"expected {_USAGE}")
+        raise usage_error()
     path, span, _, centre_word, pairs, *bounds = words[: len(words) - hidden]
     centre = parse_real(centre_word, "the centre")
     count = parse_whole(pairs, "the number of pairs", 1, MAX_PAIRS) + 1

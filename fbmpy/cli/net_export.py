@@ -29,6 +29,6 @@ def command(
     from fbmpy.log import Log
     from fbmpy.report.netcdf import write_netcdf
 
-    path, span, output = parse_log_and_output(words, "FILE.nc")
+    path, span, output = parse_log_and_output(words)
     with Log(path) as log:
         write_netcdf(log, output, span, chain, not no_likelihood, precision)

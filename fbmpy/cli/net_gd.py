@@ -1,6 +1,7 @@
 """net-gd: train a network by plain gradient descent."""
 
 from fbmpy.cli.options import fbm_command, jobs_option, precision_option
+from fbmpy.cli.usage import split_log
 from fbmpy.spec.descent import DescentSpec
 
 
@@ -24,5 +25,5 @@ def command(words: list[str], jobs: int | None, precision: str | None) -> None:
     """
     from fbmpy.run.descent import descend
 
-    spec = DescentSpec.parse(words[1:])
-    descend(words[0], spec, precision, jobs)
+    path, rest = split_log(words)
+    descend(path, DescentSpec.parse(rest), precision, jobs)

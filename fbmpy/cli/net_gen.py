@@ -3,7 +3,7 @@
 import sys
 
 from fbmpy.cli.options import fbm_command
-from fbmpy.errors import UserError
+from fbmpy.cli.usage import split_log
 from fbmpy.log import LogWriter
 from fbmpy.run.generation import generate_networks
 from fbmpy.spec.generation import GenerationSpec
@@ -24,9 +24,8 @@ def command(words: list[str]) -> None:
     Example:
       net-gen log fix 0.5
     """
-    if not words:
-        raise UserError("name a log (see net-gen --help)")
-    spec = GenerationSpec.parse(words[1:])
+    path, rest = split_log(words)
+    spec = GenerationSpec.parse(rest)
     lines = (line.decode("utf-8-sig", errors="replace") for line in sys.stdin.buffer)
-    with LogWriter(words[0]) as writer:
+    with LogWriter(path) as writer:
         generate_networks(writer, spec, lines)

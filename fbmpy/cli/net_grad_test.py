@@ -1,7 +1,7 @@
 """net-grad-test: compare the gradient at a stored network with finite differences."""
 
 from fbmpy.cli.options import chain_option, fbm_command, precision_option, print_lines
-from fbmpy.errors import UserError
+from fbmpy.cli.usage import usage_error
 from fbmpy.report.energy_checks import energy_lines, gradient_lines
 from fbmpy.run.energy_checks import StoredPoint
 from fbmpy.spec.numbers import parse_real, parse_whole
@@ -21,9 +21,9 @@ def command(words: list[str], chain: int | None, precision: str | None) -> None:
       net-grad-test log 100 0.0001 --precision double
     """
     if not 2 <= len(words) <= 4:
-        raise UserError("give a log, an iteration and perhaps a delta (see net-grad-test --help)")
+        raise usage_error()
     path, index, *rest = words
-    iteration = parse_whole(index, "the iteration")
+    iteration = parse_whole(index, "the index")
     point = StoredPoint(path, iteration, chain or 0, precision)
     place = f"Log file: {path}  Index: {iteration}"
     if rest == ["-"]:

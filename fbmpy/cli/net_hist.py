@@ -26,7 +26,7 @@ def command(words: list[str], chain: int | None, precision: str | None) -> None:
     Example:
       net-hist w1@ -3 3 20 run.h5 101:
     """
-    quantities, low_word, high_word, bins_word = leading(words, "QUANTITIES", "LOW", "HIGH", "BINS")
+    quantities, low_word, high_word, bins_word = leading(words, 4)
     low, high = parse_real(low_word, "LOW"), parse_real(high_word, "HIGH")
     if not 0 < high - low < float("inf"):
         raise UserError(f"HIGH, {high_word}, must be above LOW, {low_word}, by a finite amount")

@@ -9,6 +9,7 @@ from fbmpy.cli.options import (
     precision_option,
     scheduler_option,
 )
+from fbmpy.cli.usage import split_log
 from fbmpy.engines.gpu.device import check_device
 from fbmpy.errors import UserError, note
 from fbmpy.log import LogWriter
@@ -49,11 +50,10 @@ def command(
     Example:
       net-mc log 2000 --chains 4
     """
-    if not words:
-        raise UserError("name a log (see net-mc --help)")
-    if words[0] == "-c":
+    path, rest = split_log(words)
+    if path == "-c":
         raise UserError("FBM's coupled chains ('-c') are not supported")
-    path, sampling = words[0], Sampling.parse(words[1:])
+    sampling = Sampling.parse(rest)
     check_device(device, scheduler)
     with LogWriter(path) as writer:
         outcome = run_chains(
@@ -66,6 +66,6 @@ def command(
             device=device,
         )
     if not outcome.rows:
-        note(f"net-mc: {path} has nothing more to save up to {words[1]}")
+        note(f"{path} has nothing more to save up to {rest[0]}")
     elif outcome.all_rejected == outcome.rows >= STUCK_ROWS:
-        note("net-mc: every proposal was rejected; try a smaller step size in mc-spec")
+        note("Warning: every proposal was rejected; try a smaller step size in mc-spec")

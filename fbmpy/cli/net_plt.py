@@ -35,7 +35,7 @@ def command(
       net-plt t lL run.h5
       net-plt t h1@ run.h5 --out relevance.png --log-y
     """
-    x_axis, y_axis = map(parse_quantities, leading(words, "X", "Y"))
+    x_axis, y_axis = map(parse_quantities, leading(words, 2))
     sources = parse_sources(words[2:], open_ended=True)
     found = curves(traces(Request(x_axis + y_axis, *sources, chain, precision)), len(x_axis))
     if out is not None:

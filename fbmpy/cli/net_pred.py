@@ -38,6 +38,6 @@ def command(words: list[str], chain: int | None, precision: str | None) -> None:
       net-pred mpa run.h5 101:
       net-pred rndq run.h5 / new-cases.txt
     """
-    options = PredictionOptions.parse(*leading(words, "LETTERS"))
+    options = PredictionOptions.parse(*leading(words, 1))
     result = predict_cases(options, *parse_sources(words[1:]), chain, precision)
     sys.stdout.writelines(prediction_text(result, options))

@@ -24,6 +24,6 @@ def command(words: list[str], chain: int | None, precision: str | None) -> None:
     from fbmpy.log import Log
     from fbmpy.report.page import write_page
 
-    path, span, output = parse_log_and_output(words, "PAGE.html")
+    path, span, output = parse_log_and_output(words)
     with Log(path) as log:
         write_page(log, output, span, chain, precision)

@@ -1,7 +1,8 @@
 """net-spec: create a log, or show its network."""
 
 from fbmpy.cli.options import fbm_command, print_lines
-from fbmpy.errors import UserError, note
+from fbmpy.cli.usage import split_log
+from fbmpy.errors import note
 from fbmpy.log import Log
 from fbmpy.report.spec_text import configuration_lines, network_lines, size_corrections, size_lines
 from fbmpy.run.network import create_network_log, load_net
@@ -34,9 +35,7 @@ def command(words: list[str]) -> None:
     Example:
       net-spec log 5 8 1 / ih=0.2:0.5:1 bh=0.05:0.5 ho=x0.05:0.5 bo=100
     """
-    if not words:
-        raise UserError("name a log (see net-spec --help)")
-    path, *rest = words
+    path, rest = split_log(words)
     if not set(rest) <= {"sizes", "config"}:
         network, model = split_model(rest)
         create_network_log(path, NetSpec.parse(network), ModelSpec.parse(model) if model else None)

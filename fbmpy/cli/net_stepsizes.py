@@ -1,7 +1,7 @@
 """net-stepsizes: print the default step sizes at a stored network."""
 
 from fbmpy.cli.options import chain_option, fbm_command, precision_option, print_lines
-from fbmpy.errors import UserError
+from fbmpy.cli.usage import usage_error
 from fbmpy.report.energy_checks import bare_stepsize_lines, stepsize_lines
 from fbmpy.run.energy_checks import StoredPoint
 from fbmpy.spec.numbers import parse_real, parse_whole
@@ -22,9 +22,9 @@ def command(words: list[str], chain: int | None, precision: str | None) -> None:
     """
     bare = words[:1] == ["-b"]
     if not 2 <= len(words) - bare <= 3:
-        raise UserError("give a log, an iteration and perhaps a delta (see net-stepsizes --help)")
+        raise usage_error()
     path, index, *rest = words[bare:]
-    iteration = parse_whole(index, "the iteration")
+    iteration = parse_whole(index, "the index")
     delta = parse_real(rest[0], "delta", positive=True) if rest else None
     point = StoredPoint(path, iteration, chain or 0, precision)
     if bare:

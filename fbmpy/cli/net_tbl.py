@@ -42,7 +42,7 @@ def command(words: list[str], chain: int | None, precision: str | None) -> None:
     flags = []
     while words and words[0] in ("-h", "-f"):
         flags.append(words.pop(0))
-    quantities = parse_quantities(*leading(words, "QUANTITIES"))
+    quantities = parse_quantities(*leading(words, 1))
     request = Request(quantities, *parse_sources(words[1:], open_ended=True), chain, precision)
     for text in table_text(traces(request, follow="-f" in flags), headed="-h" in flags):
         sys.stdout.write(text)

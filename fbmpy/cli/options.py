@@ -74,3 +74,4 @@ json_option: Decorator = click.option(
 seed_option: Decorator = click.option(
     "--seed", type=click.IntRange(min=0), default=1, metavar="S", help="Random seed.  [default: 1]"
 )
+ERROR_HELP = "Minimise squared error (for classes, of logistics) or minus the log likelihood."

@@ -1,9 +1,10 @@
-"""The rand-seed command."""
+"""rand-seed: set or show the random seed."""
 
 import click
 
 from fbmpy.cli.options import fbm_command
-from fbmpy.errors import UserError, note
+from fbmpy.cli.usage import usage_error
+from fbmpy.errors import note
 from fbmpy.log import Log, LogWriter
 from fbmpy.spec.numbers import parse_whole
 
@@ -19,7 +20,7 @@ def command(words: list[str]) -> None:
 
     \b
     Example:
-        rand-seed log.h5 42
+      rand-seed log.h5 42
     """
     match words:
         case [path, word]:
@@ -30,7 +31,7 @@ def command(words: list[str]) -> None:
             with Log(path) as log:
                 _show({iteration: spec["seed"] for iteration, spec in log.spec_history("seed")})
         case _:
-            raise UserError("give a log, and a seed to set one (see rand-seed --help)")
+            raise usage_error()
 
 
 def _show(seeds: dict[int, int]) -> None:

@@ -1,6 +1,7 @@
 """series: analyse a time series."""
 
 from fbmpy.cli.options import fbm_command, print_lines
+from fbmpy.cli.usage import usage_error
 from fbmpy.data.piped import piped_rows
 from fbmpy.data.series import split_realisations, summarise
 from fbmpy.errors import UserError
@@ -29,7 +30,7 @@ def command(words: list[str]) -> None:
       net-tbl l log 101: | series mac 20
     """
     if not 1 <= len(words) <= 3:
-        raise UserError("expected LETTERS [MAX-LAG [PRESUMED-MEAN]] (see series --help)")
+        raise usage_error()
     letters = set(words[0])
     if not letters or letters - set("msvacbe"):
         raise UserError(f"'{words[0]}' is not made of the letters m, s, v, a, c, b and e")

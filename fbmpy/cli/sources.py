@@ -1,5 +1,6 @@
 """The words that commands which read networks share: LOG [RANGE] ... [/ INPUTS [TARGETS]]."""
 
+from fbmpy.cli.usage import usage_error
 from fbmpy.errors import UserError
 from fbmpy.spec.ranges import IterationRange, looks_like_range, split_logs_and_ranges
 from fbmpy.spec.slashes import split_at_slash
@@ -17,16 +18,16 @@ def parse_sources(
     return split_logs_and_ranges(logs, open_ended), case_words
 
 
-def leading(words: list[str], *names: str) -> list[str]:
+def leading(words: list[str], count: int) -> list[str]:
     """The first words, which a log must follow."""
-    if len(words) <= len(names):
-        raise UserError(f"give {' '.join(names)} and then a log (see --help)")
-    return words[: len(names)]
+    if len(words) <= count:
+        raise usage_error()
+    return words[:count]
 
 
-def parse_log_and_output(words: list[str], output: str) -> tuple[str, IterationRange | None, str]:
+def parse_log_and_output(words: list[str]) -> tuple[str, IterationRange | None, str]:
     """The words LOG [RANGE] OUTPUT."""
     if len(words) not in (2, 3) or looks_like_range(words[-1]):
-        raise UserError(f"write: LOG [RANGE] {output}")
+        raise usage_error()
     span = IterationRange.parse(words[1]) if len(words) == 3 else None
     return words[0], span, words[-1]

@@ -142,7 +142,7 @@ def test_log_equal(cli):
     ("line", "message"),
     [
         ("rand-seed a -3", "not '-3'"),
-        ("rand-seed a 1 2", "give a log"),
+        ("rand-seed a 1 2", "expected LOG [SEED]"),
         ("log-copy a 5:2 b", "ends before it starts"),
         ("log-copy a 1: b 1%0", "not '0'"),
         ("log-copy a 1: b 1%999999999999999999", "limit"),
@@ -153,7 +153,7 @@ def test_log_equal(cli):
         ("log-append a 3 a 9", "before iteration 10"),
         ("log-append a b", "there is no log b"),
         ("log-append -W a new", "-W needs weights"),
-        ("log-equal a 1 a", "give two logs"),
+        ("log-equal a 1 a", "expected [-TYPES] LOG INDEX OTHER-LOG OTHER-INDEX"),
     ],
 )
 def test_bad_words_change_nothing(cli, tmp_path, line, message):
