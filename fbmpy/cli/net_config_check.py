@@ -5,7 +5,7 @@ from itertools import takewhile
 from fbmpy.cli.options import fbm_command, print_lines
 from fbmpy.cli.usage import usage_error
 from fbmpy.errors import note
-from fbmpy.report.spec_text import connection_lines, connection_summary
+from fbmpy.report.config_text import connection_lines, connection_summary
 from fbmpy.spec.config import expand_config
 from fbmpy.spec.config_sources import read_config
 from fbmpy.spec.network import MAX_UNITS

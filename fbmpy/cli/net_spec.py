@@ -4,7 +4,8 @@ from fbmpy.cli.options import fbm_command, print_lines
 from fbmpy.cli.usage import split_log
 from fbmpy.errors import note
 from fbmpy.log import Log
-from fbmpy.report.spec_text import configuration_lines, network_lines, size_corrections, size_lines
+from fbmpy.report.config_text import configuration_lines
+from fbmpy.report.spec_text import network_lines, size_corrections, size_lines
 from fbmpy.run.network import create_network_log, load_net
 from fbmpy.spec.model import ModelSpec
 from fbmpy.spec.network import NetSpec

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from fbmpy.report.undefined import or_dash, with_nulls
 from fbmpy.run.committee import Committee
 
 ORDERS = {
@@ -22,22 +23,22 @@ def committee_json(committee: Committee) -> dict[str, Any]:
     scores = committee.scores
     mean, sd = _mean_and_sd(scores.members)
     summary: dict[str, Any] = {
-        scores.measure: _defined(scores.whole),
+        scores.measure: scores.whole,
         "size": len(committee.members),
         "cases": committee.cases,
         "rank": committee.rank,
         "leaks_test_set": committee.rank == "test",
-        "member_mean": _defined(mean),
-        "member_sd": _defined(sd),
+        "member_mean": mean,
+        "member_sd": sd,
     }
     for key, values in ("class_accuracy", scores.classes), ("curve", scores.curve):
         if values:
-            summary[key] = list(map(_defined, values))
+            summary[key] = values
     summary["members"] = [
-        {"log": log, "chain": chain, "iteration": iteration, scores.measure: _defined(score)}
+        {"log": log, "chain": chain, "iteration": iteration, scores.measure: score}
         for (log, chain, iteration), score in zip(committee.members, scores.members, strict=True)
     ]
-    return summary
+    return with_nulls(summary)
 
 
 def committee_lines(committee: Committee) -> list[str]:
@@ -45,7 +46,7 @@ def committee_lines(committee: Committee) -> list[str]:
     name = "accuracy" if scores.measure == "accuracy" else "RMS error"
 
     def shown(value: float) -> str:
-        return "-" if math.isnan(value) else f"{value:{'.2%' if name == 'accuracy' else '.5g'}}"
+        return or_dash(value, ".2%" if name == "accuracy" else ".5g")
 
     mean, sd = _mean_and_sd(scores.members)
     lines = [
@@ -70,7 +71,3 @@ def committee_lines(committee: Committee) -> list[str]:
 
 def _mean_and_sd(values: list[float]) -> tuple[float, float]:
     return float(np.mean(values)), float(np.std(values, ddof=1)) if values[1:] else math.nan
-
-
-def _defined(value: float) -> float | None:
-    return value if math.isfinite(value) else None

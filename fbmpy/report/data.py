@@ -3,13 +3,14 @@
 import sys
 from collections.abc import Iterator
 
+import numpy as np
+
 from fbmpy.data.cases import Cases
+from fbmpy.report.number_rows import number_rows
 from fbmpy.spec.data import DataSpec
 from fbmpy.spec.transform import IDENTITY, Transform
 
 MAX_GENERATED_CASES = 10_000_000
-
-_ROWS_AT_ONCE = 10_000
 
 
 def describe_data(spec: DataSpec) -> str:
@@ -53,9 +54,7 @@ def echoed_cases(train: Cases, test: Cases | None) -> Iterator[str]:
 def print_labelled_cases(cases: Cases) -> None:
     """Print each case's inputs and its class."""
     assert cases.targets is not None
-    layout = "%9.6f " * cases.inputs.shape[1] + "%d\n"
-    for start in range(0, len(cases), _ROWS_AT_ONCE):
-        rows = slice(start, start + _ROWS_AT_ONCE)
-        inputs = cases.inputs[rows].round(6) + 0.0  # no -0.000000
-        pairs = zip(inputs.tolist(), cases.targets[rows, 0].tolist(), strict=True)
-        sys.stdout.write("".join(layout % (*row, label) for row, label in pairs))
+    rows = np.hstack([cases.inputs, cases.targets])
+    rows.round(6, out=rows)
+    rows += 0.0  # no -0.000000
+    sys.stdout.writelines(number_rows("%9.6f " * cases.inputs.shape[1] + "%d", rows))

@@ -5,6 +5,7 @@ import textwrap
 from dataclasses import asdict
 from typing import Any
 
+from fbmpy.report.undefined import or_dash, with_nulls
 from fbmpy.run.diagnosis import Diagnosis
 from fbmpy.run.verdicts import Quantity
 
@@ -28,9 +29,9 @@ def diagnosis_json(diagnosis: Diagnosis) -> dict[str, Any]:
         "relative_prediction_error": relative_error,
         "verdicts": list(map(asdict, diagnosis.verdicts)),
         "notes": diagnosis.notes,
-        "quantities": [_with_nulls(asdict(quantity)) for quantity in diagnosis.quantities],
+        "quantities": list(map(asdict, diagnosis.quantities)),
     }
-    return _with_nulls(summary)
+    return with_nulls(summary)
 
 
 def diagnosis_lines(diagnosis: Diagnosis, every_quantity: bool = False) -> list[str]:
@@ -80,9 +81,9 @@ def _table(diagnosis: Diagnosis, every_quantity: bool) -> list[str]:
     headings = ["Mean", "SD", "MC error", "R-hat", "Bulk ESS", "Tail ESS"]
     rows = [("Quantity", headings)]
     for q in shown:
-        cells = [_shown(q.mean, ".4g"), _shown(q.sd, ".3g"), _shown(q.error, ".2g")]
-        cells += [_shown(q.rhat, ".3f" if q.rhat < 100 else ".3g")]
-        rows.append((q.name, [*cells, _shown(q.bulk_ess, ".0f"), _shown(q.tail_ess, ".0f")]))
+        cells = [or_dash(q.mean, ".4g"), or_dash(q.sd, ".3g"), or_dash(q.error, ".2g")]
+        cells += [or_dash(q.rhat, ".3f" if q.rhat < 100 else ".3g")]
+        rows.append((q.name, [*cells, or_dash(q.bulk_ess, ".0f"), or_dash(q.tail_ess, ".0f")]))
     lines = [f"Iterations {first} to {last}: {chains} of {diagnosis.draws} draws", ""]
     lines += [f"{name:{width}}" + "".join(f" {cell:>9}" for cell in cells) for name, cells in rows]
     if hidden := len(diagnosis.quantities) - len(shown):
@@ -103,14 +104,3 @@ def _summary(diagnosis: Diagnosis) -> list[str]:
             f"and {relative_error:.0%} of their posterior SD"
         )
     return lines
-
-
-def _shown(value: float, style: str) -> str:
-    return "-" if math.isnan(value) else format(value, style)
-
-
-def _with_nulls(record: dict[str, Any]) -> dict[str, Any]:
-    return {
-        key: None if isinstance(value, float) and not math.isfinite(value) else value
-        for key, value in record.items()
-    }
