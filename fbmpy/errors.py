@@ -19,3 +19,7 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     by_lower_case = {name.lower(): name for name in known}
     close = difflib.get_close_matches(word.lower(), by_lower_case, n=1)
     return f"; did you mean '{by_lower_case[close[0]]}'?" if close else ""
+
+
+def extra_advice(extra: str) -> str:
+    return f"install the {extra} extra, by pip install '.[{extra}]' in fbmpy's source folder"

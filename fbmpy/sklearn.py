@@ -8,13 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from fbmpy.errors import UserError, extra_advice
+
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
     from sklearn.utils import check_random_state, check_scalar
     from sklearn.utils.multiclass import check_classification_targets
     from sklearn.utils.validation import check_is_fitted, validate_data
 except ImportError as error:
-    raise ImportError("fbmpy.sklearn needs scikit-learn: pip install 'fbmpy[sklearn]'") from error
+    raise ImportError(f"fbmpy.sklearn needs scikit-learn: {extra_advice('sklearn')}") from error
 
 from fbmpy.arrays import Floats
 from fbmpy.data.cases import Cases
@@ -22,7 +24,6 @@ from fbmpy.data.columns import RawColumn
 from fbmpy.data.encoding import encode_values
 from fbmpy.data.training_set import encode_training_set
 from fbmpy.engines.precision import resolve_precision
-from fbmpy.errors import UserError
 from fbmpy.log import Log
 from fbmpy.run.fit_plan import DEFAULT_MINUTES, plan_fit
 from fbmpy.run.fitted import DEFAULT_DRAWS, load_fitted

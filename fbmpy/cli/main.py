@@ -59,6 +59,7 @@ def toolkit(context: click.Context) -> None:
 def run(arguments: Sequence[str]) -> int:
     """Run `fbmpy ARGUMENTS...` in this process and return its exit status."""
     name = arguments[0] if arguments and arguments[0] in COMMANDS else "fbmpy"
+    stdout = sys.stdout
     try:
         command, words = (
             (toolkit, arguments) if name == "fbmpy" else (load_command(name), arguments[1:])
@@ -77,8 +78,8 @@ def run(arguments: Sequence[str]) -> int:
         return 128 + signal.SIGPIPE
     except MemoryError:
         return _fail(name, "out of memory")
-    except SystemExit as stop:
-        if isinstance(stop.__context__, BrokenPipeError):  # click's answer to a closed pipe
+    except SystemExit:
+        if sys.stdout is not stdout:  # click answers a closed pipe by wrapping it and exiting
             return 128 + signal.SIGPIPE
         raise
     except OSError as error:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fbmpy import __version__
-from fbmpy.errors import UserError, note
+from fbmpy.errors import UserError, extra_advice, note
 from fbmpy.log import Log, disk
 from fbmpy.report.output_file import replacing
 from fbmpy.run.export import Export, plan_export, sample_statistics
@@ -28,7 +28,7 @@ def write_netcdf(
     try:
         import h5netcdf
     except ImportError:
-        raise UserError("netCDF needs fbmpy's extra 'arviz', or just: pip install arviz") from None
+        raise UserError(f"netCDF needs h5netcdf: {extra_advice('arviz')}") from None
 
     with replacing(path, SUFFIXES) as scratch:
         export = plan_export(log, span, chain, likelihood, precision)

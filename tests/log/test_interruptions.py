@@ -132,3 +132,4 @@ def test_a_closed_pipe_is_silent(cli, shell):
     cli("net-gen log 5000")
     done = shell("net-tbl tw1@ log | head -1; gen-gauss5 100000 | head -1; log-last log | true")
     assert (len(done.stdout.splitlines()), done.stderr) == (2, "")
+    assert shell("net-tbl tw1@ log | head -0; echo ${PIPESTATUS[0]}").stdout == "141\n"

@@ -113,7 +113,7 @@ def test_a_scheduler_that_does_not_answer(monkeypatch):
 
 def test_the_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(UserError, match=r"pip install 'fbmpy\[dask\]'"):
+    with pytest.raises(UserError, match=r"pip install '\.\[dask\]'"):
         walk("log", Walk(1), 1, scheduler="unused")
 
 

@@ -4,7 +4,7 @@ import logging
 import os
 from typing import Any
 
-from fbmpy.errors import UserError, note
+from fbmpy.errors import UserError, extra_advice, note
 
 
 def check_device(device: str, scheduler: str | None) -> None:
@@ -20,7 +20,7 @@ def find_device() -> Any:
     try:
         import jax
     except ImportError:
-        raise UserError("--device gpu needs JAX: pip install 'fbmpy[gpu]'") from None
+        raise UserError(f"--device gpu needs JAX: {extra_advice('gpu')}") from None
     # Where it finds no GPU, this logs a traceback and promises to fall back on the CPU.
     logger = logging.getLogger("jax._src.xla_bridge")
     was_disabled, logger.disabled = logger.disabled, True
@@ -28,7 +28,7 @@ def find_device() -> Any:
         return jax.devices("cpu" if os.environ.get("JAX_PLATFORMS") == "cpu" else "gpu")[0]
     except (RuntimeError, AssertionError):  # the second, if JAX_PLATFORMS names absent hardware
         raise UserError(
-            "--device gpu: JAX finds no GPU; check nvidia-smi, and that 'fbmpy[gpu]' is installed"
+            "--device gpu: JAX finds no GPU; check nvidia-smi, and that the gpu extra is installed"
         ) from None
     finally:
         logger.disabled = was_disabled

@@ -12,7 +12,7 @@ from contextlib import suppress
 from typing import Any
 
 import fbmpy
-from fbmpy.errors import UserError, note
+from fbmpy.errors import UserError, extra_advice, note
 from fbmpy.interrupts import Stopped
 from fbmpy.run.executors import cluster_worker
 from fbmpy.run.executors.interface import Assignment, Segment, Work
@@ -154,7 +154,7 @@ def _connect(address: str) -> Any:
     try:
         import distributed
     except ImportError:
-        raise UserError("--scheduler needs Dask: pip install 'fbmpy[dask]'") from None
+        raise UserError(f"--scheduler needs Dask: {extra_advice('dask')}") from None
     # What goes wrong is reported in one line, so Dask's own tracebacks would only bury it.
     logging.getLogger("distributed").setLevel(logging.CRITICAL + 1)
     try:
