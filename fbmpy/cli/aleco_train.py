@@ -109,6 +109,8 @@ def command(
     from fbmpy.run.aleco import train_aleco
 
     spec = AlecoSpec(**settings)
+    if "" in (validation, validation_targets, start):  # as an unset variable in a script gives
+        raise click.UsageError("--validation, --validation-targets and --start need a file's name")
     if validation_targets and not validation:
         raise click.UsageError("--validation-targets needs --validation")
     source = [validation, validation_targets or "."] if validation else None

@@ -100,6 +100,9 @@ def main() -> NoReturn:
     program = os.path.basename(sys.argv[0])
     arguments = [program, *sys.argv[1:]] if program in COMMANDS else sys.argv[1:]
     raise_on_stop_signals()
+    for name, mode in ("stdin", "r"), ("stdout", "w"), ("stderr", "w"):
+        if getattr(sys, name) is None:  # closed by the shell; a log must not take its descriptor
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):  # users' names may not fit the locale
         sys.stdout.reconfigure(encoding="utf-8")
     gc.set_threshold(100_000)  # imports make that many objects, and no garbage

@@ -14,8 +14,8 @@ def command(words: list[str], chain: int | None) -> None:
     """Print each network's inputs and outputs; on a grid, a blank line separates networks.
 
     The inputs come from a file, and are then transformed as data-spec says, or form a grid with
-    STEPS + 1 points along each input. Outputs are never transformed back. Without a RANGE, the
-    iterations after the warm-up are used.
+    STEPS + 1 points along each input. Outputs are never transformed back. Without a RANGE it
+    uses the draws after the warm-up, or what a trainer finished with.
 
     \b
       -i      leave out the inputs

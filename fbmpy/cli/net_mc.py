@@ -65,6 +65,8 @@ def command(
             precision=precision,
             device=device,
         )
+        if outcome.rows and writer.log.spec("data") is None:
+            note(f"{path} has no data-spec, so these are draws from the prior.")
     if not outcome.rows:
         note(f"{path} has nothing more to save up to {rest[0]}")
     elif outcome.all_rejected == outcome.rows >= STUCK_ROWS:

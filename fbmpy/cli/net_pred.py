@@ -16,8 +16,9 @@ def command(words: list[str], chain: int | None, precision: str | None) -> None:
     """Predict test cases by averaging networks, and score the predictions.
 
     A RANGE is [@][LOW][:[HIGH]][%MODULUS|+COUNT]; with @ its bounds are minutes of CPU time.
-    Without one, the iterations after the warm-up are used. Chains are pooled. The cases are the
-    first log's test cases, unless others follow a slash. LETTERS choose what is printed:
+    Without one, it uses the draws after the warm-up, or what a trainer finished with. Chains are
+    pooled. The cases are the first log's test cases, unless others follow a slash. LETTERS choose
+    what is printed:
 
     \b
       i t  the inputs; the targets

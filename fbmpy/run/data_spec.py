@@ -24,6 +24,11 @@ def specify_data(writer: LogWriter, spec: DataSpec) -> tuple[Cases | None, Cases
     # A command is run now or never.
     spec = replace(spec, copied=spec.copied or any(each.is_command for each in spec.all_sources()))
     spec, train, test = _read_data(log, spec) if spec.copied else (spec, None, None)
+    if load_data_spec(log) is None and "sampler" in log.columns:
+        raise UserError(
+            f"{log.path} was sampled without these data; start a new log with net-spec, "
+            "and give data-spec before net-mc"
+        )
     if any(map(len, log.chains)) and not _keeps_training_data(log, spec, train):
         raise UserError(
             f"{log.path} already has iterations, so only its test data can change; "
