@@ -4,7 +4,7 @@ from fbmpy.cli.options import fbm_command
 from fbmpy.cli.usage import usage_error
 from fbmpy.data.extract import extract_lines
 from fbmpy.errors import UserError, note
-from fbmpy.spec.numbers import parse_real, parse_whole
+from fbmpy.spec.numbers import parse_real, parse_seed
 
 
 @fbm_command("FRACTION FILE CHOSEN REMAINDER [SEED]")
@@ -23,7 +23,7 @@ def command(words: list[str]) -> None:
     if fraction > 1:
         raise UserError(f"the fraction must be at most 1, not '{words[0]}'")
     source, chosen, remainder = words[1:4]
-    seed = parse_whole(words[4], "the seed") if words[4:] else 1
+    seed = parse_seed(words[4]) if words[4:] else 1
     count, total = extract_lines(fraction, source, chosen, remainder, seed)
     note(
         f"{chosen}: {count} items out of {total}, "

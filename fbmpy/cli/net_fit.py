@@ -14,18 +14,18 @@ from fbmpy.cli.options import (
     seed_option,
     version_option,
 )
-from fbmpy.cli.rand_seed import MAX_SEED
 from fbmpy.data.training_set import Task, read_training_set
 from fbmpy.engines.precision import resolve_precision
 from fbmpy.errors import UserError, note
 from fbmpy.log import Log
-from fbmpy.report.fit import command_lines, ending_lines, plan_lines, printable, relevance_lines
+from fbmpy.log.format import MAX_CHAINS
+from fbmpy.report.fit import command_lines, ending_lines, plan_lines, relevance_lines
+from fbmpy.report.printable import printable
 from fbmpy.run.fit_plan import DEFAULT_HIDDEN, DEFAULT_MINUTES, plan_fit
 from fbmpy.run.fitting import available_cores, create_fit_log, run_fit
 from fbmpy.run.relevance import relevance
 from fbmpy.run.results import is_warmup, result_pool
-from fbmpy.spec.numbers import parse_real, parse_whole
-from fbmpy.spec.sampling import MAX_CHAINS
+from fbmpy.spec.numbers import parse_real, parse_seed, parse_whole
 
 
 class _TakesSizes(click.Command):
@@ -111,7 +111,7 @@ def command(
         raise UserError("give --regression or --classification, not both")
     if all(map(os.path.exists, (table, log))) and os.path.samefile(table, log):
         raise UserError(f"{log} is the table itself; give the log another name")
-    parse_whole(str(seed), "the seed", high=MAX_SEED)
+    parse_seed(str(seed))
     sizes, precision = _layer_sizes(hidden), resolve_precision(machine["precision"])
     limit = DEFAULT_MINUTES if iterations is None else None
     limit = limit if minutes is None else parse_real(minutes, "--minutes", positive=True)

@@ -6,9 +6,7 @@ from fbmpy.cli.options import fbm_command
 from fbmpy.cli.usage import usage_error
 from fbmpy.errors import note
 from fbmpy.log import Log, LogWriter
-from fbmpy.spec.numbers import parse_whole
-
-MAX_SEED = 10**18 - 1
+from fbmpy.spec.numbers import parse_seed
 
 
 @fbm_command("LOG [SEED]")
@@ -24,7 +22,7 @@ def command(words: list[str]) -> None:
     """
     match words:
         case [path, word]:
-            seed = parse_whole(word, "the seed", high=MAX_SEED)
+            seed = parse_seed(word)
             with LogWriter(path) as writer:
                 writer.set_spec("seed", {"seed": seed})
         case [path]:

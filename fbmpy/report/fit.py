@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from fbmpy.data.training_set import TrainingSet
 from fbmpy.report.diagnosis import WIDTH
+from fbmpy.report.printable import printable
 from fbmpy.run.fit_plan import FitPlan
 from fbmpy.run.fitting import Fit
 from fbmpy.run.verdicts import MIXING_FAULTS
@@ -106,11 +107,6 @@ def command_lines(
         f"mc-spec {copy} {shlex.join(plan.operations.words())}",
         f"net-mc {copy} {shlex.join(sampling)}",
     ]
-
-
-def printable(text: str) -> str:
-    """Without line breaks or a terminal's control codes, which a quoted cell can hold."""
-    return "".join(each if each.isprintable() else " " for each in text)
 
 
 def _quoted_path(path: str) -> str:

@@ -15,7 +15,7 @@ from fbmpy.errors import UserError, note
 from fbmpy.log import Log
 from fbmpy.net.layout import Layout
 from fbmpy.predict.outputs import Networks
-from fbmpy.run.cases import load_data_spec
+from fbmpy.run.cases import require_data_spec
 from fbmpy.run.results import is_warmup, result_pool, thinned
 from fbmpy.run.summary import Summary, summarise
 from fbmpy.run.tables import load_table_spec
@@ -59,9 +59,7 @@ def load_encoding(log: Log) -> TableSpec:
 
 def load_fitted(log: Log, draws: int = DEFAULT_DRAWS) -> FittedModel:
     """With at most `draws` networks, spread evenly over the chains."""
-    table, data, pool = load_encoding(log), load_data_spec(log), result_pool(log)
-    if data is None:
-        raise UserError(f"{log.path} has no data specification")
+    table, data, pool = load_encoding(log), require_data_spec(log), result_pool(log)
     networks = list(thinned(pool.selections, draws))
     return FittedModel(table, data, pool.layout, networks, is_warmup(pool))
 

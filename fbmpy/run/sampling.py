@@ -7,6 +7,7 @@ import numpy as np
 from fbmpy.engines.precision import resolve_precision
 from fbmpy.errors import UserError
 from fbmpy.log import Log, LogWriter, Row
+from fbmpy.log.format import MAX_CHAINS
 from fbmpy.run.auto import TUNED_BY_SIGMA
 from fbmpy.run.chains import Chains
 from fbmpy.run.jobs import Work, run_tasks
@@ -15,7 +16,7 @@ from fbmpy.run.network import load_layout
 from fbmpy.run.recipes import check_operations, load_schedule, load_stages
 from fbmpy.run.seeds import load_seed
 from fbmpy.run.targets import load_observations
-from fbmpy.spec.sampling import MAX_CHAINS, Sampling
+from fbmpy.spec.sampling import Sampling
 
 
 @dataclass

@@ -5,6 +5,8 @@ import re
 
 from fbmpy.errors import UserError
 
+MAX_SEED = 10**18 - 1
+
 _WHOLE = re.compile(r"[+-]?[0-9]{1,18}")
 _REAL = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
 
@@ -22,6 +24,10 @@ def parse_whole(word: str, what: str, low: int = 0, high: int | None = None) -> 
         bounds = f"of at least {low}" if high is None else f"from {low} to {high:,}"
         raise UserError(f"{what} must be a whole number {bounds}, not '{word}'")
     return int(word)
+
+
+def parse_seed(word: str) -> int:
+    return parse_whole(word, "the seed", high=MAX_SEED)
 
 
 def parse_real(word: str, what: str, positive: bool = False) -> float:

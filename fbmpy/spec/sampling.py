@@ -8,8 +8,6 @@ from fbmpy.spec.numbers import is_real, parse_real
 from fbmpy.spec.run_length import RunLength, parse_length
 from fbmpy.spec.slashes import split_at_slash
 
-MAX_CHAINS = 1024
-
 
 @dataclass(frozen=True)
 class Sampling(RunLength):

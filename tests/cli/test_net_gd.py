@@ -6,7 +6,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fbmpy.engines.online import OnlineDescent
-from fbmpy.errors import UserError
 from fbmpy.net.losses import Observations
 from fbmpy.spec.descent import DescentSpec
 from tests.support.networks import (
@@ -17,6 +16,7 @@ from tests.support.networks import (
     random_observations,
     reference_losses,
 )
+from tests.support.parsing import parsed_or_none
 from tests.support.trained import column, regression_log
 
 CASES = np.random.default_rng(1).normal(size=(6, 3)) * [1, 0.3, 1]
@@ -117,8 +117,5 @@ WORDS = st.sampled_from(["1", "20", "@2.5", "0.1", "batch", "online", "/", "0"])
 
 @given(st.lists(WORDS, min_size=1, max_size=2), st.lists(WORDS, max_size=3))
 def test_parsing_gives_a_clean_error_or_round_trips(before, after):
-    try:
-        spec = DescentSpec.parse([*before, "/", "0.5", *after])
-    except UserError:
-        return
-    assert DescentSpec.parse(spec.words()) == spec
+    if spec := parsed_or_none(DescentSpec.parse, [*before, "/", "0.5", *after]):
+        assert DescentSpec.parse(spec.words()) == spec

@@ -154,7 +154,7 @@ def test_logs_must_agree_in_all_but_their_priors(cli):
 @pytest.mark.parametrize(
     "line, message",
     [
-        ("net-pred n", "give LETTERS"),
+        ("net-pred n", "expected LETTERS LOG"),
         ("net-pred nz log", "'z'"),
         ("net-pred m log", "'m' does not apply to a real model"),
         ("net-pred qa log", "cannot go with 'q'"),

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from fbmpy.log import LogWriter
+from fbmpy.log import Log
 from fbmpy.predict.outputs import Networks
 from fbmpy.run.network import load_layout
+from tests.support.linear_logs import add_networks
 
 
 def random_networks(layout, count, generator, spread=0.7):
@@ -33,13 +34,7 @@ def regression_log(cli, name="log", model="real 0.5:2", transforms=""):
 
 def add_constant_networks(path, outputs, chain=0, first=1, **columns):
     """Append networks whose every sigma is 0.5, and whose only non-zero weight is the last bias."""
-    with LogWriter(path) as writer:
-        layout = load_layout(writer.log)
-        weights = np.zeros((len(outputs), layout.weight_count))
-        weights[:, -1] = outputs
-        block = {
-            "iteration": first + np.arange(len(outputs)),
-            "weights": weights,
-            "sigmas": np.full((len(outputs), layout.sigma_count), 0.5),
-        }
-        writer.extend(chain, block | {name: np.array(values) for name, values in columns.items()})
+    with Log(path) as log:
+        weights = np.zeros((len(outputs), load_layout(log).weight_count))
+    weights[:, -1] = outputs
+    add_networks(path, weights, chain, first, **{"sampler": [0] * len(outputs)} | columns)

@@ -14,6 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from fbmpy.arrays import Floats
+from fbmpy.report.printable import printable
 
 BLUE, ORANGE, INK, GREY, SHADE = "#2a6fbb", "#d9661f", "#28313b", "#8792a0", "#eef1f4"
 PALETTE = [BLUE, ORANGE, "#1f9a6c", "#b8509e", "#c9a100", "#39aed1", "#c23b3b", "#6a55c2"]
@@ -75,8 +76,8 @@ def picture(
 
 
 def label(text: str, longest: int = LONGEST_LABEL) -> str:
-    """Short enough for an axis, and without the control characters that XML forbids."""
-    text = "".join(character if character.isprintable() else " " for character in text)
+    """Short enough for an axis."""
+    text = printable(text)
     return text if len(text) <= longest else text[: longest - 1] + "…"
 
 
