@@ -13,14 +13,13 @@ from fbmpy.data.cases import Cases
 from fbmpy.errors import UserError
 from fbmpy.log import Log
 from fbmpy.predict.outputs import Predictor
-from fbmpy.run.cases import load_data_spec, load_raw_cases
-from fbmpy.run.names import load_names
-from fbmpy.run.network import check_data, data_sizes
-from fbmpy.run.networks import NetworkPool
-from fbmpy.run.results import result_pool, without_warmup
-from fbmpy.run.summary import Summary, network_means, output_scale, summarise
-from fbmpy.run.tables import load_table_spec
-from fbmpy.run.variables import equal_ends, named_variables
+from fbmpy.run.inspection.variables import equal_ends, named_variables
+from fbmpy.run.prediction.summary import Summary, network_means, output_scale, summarise
+from fbmpy.run.stored.cases import load_data_spec, load_raw_cases
+from fbmpy.run.stored.names import load_names, load_table_spec
+from fbmpy.run.stored.network import check_data, data_sizes
+from fbmpy.run.stored.results import result_pool, without_warmup
+from fbmpy.run.stored.selection import NetworkPool
 from fbmpy.spec.data import DataSpec
 from fbmpy.spec.ranges import IterationRange
 

@@ -25,10 +25,10 @@ from fbmpy.data.encoding import encode_values
 from fbmpy.data.training_set import encode_training_set
 from fbmpy.engines.precision import resolve_precision
 from fbmpy.log import Log
-from fbmpy.run.fit_plan import DEFAULT_MINUTES, plan_fit
-from fbmpy.run.fitted import DEFAULT_DRAWS, load_fitted
-from fbmpy.run.fitting import create_fit_log, run_fit
-from fbmpy.run.summary import Summary
+from fbmpy.run.fitting.fitted import DEFAULT_DRAWS, load_fitted
+from fbmpy.run.fitting.job import create_fit_log, run_fit
+from fbmpy.run.fitting.plan import DEFAULT_MINUTES, plan_fit
+from fbmpy.run.prediction.summary import Summary
 
 __all__ = ["BayesianMLPClassifier", "BayesianMLPRegressor"]
 

@@ -106,7 +106,7 @@ def command(
       aleco-train log --members 100 --validation valid
       committee log
     """
-    from fbmpy.run.aleco import train_aleco
+    from fbmpy.run.training.aleco import train_aleco
 
     spec = AlecoSpec(**settings)
     if "" in (validation, validation_targets, start):  # as an unset variable in a script gives

@@ -36,7 +36,7 @@ def command(words: list[str], as_json: bool, **choices: Any) -> None:
       committee log --rank validation --size 20 --curve
     """
     from fbmpy.report.committee import committee_json, committee_lines
-    from fbmpy.run.committee import form_committee
+    from fbmpy.run.prediction.committee import form_committee
 
     committee = form_committee(*parse_sources(words), **choices)
     print_lines([json.dumps(committee_json(committee))] if as_json else committee_lines(committee))

@@ -5,8 +5,8 @@ from fbmpy.cli.usage import split_log
 from fbmpy.errors import UserError, note
 from fbmpy.log import Log, LogWriter
 from fbmpy.report.data import describe_data, echoed_cases
-from fbmpy.run.cases import require_data_spec
-from fbmpy.run.data_spec import specify_data
+from fbmpy.run.editing.data_spec import specify_data
+from fbmpy.run.stored.cases import require_data_spec
 from fbmpy.spec.data import DataSpec
 
 

@@ -84,7 +84,7 @@ def command(
       committee log.h5 --rank evidence --size 5
     """
     from fbmpy.report.ebl_table import ebl_table, restart_lines
-    from fbmpy.run.ebl import train_ebl
+    from fbmpy.run.training.ebl import train_ebl
 
     given = {name: value for name, value in settings.items() if value is not None}
     outcome = train_ebl(log, given, restarts, precision=precision, jobs=jobs, scheduler=scheduler)

@@ -3,7 +3,7 @@
 from fbmpy.cli.options import chain_option, fbm_command
 from fbmpy.cli.usage import usage_error
 from fbmpy.log import Log, LogWriter
-from fbmpy.run.copying import append_iterations
+from fbmpy.run.editing.copying import append_iterations
 from fbmpy.spec.numbers import parse_whole
 from fbmpy.spec.ranges import IterationRange, looks_like_range
 from fbmpy.spec.record_types import IgnoredTypes

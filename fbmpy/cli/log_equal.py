@@ -4,7 +4,7 @@ from fbmpy.cli.options import chain_option, fbm_command
 from fbmpy.cli.usage import usage_error
 from fbmpy.errors import UserError, note
 from fbmpy.log import Log, Row
-from fbmpy.run.comparing import rows_at, same_rows, same_specs
+from fbmpy.run.editing.comparing import rows_at, same_rows, same_specs
 from fbmpy.spec.numbers import parse_whole
 from fbmpy.spec.record_types import IgnoredTypes
 

@@ -4,7 +4,7 @@ from fbmpy.cli.options import fbm_command, print_lines
 from fbmpy.cli.usage import split_log
 from fbmpy.log import Log, LogWriter
 from fbmpy.report.operations import NO_OPERATIONS, operation_lines
-from fbmpy.run.recipes import operations_history, store_operations
+from fbmpy.run.stored.recipes import operations_history, store_operations
 from fbmpy.spec.numbers import is_whole
 
 

@@ -4,7 +4,7 @@ from fbmpy.cli.options import fbm_command, print_lines
 from fbmpy.cli.usage import split_log
 from fbmpy.log import Log, LogWriter
 from fbmpy.report.operations import schedule_lines
-from fbmpy.run.recipes import load_schedule, store_schedule
+from fbmpy.run.stored.recipes import load_schedule, store_schedule
 from fbmpy.spec.schedule import Schedule
 
 

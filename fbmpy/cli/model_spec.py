@@ -4,7 +4,7 @@ from fbmpy.cli.options import fbm_command, print_lines
 from fbmpy.cli.usage import split_log
 from fbmpy.log import Log, LogWriter
 from fbmpy.report.spec_text import model_lines
-from fbmpy.run.network import load_model, store_model
+from fbmpy.run.stored.network import load_model, store_model
 from fbmpy.spec.model import ModelSpec
 
 

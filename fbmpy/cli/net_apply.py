@@ -10,7 +10,7 @@ from fbmpy.data.table import open_table
 from fbmpy.errors import UserError, note
 from fbmpy.log import Log
 from fbmpy.report import prediction_table
-from fbmpy.run import fitted
+from fbmpy.run.fitting import fitted
 from fbmpy.spec.numbers import is_real
 
 DEFAULT_LEVELS = "0.05,0.5,0.95"

@@ -40,7 +40,7 @@ def command(
     """
     from fbmpy.log import Log
     from fbmpy.report.diagnosis import diagnosis_json, diagnosis_lines
-    from fbmpy.run.diagnosis import diagnose
+    from fbmpy.run.inspection.diagnosis import diagnose
 
     chosen = None if span is None else IterationRange.parse(span, open_ended=True)
     with Log(path) as log:

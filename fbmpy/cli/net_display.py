@@ -9,7 +9,7 @@ from fbmpy.errors import UserError
 from fbmpy.log import Log
 from fbmpy.report.ebl_table import ebl_table
 from fbmpy.report.network_text import Display, group_lines, heading_lines, plain_lines
-from fbmpy.run.network import load_layout, load_row
+from fbmpy.run.stored.network import load_layout, load_row
 from fbmpy.spec.numbers import is_whole, parse_whole
 
 _WEIGHTS_ONLY, _SIGMAS_ONLY, _PLAIN = ("-p", "-w", "-P"), ("-h", "-s", "-H"), ("-P", "-H")

@@ -5,7 +5,7 @@ import numpy as np
 from fbmpy.cli.options import chain_option, fbm_command, print_lines
 from fbmpy.cli.usage import usage_error
 from fbmpy.predict.differences import MAX_PAIRS, difference_variances
-from fbmpy.run.networks import open_networks
+from fbmpy.run.stored.selection import open_networks
 from fbmpy.spec.numbers import parse_real, parse_whole
 from fbmpy.spec.ranges import IterationRange
 

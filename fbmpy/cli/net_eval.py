@@ -4,7 +4,7 @@ import sys
 
 from fbmpy.cli.options import chain_option, fbm_command
 from fbmpy.report.number_rows import number_rows
-from fbmpy.run.evaluation import evaluate_networks
+from fbmpy.run.prediction.evaluation import evaluate_networks
 from fbmpy.spec.evaluation import EvaluationSpec
 
 

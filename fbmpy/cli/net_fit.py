@@ -21,10 +21,10 @@ from fbmpy.log import Log
 from fbmpy.log.format import MAX_CHAINS
 from fbmpy.report.fit import command_lines, ending_lines, plan_lines, relevance_lines
 from fbmpy.report.printable import printable
-from fbmpy.run.fit_plan import DEFAULT_HIDDEN, DEFAULT_MINUTES, plan_fit
-from fbmpy.run.fitting import available_cores, create_fit_log, run_fit
-from fbmpy.run.relevance import relevance
-from fbmpy.run.results import is_warmup, result_pool
+from fbmpy.run.fitting.job import available_cores, create_fit_log, run_fit
+from fbmpy.run.fitting.plan import DEFAULT_HIDDEN, DEFAULT_MINUTES, plan_fit
+from fbmpy.run.inspection.relevance import relevance
+from fbmpy.run.stored.results import is_warmup, result_pool
 from fbmpy.spec.numbers import parse_real, parse_seed, parse_whole
 
 

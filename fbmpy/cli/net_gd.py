@@ -23,7 +23,7 @@ def command(words: list[str], jobs: int | None, precision: str | None) -> None:
     Example:
       net-gd log 20000 100 / 0.4 batch
     """
-    from fbmpy.run.descent import descend
+    from fbmpy.run.training.descent import descend
 
     path, rest = split_log(words)
     descend(path, DescentSpec.parse(rest), precision, jobs)

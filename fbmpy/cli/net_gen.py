@@ -5,7 +5,7 @@ import sys
 from fbmpy.cli.options import fbm_command
 from fbmpy.cli.usage import split_log
 from fbmpy.log import LogWriter
-from fbmpy.run.generation import generate_networks
+from fbmpy.run.editing.generation import generate_networks
 from fbmpy.spec.generation import GenerationSpec
 
 

@@ -6,7 +6,7 @@ from fbmpy.cli.options import chain_option, fbm_command, precision_option
 from fbmpy.cli.sources import SOURCES, leading, parse_sources
 from fbmpy.errors import UserError
 from fbmpy.report.traces import histogram_text
-from fbmpy.run.quantities import Request, traces
+from fbmpy.run.inspection.quantities import Request, traces
 from fbmpy.spec.numbers import parse_real, parse_whole
 from fbmpy.spec.quantities import parse_quantities
 

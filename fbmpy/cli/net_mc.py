@@ -13,7 +13,7 @@ from fbmpy.cli.usage import split_log
 from fbmpy.engines.gpu.device import check_device
 from fbmpy.errors import UserError, note
 from fbmpy.log import LogWriter
-from fbmpy.run.sampling import run_chains
+from fbmpy.run.sampling.job import run_chains
 from fbmpy.spec.sampling import Sampling
 
 STUCK_ROWS = 20  # so many iterations of nothing but rejections are not chance

@@ -7,7 +7,7 @@ import click
 from fbmpy.cli.options import chain_option, fbm_command, precision_option
 from fbmpy.cli.sources import SOURCES, leading, parse_sources
 from fbmpy.report.traces import curve_text, curves
-from fbmpy.run.quantities import Request, traces
+from fbmpy.run.inspection.quantities import Request, traces
 from fbmpy.spec.quantities import parse_quantities
 
 

@@ -5,7 +5,7 @@ import sys
 from fbmpy.cli.options import chain_option, fbm_command, precision_option
 from fbmpy.cli.sources import SOURCES, leading, parse_sources
 from fbmpy.report.predictions import prediction_text
-from fbmpy.run.predictions import predict_cases
+from fbmpy.run.prediction.guesses import predict_cases
 from fbmpy.spec.prediction import PredictionOptions
 
 

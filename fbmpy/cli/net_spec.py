@@ -6,7 +6,7 @@ from fbmpy.errors import note
 from fbmpy.log import Log
 from fbmpy.report.config_text import configuration_lines
 from fbmpy.report.spec_text import network_lines, size_corrections, size_lines
-from fbmpy.run.network import create_network_log, load_net
+from fbmpy.run.stored.network import create_network_log, load_net
 from fbmpy.spec.model import ModelSpec
 from fbmpy.spec.network import NetSpec
 from fbmpy.spec.network_syntax import split_model

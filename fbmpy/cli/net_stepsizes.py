@@ -3,7 +3,7 @@
 from fbmpy.cli.options import chain_option, fbm_command, precision_option, print_lines
 from fbmpy.cli.usage import usage_error
 from fbmpy.report.energy_checks import bare_stepsize_lines, stepsize_lines
-from fbmpy.run.energy_checks import StoredPoint
+from fbmpy.run.inspection.energy_checks import StoredPoint
 from fbmpy.spec.numbers import parse_real, parse_whole
 
 

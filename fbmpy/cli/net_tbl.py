@@ -5,7 +5,7 @@ import sys
 from fbmpy.cli.options import chain_option, fbm_command, precision_option
 from fbmpy.cli.sources import SOURCES, leading, parse_sources
 from fbmpy.report.traces import table_text
-from fbmpy.run.quantities import Request, traces
+from fbmpy.run.inspection.quantities import Request, traces
 from fbmpy.spec.quantities import parse_quantities
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fbmpy.report.undefined import or_dash, with_nulls
-from fbmpy.run.committee import Committee
+from fbmpy.run.prediction.committee import Committee
 
 ORDERS = {
     "none": "in the order given",

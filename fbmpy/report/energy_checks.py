@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from fbmpy.run.energy_checks import StoredPoint
+from fbmpy.run.inspection.energy_checks import StoredPoint
 
 UNDEFINED = "**********"
 

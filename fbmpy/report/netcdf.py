@@ -9,9 +9,9 @@ from fbmpy import __version__
 from fbmpy.errors import UserError, extra_advice, note
 from fbmpy.log import Log, disk
 from fbmpy.report.output_file import replacing
-from fbmpy.run.export import Export, plan_export, sample_statistics
-from fbmpy.run.networks import Selection
-from fbmpy.run.variables import Coordinates
+from fbmpy.run.inspection.export import Export, plan_export, sample_statistics
+from fbmpy.run.inspection.variables import Coordinates
+from fbmpy.run.stored.selection import Selection
 from fbmpy.spec.ranges import IterationRange
 
 SUFFIXES = (".nc", ".nc4", ".netcdf")

@@ -9,8 +9,8 @@ import numpy as np
 from fbmpy.data.cases import Cases
 from fbmpy.data.numbers import is_number
 from fbmpy.report.number_rows import number_rows
-from fbmpy.run.fitted import FittedModel
-from fbmpy.run.summary import Summary
+from fbmpy.run.fitting.fitted import FittedModel
+from fbmpy.run.prediction.summary import Summary
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "＝", "＋", "－", "＠")
 DIGITS = 6

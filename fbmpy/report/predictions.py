@@ -8,7 +8,7 @@ import numpy as np
 
 from fbmpy.arrays import Floats
 from fbmpy.report.number_rows import number_rows
-from fbmpy.run.predictions import Predictions
+from fbmpy.run.prediction.guesses import Predictions
 from fbmpy.spec.prediction import PredictionOptions
 
 

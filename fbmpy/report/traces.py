@@ -8,7 +8,7 @@ import numpy as np
 from fbmpy.arrays import Floats
 from fbmpy.errors import UserError
 from fbmpy.report.number_rows import number_rows
-from fbmpy.run.quantities import Trace
+from fbmpy.run.inspection.quantities import Trace
 
 
 def table_text(traces: Iterable[Trace], headed: bool) -> Iterator[str]:

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from fbmpy.interrupts import postponed_interrupts
 from fbmpy.log import LogWriter, Row
 from fbmpy.log.rows import copy_row, memory_of
-from fbmpy.run.cores import share_cores, usable_cores
+from fbmpy.run.executors.cores import share_cores, usable_cores
 from fbmpy.run.executors.interface import Assignment, Executor, Segment, State, Work
 from fbmpy.run.executors.thread import ThreadExecutor
 

@@ -7,8 +7,8 @@ import pytest
 from fbmpy.data import fingerprint
 from fbmpy.errors import UserError
 from fbmpy.log import Log, LogWriter
-from fbmpy.run.cases import load_cases, load_data_spec, read_cases
-from fbmpy.run.data_spec import store_data
+from fbmpy.run.editing.data_spec import store_data
+from fbmpy.run.stored.cases import load_cases, load_data_spec, read_cases
 from fbmpy.spec.data import DataSpec
 
 DATA = "1 2 0 5\n3 7 1.0 6\n5 9.5 2 ?\n8 1 1 7\n"

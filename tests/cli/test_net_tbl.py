@@ -5,7 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from fbmpy.run import networks, quantities
+from fbmpy.run.inspection import quantities
+from fbmpy.run.stored import selection as networks
 from tests.support.predictions import add_constant_networks, regression_log, table
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from fbmpy.errors import UserError
 from fbmpy.log import Log, LogWriter
-from fbmpy.run.network import check_data, load_layout, load_row
+from fbmpy.run.stored.network import check_data, load_layout, load_row
 from fbmpy.spec.data import DataSpec
 
 NETWORK = "net-spec log 3 2 1 / ih=x0.2:0.5:2 omit:2 bh=1 ah=3 ho=0.5:1 'config:2( + 1 1 )' bo=100"

@@ -10,7 +10,7 @@ from fbmpy.cli.main import run
 from fbmpy.data.table import open_table
 from fbmpy.log import Log
 from fbmpy.net.forward import unit_values
-from fbmpy.run import fitted
+from fbmpy.run.fitting import fitted
 from tests.support.tables import NOISE, houses, parse_csv, write_table
 
 BUDGET = "--iterations 150 --chains 2 --jobs 1"

@@ -10,7 +10,8 @@ import pytest
 
 from fbmpy.data.training_set import read_training_set
 from fbmpy.log import Log
-from fbmpy.run import fit_plan, fitting
+from fbmpy.run.fitting import job as fitting
+from fbmpy.run.fitting import plan as fit_plan
 from tests.support.logs import plain_chains
 from tests.support.tables import NOISE, houses, write_table
 from tests.support.waiting import PATIENCE, running, wait_until

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from fbmpy.log import LogWriter
-from fbmpy.run import assessment
+from fbmpy.run.inspection import assessment
 from fbmpy.spec.table import Column, TableSpec
 from tests.support.linear_logs import NOISE, add_networks, linear_log
 from tests.support.pages import Page

@@ -5,7 +5,7 @@ import pytest
 
 from fbmpy.errors import UserError
 from fbmpy.log import Log
-from fbmpy.run.ebl import EblWork
+from fbmpy.run.training.ebl import EblWork
 from fbmpy.spec.ebl import EblSpec
 from tests.support.networks import layout_of, random_observations
 

@@ -12,8 +12,8 @@ import pytest
 
 from fbmpy.errors import UserError
 from fbmpy.log import Log, LogWriter, create_log
-from fbmpy.run import cores, jobs
-from fbmpy.run.executors import processes, thread
+from fbmpy.run import jobs
+from fbmpy.run.executors import cores, processes, thread
 from fbmpy.run.executors.interface import Segment
 from tests.support.toy_work import Walk, column, expected_weights, walk
 from tests.support.waiting import PATIENCE, has_ended, running, wait_until

@@ -5,10 +5,10 @@ import pytest
 from scipy import stats
 
 from fbmpy.log import Log, LogWriter
-from fbmpy.run.assessment import assess
-from fbmpy.run.relevance import relevance
-from fbmpy.run.results import is_warmup, result_pool
-from fbmpy.run.slices import Slicer
+from fbmpy.run.inspection.assessment import assess
+from fbmpy.run.inspection.relevance import relevance
+from fbmpy.run.inspection.slices import Slicer
+from fbmpy.run.stored.results import is_warmup, result_pool
 from fbmpy.spec.table import Column, TableSpec
 from tests.support.linear_logs import NOISE, add_networks, linear_log
 

@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 from scipy import stats
 
-from fbmpy.run.seeds import iteration_generator
+from fbmpy.run.stored.seeds import iteration_generator
 
 
 def test_a_triple_decides_its_stream():

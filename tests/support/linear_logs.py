@@ -3,7 +3,7 @@
 import numpy as np
 
 from fbmpy.log import LogWriter
-from fbmpy.run.network import load_layout
+from fbmpy.run.stored.network import load_layout
 
 NOISE = 0.5
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from fbmpy.log import Log
 from fbmpy.predict.outputs import Networks
-from fbmpy.run.network import load_layout
+from fbmpy.run.stored.network import load_layout
 from tests.support.linear_logs import add_networks
 
 

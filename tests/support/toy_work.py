@@ -8,7 +8,7 @@ import numpy as np
 
 from fbmpy.log import Log, LogWriter, create_log
 from fbmpy.run.jobs import run_tasks
-from fbmpy.run.seeds import iteration_generator
+from fbmpy.run.stored.seeds import iteration_generator
 
 
 @dataclass

@@ -4,7 +4,7 @@ import numpy as np
 
 from fbmpy.log import Log
 from fbmpy.net.forward import network_outputs
-from fbmpy.run.network import load_layout
+from fbmpy.run.stored.network import load_layout
 
 GAUSS5_NET = "5 5 logistic 5 / ih=0.05:0.5 bh=0.05:0.5 ho=x0.05:0.5"
 

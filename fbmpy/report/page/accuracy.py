@@ -16,8 +16,8 @@ from fbmpy.report.page.canvas import (
     padded_range,
     picture,
 )
-from fbmpy.run.assessment import Assessment
-from fbmpy.run.names import Names
+from fbmpy.run.inspection.assessment import Assessment
+from fbmpy.run.stored.names import Names
 
 MOST_TARGETS = 4
 MOST_POINTS = 2000

@@ -21,8 +21,8 @@ from fbmpy.report.page.canvas import (
     padded_range,
     picture,
 )
-from fbmpy.run.names import Names
-from fbmpy.run.slices import CURVE_POINTS, MAP_POINTS, Axis, Curve, Slicer
+from fbmpy.run.inspection.slices import CURVE_POINTS, MAP_POINTS, Axis, Curve, Slicer
+from fbmpy.run.stored.names import Names
 
 MOST_CURVES = 4
 JITTER = 0.22  # of the space between categories

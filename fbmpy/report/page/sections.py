@@ -19,16 +19,16 @@ from fbmpy.report.page.accuracy import describe_accuracy
 from fbmpy.report.page.canvas import PALETTE, page_style
 from fbmpy.report.page.fit import fit_pictures
 from fbmpy.report.page.traces import trace_picture
-from fbmpy.run.assessment import assess
-from fbmpy.run.cases import load_data_spec, load_raw_cases
-from fbmpy.run.diagnosis import diagnose
-from fbmpy.run.history import trace_history
-from fbmpy.run.names import Names, load_names
-from fbmpy.run.network import check_data, load_layout
-from fbmpy.run.networks import NetworkPool, filled_chains, posterior_rows
-from fbmpy.run.relevance import MOST_COLUMNS, relevance
-from fbmpy.run.results import is_warmup, result_pool
-from fbmpy.run.slices import Slicer
+from fbmpy.run.inspection.assessment import assess
+from fbmpy.run.inspection.diagnosis import diagnose
+from fbmpy.run.inspection.history import trace_history
+from fbmpy.run.inspection.relevance import MOST_COLUMNS, relevance
+from fbmpy.run.inspection.slices import Slicer
+from fbmpy.run.stored.cases import load_data_spec, load_raw_cases
+from fbmpy.run.stored.names import Names, load_names
+from fbmpy.run.stored.network import check_data, load_layout
+from fbmpy.run.stored.results import is_warmup, result_pool
+from fbmpy.run.stored.selection import NetworkPool, filled_chains, posterior_rows
 from fbmpy.spec.ranges import IterationRange
 
 SUFFIXES = (".html", ".htm")

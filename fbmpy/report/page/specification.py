@@ -7,10 +7,10 @@ from collections.abc import Iterator
 
 from fbmpy.log import Log
 from fbmpy.net.layout import Group, Layout
-from fbmpy.run.cases import load_data_spec
-from fbmpy.run.recipes import load_schedule, operations_history
-from fbmpy.run.seeds import load_seed
-from fbmpy.run.tables import load_table_spec
+from fbmpy.run.stored.cases import load_data_spec
+from fbmpy.run.stored.names import load_table_spec
+from fbmpy.run.stored.recipes import load_schedule, operations_history
+from fbmpy.run.stored.seeds import load_seed
 
 LONGEST_COMMAND = 2000
 MOST_STAGES = 10

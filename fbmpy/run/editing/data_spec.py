@@ -1,0 +1,96 @@
+"""data-spec's job: read and check the cases that a specification names, and store a copy."""
+
+import os
+from dataclasses import replace
+
+import numpy as np
+
+from fbmpy.data import transforms
+from fbmpy.data.cases import Cases
+from fbmpy.data.fingerprint import fingerprint
+from fbmpy.errors import UserError
+from fbmpy.log import Log, LogWriter
+from fbmpy.net.layout import Layout
+from fbmpy.run.stored.cases import is_survival, load_data_spec, log_folder
+from fbmpy.run.stored.network import check_data, load_model, load_net
+from fbmpy.spec.data import DataSpec
+from fbmpy.spec.model import ModelSpec
+
+
+def specify_data(writer: LogWriter, spec: DataSpec) -> tuple[Cases | None, Cases | None]:
+    """Check and store a typed specification, and return its raw training and test cases."""
+    log = writer.log
+    _check_sizes(log, spec)
+    # A command is run now or never.
+    spec = replace(spec, copied=spec.copied or any(each.is_command for each in spec.all_sources()))
+    spec, train, test = _read_data(log, spec) if spec.copied else (spec, None, None)
+    if load_data_spec(log) is None and "sampler" in log.columns:
+        raise UserError(
+            f"{log.path} was sampled without these data; start a new log with net-spec, "
+            "and give data-spec before net-mc"
+        )
+    if any(map(len, log.chains)) and not _keeps_training_data(log, spec, train):
+        raise UserError(
+            f"{log.path} already has iterations, so only its test data can change; "
+            "start a new log with net-spec"
+        )
+    store_data(writer, spec, train, test)
+    return train, test
+
+
+def _check_sizes(log: Log, spec: DataSpec) -> None:
+    net, model = load_net(log), load_model(log)
+    if model is None and spec.targets == 1:  # model-spec may yet follow
+        if spec.int_target == net.sizes[-1]:
+            model = ModelSpec("class")
+        elif (spec.inputs + 1, 1) == (net.sizes[0], net.sizes[-1]) and spec.int_target is None:
+            return  # for a piecewise hazard, whose first input is time
+    check_data(Layout(net, model), spec)
+
+
+def _keeps_training_data(log: Log, spec: DataSpec, train: Cases | None) -> bool:
+    old = load_data_spec(log)
+    if old is None:
+        return True
+    stored = [log.array("train/inputs"), log.array("train/targets")]
+    new = [train.inputs, train.targets] if train is not None else [None, None]
+    return replace(old, train_words=spec.train_words, test_words=spec.test_words) == spec and all(
+        a is not None and b is not None and np.array_equal(a, b, equal_nan=True)
+        for a, b in zip(stored, new, strict=True)
+    )
+
+
+def _read_data(log: Log, spec: DataSpec) -> tuple[DataSpec, Cases, Cases | None]:
+    """Read and check the raw cases that a new specification names, and resolve each `@`."""
+    from fbmpy.data.sources import read_sources
+
+    train = read_sources(*spec.sources(spec.train_words))
+    assert train.targets is not None
+    train.inputs.check_logarithms(spec.input_transforms)
+    train.targets.check_logarithms(spec.target_transforms)
+    spec = replace(
+        spec,
+        input_transforms=transforms.resolve(spec.input_transforms, train.inputs.raw),
+        target_transforms=transforms.resolve(spec.target_transforms, train.targets.raw),
+    )
+    train.check(spec, is_survival(log))
+    if not spec.test_words:
+        return spec, train.raw, None
+    test = read_sources(*spec.sources(spec.test_words))
+    test.check(spec, is_survival(log))
+    return spec, train.raw, test.raw
+
+
+def store_data(writer: LogWriter, spec: DataSpec, train: Cases | None, test: Cases | None) -> None:
+    """Store a specification, with each `@` resolved, and the raw cases."""
+    arrays = {}
+    for part, cases in ("train", train), ("test", test):
+        arrays[f"{part}/inputs"] = None if cases is None else cases.inputs
+        arrays[f"{part}/targets"] = None if cases is None else cases.targets
+    folder = log_folder(writer.log)
+    files = {
+        os.path.relpath(os.path.abspath(source.file), folder): fingerprint(source.file)
+        for source in spec.all_sources()
+        if spec.copied and not source.is_command and not source.file.startswith("/dev/")
+    }
+    writer.set_spec("data", {**spec.to_json(), "files": files}, arrays)

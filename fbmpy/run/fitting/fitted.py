@@ -1,0 +1,128 @@
+"""A model that net-fit made, held in memory, and its predictions for the rows of a table."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fbmpy.arrays import Floats
+from fbmpy.data import transforms
+from fbmpy.data.cases import Cases
+from fbmpy.data.encoding import TableEncoder
+from fbmpy.data.sources import MAX_MAGNITUDE
+from fbmpy.data.table import Chunk, Table
+from fbmpy.errors import UserError, note
+from fbmpy.log import Log
+from fbmpy.net.layout import Layout
+from fbmpy.predict.outputs import Networks
+from fbmpy.run.prediction.summary import Summary, summarise
+from fbmpy.run.stored.cases import require_data_spec
+from fbmpy.run.stored.names import load_table_spec
+from fbmpy.run.stored.results import is_warmup, result_pool, thinned
+from fbmpy.spec.data import DataSpec
+from fbmpy.spec.table import TableSpec
+
+DEFAULT_DRAWS = 200
+INTERVAL = (0.05, 0.95)  # whose coverage is scored
+BATCH_VALUES = 1 << 20  # of encoded inputs or of probabilities; categories multiply a row's width
+
+
+@dataclass(frozen=True, eq=False)
+class FittedModel:
+    table: TableSpec
+    data: DataSpec
+    layout: Layout
+    networks: list[Networks]
+    from_warmup: bool
+
+    def summarise(
+        self, raw: Cases, levels: Sequence[float] = (), precision: str | None = None
+    ) -> Summary:
+        return summarise(self.layout, self.data, raw, self.networks, levels, precision)
+
+    def probabilities(self, summary: Summary) -> Floats:
+        """Cases by labels."""
+        if len(self.table.labels) == 2:
+            return np.hstack([np.maximum(1 - summary.mean, 0), summary.mean])
+        return summary.mean
+
+
+def load_encoding(log: Log) -> TableSpec:
+    table = load_table_spec(log)
+    if table is None:
+        raise UserError(
+            f"{log.path} was not made by net-fit, so it names no columns; "
+            "predict from it with net-pred, which takes them by position"
+        )
+    return table
+
+
+def load_fitted(log: Log, draws: int = DEFAULT_DRAWS) -> FittedModel:
+    """With at most `draws` networks, spread evenly over the chains."""
+    table, data, pool = load_encoding(log), require_data_spec(log), result_pool(log)
+    networks = list(thinned(pool.selections, draws))
+    return FittedModel(table, data, pool.layout, networks, is_warmup(pool))
+
+
+def predict_table(
+    model: FittedModel,
+    table: Table,
+    levels: Sequence[float],
+    with_targets: bool = False,
+    allow_unseen: bool = False,
+    precision: str | None = None,
+) -> Iterator[tuple[Chunk, Cases, Summary]]:
+    """Predictions, chunk by chunk. Absent columns are refused before the first."""
+    owners = model.table.input_columns()
+    for chunk, cases in encoded_chunks(model.table, table, with_targets, allow_unseen):
+        inputs = transforms.apply(model.data.input_transforms, cases.inputs)
+        if (faults := np.abs(inputs) > MAX_MAGNITUDE).any():
+            row, place = np.argwhere(faults)[0]
+            column = table.column(model.table.columns[owners[place]].name)
+            raise chunk.error(row, column, "the value is too far from those in training")
+        yield chunk, cases, model.summarise(cases, levels, precision)
+
+
+def encoded_chunks(
+    spec: TableSpec, table: Table, with_targets: bool, allow_unseen: bool
+) -> Iterator[tuple[Chunk, Cases]]:
+    encoder = TableEncoder(spec, table, allow_unseen)
+    size = max(1, BATCH_VALUES // (len(spec.input_names()) + len(spec.labels)))
+    for whole in table:
+        for chunk in whole.parts(size):
+            targets = encoder.targets(chunk) if with_targets else None
+            yield chunk, Cases(encoder.inputs(chunk), targets)
+    for name, count in encoder.filled_gaps.items():
+        note(
+            f"Warning: '{name}' had no gaps in training, so its average stood in for {count} "
+            "missing value(s); those predictions are less sure than they seem."
+        )
+
+
+def score_table(
+    model: FittedModel, table: Table, allow_unseen: bool = False, precision: str | None = None
+) -> dict[str, float]:
+    """Means over the rows that have a target."""
+    classifies = bool(model.table.labels)
+    levels = () if classifies else INTERVAL
+    count, totals = 0, np.zeros(3)
+    unit = 1 / model.data.target_transforms[0].scale  # keeps the squares within range
+    for _, cases, summary in predict_table(model, table, levels, True, allow_unseen, precision):
+        assert cases.targets is not None and summary.log_probabilities is not None
+        targets = cases.targets[:, 0]
+        if classifies:
+            measures = [model.probabilities(summary).argmax(axis=1) == targets]
+        else:
+            low, high = summary.quantiles[..., 0]
+            errors = (summary.mean[:, 0] - targets) / unit
+            measures = [errors**2, (low <= targets) & (targets <= high)]
+        known = np.column_stack([summary.log_probabilities, *measures])[~np.isnan(targets)]
+        totals[: known.shape[1]] += known.sum(axis=0)
+        count += len(known)
+    if not count:
+        raise UserError(f"{table.name} has no value of '{model.table.target}' to score against")
+    log_prob, error, coverage = (totals / count).tolist()
+    scores = (
+        {"accuracy": error} if classifies else {"rmse": unit * error**0.5, "coverage": coverage}
+    )
+    return {"cases": count, "log_prob": log_prob, **scores}

@@ -1,0 +1,1 @@
+"""What a run shows: its diagnosis, traces, scores, relevance and exported draws."""

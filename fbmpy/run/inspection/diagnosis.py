@@ -1,0 +1,175 @@
+"""Judge whether a log's draws can be trusted."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from fbmpy.arrays import Floats
+from fbmpy.errors import UserError
+from fbmpy.log import Log
+from fbmpy.mcmc import diagnostics
+from fbmpy.mcmc.stationarity import chains_disagree, drifting_fraction
+from fbmpy.predict.importance import Importance
+from fbmpy.run.inspection import verdicts
+from fbmpy.run.inspection.invariants import PROBES, Invariants, judged_sigmas, trace_invariants
+from fbmpy.run.inspection.verdicts import Quantity, Verdict
+from fbmpy.run.stored.network import load_layout
+from fbmpy.run.stored.recipes import BY_AUTO
+from fbmpy.run.stored.selection import NetworkPool, Selection, filled_chains, posterior_rows
+from fbmpy.spec.ranges import IterationRange
+
+MIN_LENGTH = 20  # draws a chain; with fewer, every measure is noise
+MAX_DRAWS = 20_000  # longer runs are thinned
+MAX_VALUES = 20_000_000  # quantities times draws
+BATCH_VALUES = 200_000
+
+
+@dataclass
+class Diagnosis:
+    verdicts: list[Verdict] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    quantities: list[Quantity] = field(default_factory=list)
+    chains: int = 0
+    draws: int = 0  # of each chain
+    iterations: tuple[int, int] | None = None  # the first and the last
+    rejection_rate: float = math.nan
+    importance_ess: float = math.nan  # after annealed importance sampling
+
+    @property
+    def converged(self) -> bool:
+        return not self.verdicts
+
+    @property
+    def moving(self) -> list[Quantity]:
+        return [quantity for quantity in self.quantities if not math.isnan(quantity.bulk_ess)]
+
+    @property
+    def max_rhat(self) -> float:
+        return max((quantity.rhat for quantity in self.moving), default=math.nan)
+
+    @property
+    def min_ess(self) -> float:
+        least = min((quantity.ess for quantity in self.moving), default=math.nan)
+        return float(np.fmin(least, self.importance_ess))
+
+
+def diagnose(
+    log: Log,
+    span: IterationRange | None = None,
+    chain: int | None = None,
+    precision: str | None = None,
+) -> Diagnosis:
+    """Judge the sampled iterations in a range or, without one, those after the warm-up."""
+    present = filled_chains(log, chain)
+    chosen = posterior_rows(log, span, chain)
+    if not present:
+        raise UserError(f"{log.path} has no networks yet")
+    if not chosen and span is not None:
+        raise UserError(f"{log.path} has no finished iterations in the range")
+    if not chosen:
+        return Diagnosis(
+            [verdicts.too_short("the warm-up, or the first annealing run, is not over")]
+        )
+    sampled = [rows[rows.read("sampler", 0) != 0] for rows in chosen]
+    if not any(map(len, sampled)):
+        return Diagnosis([verdicts.NOT_SAMPLED])
+
+    diagnosis = Diagnosis()
+    if trained := sum(map(len, chosen)) - sum(map(len, sampled)):
+        diagnosis.notes.append(f"Left out: {trained} network(s) that net-mc did not sample.")
+    usable = [rows for rows in sampled if len(rows) >= MIN_LENGTH]
+    if not usable:
+        finding = f"judging takes {MIN_LENGTH} a chain, and there are {max(map(len, sampled))}"
+        diagnosis.verdicts.append(verdicts.too_short(finding))
+        return diagnosis
+    if len(usable) < len(present):
+        diagnosis.notes.append(
+            f"Left out: {len(present) - len(usable)} chain(s) with too few draws."
+        )
+    _judge(diagnosis, usable, precision)
+    return diagnosis
+
+
+def _judge(diagnosis: Diagnosis, chains: list[Selection], precision: str | None) -> None:
+    kept = _equal_lengths(chains, diagnosis.notes)
+    iterations = kept[0].read("iteration")
+    invariants = trace_invariants(NetworkPool(kept), precision)
+    diagnosis.chains, diagnosis.draws = len(kept), len(iterations)
+    diagnosis.iterations = int(iterations[0]), int(iterations[-1])
+    diagnosis.quantities = _measure(invariants, len(kept))
+
+    found = verdicts.mixing_verdicts(diagnosis.moving, iterations)
+    rates = [_mean_of_known(rows.read("rejection_rate", math.nan)) for rows in chains]
+    diagnosis.rejection_rate = _mean_of_known(np.array(rates))
+    self_tuned = chains[0][-1:].read("sampler")[0] == BY_AUTO
+    found += verdicts.rejection_verdicts(rates, not found, self_tuned)
+    if (log_weights := np.concatenate([rows.log_weights() for rows in chains])).any():
+        diagnosis.importance_ess = Importance.of(log_weights).adjusted_sample_size
+        diagnosis.notes.append("The table ignores the annealing runs' importance weights.")
+        found += verdicts.weight_verdicts(diagnosis.importance_ess)
+    if diagnosis.moving:  # a chain stuck at its start has not collapsed
+        found += verdicts.signal_verdicts(invariants.signal)
+    diagnosis.verdicts = [*verdicts.finiteness_verdicts(diagnosis.quantities), *found]
+
+    if held := sum(q.kind == "sigma" and q.sd == 0 for q in diagnosis.quantities):
+        diagnosis.notes.append(f"{held} free sigma(s) never changed; sample-sigmas updates them.")
+    if overflows := sum(int(rows.read("nonfinite", 0).sum()) for rows in chains):
+        diagnosis.notes.append(f"{overflows} proposal(s) had no finite energy, and were rejected.")
+    if len(kept) == 1:
+        diagnosis.notes.append("One chain cannot reveal other modes; net-mc --chains 4 can.")
+
+
+def _equal_lengths(chains: list[Selection], notes: list[str]) -> list[Selection]:
+    """The same number of draws from the end of each chain, and few enough to measure quickly."""
+    length = min(map(len, chains))
+    if length < max(map(len, chains)):
+        notes.append(f"The chains differ in length, so the last {length} draws of each count.")
+    quantities = len(judged_sigmas(load_layout(chains[0].log))) + PROBES
+    room = max(min(MAX_DRAWS, MAX_VALUES // quantities) // len(chains), 10 * MIN_LENGTH)
+    step = math.ceil(length / room)
+    if step > 1:
+        notes.append(f"One draw in {step} was measured, so the true ESS may be greater.")
+    return [rows[-length:][(length - 1) % step :: step] for rows in chains]
+
+
+def _measure(invariants: Invariants, chains: int) -> list[Quantity]:
+    values = invariants.values.reshape(len(invariants.names), chains, -1)
+    size = max(1, BATCH_VALUES // values[0].size)
+    is_likelihood = np.array(invariants.kinds) == "likelihood"
+    measures: list[tuple] = []
+    for start in range(0, len(values), size):
+        batch = slice(start, start + size)
+        with np.errstate(all="ignore"):
+            columns = _measure_batch(values[batch], is_likelihood[batch])
+        measures += zip(*(column.tolist() for column in columns), strict=True)
+    rows = zip(invariants.names, invariants.kinds, measures, strict=True)
+    return [Quantity(name, kind, *measured) for name, kind, measured in rows]
+
+
+def _measure_batch(values: Floats, is_likelihood: np.ndarray) -> list[np.ndarray]:
+    """A column for each of Quantity's measures."""
+    pooled = diagnostics.POOLED
+    draws = np.where(np.isfinite(values).all(axis=pooled, keepdims=True), values, 0)
+    scores = diagnostics.normal_scores(draws)
+    # Ranks would hide how far below the rest the first few log likelihoods lie.
+    drift = drifting_fraction(np.where(is_likelihood[:, None, None], draws, scores))
+    settled = slice(draws.shape[-1] // 2, None)  # so that a slow start is no disagreement
+    spreads = diagnostics.normal_scores(diagnostics.folded(draws[..., settled]))
+    apart = chains_disagree(scores[..., settled]) | chains_disagree(spreads)
+    rhat = diagnostics.rank_rhat(draws)
+    return [
+        values.mean(axis=pooled),
+        (values - values[:, :1, :1]).std(axis=pooled, ddof=1),  # exactly zero if constant
+        diagnostics.monte_carlo_error(draws),
+        rhat,
+        diagnostics.bulk_ess(draws),
+        diagnostics.tail_ess(draws),
+        drift,
+        (apart | (chains_disagree(scores) & (drift == 0))) & (rhat > verdicts.MAX_RHAT),
+    ]
+
+
+def _mean_of_known(values: Floats) -> float:
+    known = values[~np.isnan(values)]
+    return float(known.mean()) if len(known) else math.nan

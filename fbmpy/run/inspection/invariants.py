@@ -1,0 +1,126 @@
+"""Trace the quantities that do not change when hidden units swap places or signs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fbmpy.arrays import Floats, Integers
+from fbmpy.data import transforms
+from fbmpy.data.cases import Cases
+from fbmpy.net.layout import Layout
+from fbmpy.predict.outputs import Predictor, expected_targets
+from fbmpy.run.stored.cases import load_cases, load_data_spec
+from fbmpy.run.stored.network import data_sizes
+from fbmpy.run.stored.selection import NetworkPool
+
+PROBES = 40  # cases whose predictions are traced
+SPREAD_CASES = 500  # over which predictions must vary
+LIKELIHOOD_WORK = 3e10  # connections times cases times networks: a second or two
+CASE_WORK = 200  # what a case costs besides its connections
+
+
+@dataclass(frozen=True, eq=False)
+class Invariants:
+    names: list[str]
+    kinds: list[str]  # "likelihood", "sigma" or "prediction"
+    values: Floats  # quantities by networks
+    # How far the average prediction varies with the inputs, as a fraction of how far the targets
+    # do; NaN where the data cannot say.
+    signal: float
+
+
+def trace_invariants(pool: NetworkPool, precision: str | None = None) -> Invariants:
+    layout, train = pool.layout, load_cases(pool.log, "train")
+    generator = np.random.default_rng(0)  # the same cases every time
+    traces: list[tuple[list[str], str, Floats]] = []
+    if train is not None and len(train):
+        shuffled = generator.permutation(len(train))
+        if layout.model is not None:
+            traces.append(_log_likelihood(pool, train, shuffled, precision))
+        probes = _take(train, shuffled[:SPREAD_CASES])
+        probe_names = [f"case {case + 1}" for case in shuffled[:PROBES]]
+    else:
+        probes = Cases(generator.standard_normal((PROBES, data_sizes(layout)[0])), None)
+        probe_names = [f"random input {case + 1}" for case in range(PROBES)]
+
+    named = judged_sigmas(layout)
+    blocks = [block for rows in pool.selections for block in rows.blocks(layout.sigma_count)]
+    sigmas = np.concatenate([block.read("sigmas")[:, list(named)] for block in blocks])
+    traces.append((list(named.values()), "sigma", sigmas.T))
+
+    predictions, signal = _predictions(pool, probes, precision)
+    # The ranks of a probability that mostly rounds to 1 say nothing about mixing.
+    resolved = np.flatnonzero(np.median(predictions, axis=1) != 1)
+    names = [f"prediction at {probe_names[probe]}" for probe in resolved]
+    traces.append((names, "prediction", predictions[resolved]))
+    return Invariants(
+        [name for names, _, _ in traces for name in names],
+        [kind for names, kind, _ in traces for _ in names],
+        np.concatenate([values for _, _, values in traces], dtype=float),
+        signal,
+    )
+
+
+def judged_sigmas(layout: Layout) -> dict[int, str]:
+    """The free sigmas that belong to no one hidden unit, by their place in `sigmas`."""
+    named = {}
+    for group in layout.groups:
+        name, first = layout.net.group_name(group.spec), group.sigmas.start
+        if group.spec.kind != "adjustments":
+            named[first] = f"sigma {name}"
+        elif group.spec.layer == layout.net.output_layer:
+            named |= {first + k: f"adjustment of output {k + 1}" for k in range(group.units)}
+        if group.spec.source == 0 and group.configured is None:
+            for place, source in enumerate(group.sources, first + 1):
+                named[place] = f"sigma {name}, input {source + 1}"
+    for output, place in enumerate(range(layout.noise_sigmas.start, layout.sigma_count)):
+        named[place] = f"noise, output {output}" if output else "noise"
+    return {place: name for place, name in named.items() if np.isfinite(layout.sigma_alpha[place])}
+
+
+def _take(cases: Cases, chosen: Integers) -> Cases:
+    assert cases.targets is not None
+    return Cases(cases.inputs[chosen], cases.targets[chosen])
+
+
+def _log_likelihood(
+    pool: NetworkPool, train: Cases, shuffled: Integers, precision: str | None
+) -> tuple[list[str], str, Floats]:
+    work = len(pool) * (pool.layout.connection_count + CASE_WORK)
+    cases = _take(train, shuffled[: max(SPREAD_CASES, int(LIKELIHOOD_WORK / work))])
+    predictor = Predictor(pool.layout, cases.inputs, cases.targets, precision)
+    totals = [block.log_probabilities.sum(axis=1) for block in predictor.blocks(pool)]
+    name = "log likelihood" + (f" of {len(cases)} cases" if len(cases) < len(train) else "")
+    return [name], "likelihood", np.concatenate(totals)[None]
+
+
+def _predictions(pool: NetworkPool, probes: Cases, precision: str | None) -> tuple[Floats, float]:
+    """One predicted mean at each of the first probes, and the signal in all of them."""
+    predictor = Predictor(pool.layout, probes.inputs, probes.targets, precision)
+    case = np.arange(min(PROBES, len(probes)))
+    output = case % pool.layout.net.sizes[-1]
+    if predictor.kind == "class" and probes.targets is not None:
+        output = np.nan_to_num(probes.targets[case, 0]).astype(np.int64)
+    traced, total = [], np.zeros(1)
+    with np.errstate(all="ignore"):  # what is not finite gets a verdict of its own
+        for block in predictor.blocks(pool):
+            precise = block.outputs[..., : len(case)].astype(float)  # probabilities near 1 differ
+            traced.append(expected_targets(pool.layout, precise)[:, output, case])
+            averaged = np.log(block.means) if predictor.kind == "survival" else block.means
+            total = total + averaged.sum(axis=0, dtype=float)
+        values = np.concatenate(traced).T
+        if predictor.kind == "real" and (spec := load_data_spec(pool.log)):
+            for probe, target in enumerate(output):
+                own = spec.target_transforms[target : target + 1]
+                values[probe] = transforms.invert(own, values[probe, :, None])[:, 0]
+        return values, _signal(predictor, total / len(pool))
+
+
+def _signal(predictor: Predictor, averages: Floats) -> float:
+    if predictor.targets is None or not np.ptp(predictor.inputs, axis=0).any():
+        return np.nan
+    if predictor.kind == "survival":  # log lifetimes scatter by about one around their mean
+        return float(averages.std())
+    spreads = np.ma.masked_invalid(predictor.observed.targets).std(axis=0).filled(0)
+    varied = spreads > 0
+    return float((averages.std(axis=1)[varied] / spreads[varied]).max()) if varied.any() else np.nan

@@ -1,0 +1,154 @@
+"""What the networks predict along one or two input columns, with the others held typical."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fbmpy.arrays import Floats
+from fbmpy.data import transforms
+from fbmpy.predict.average import average
+from fbmpy.predict.outputs import Predictor
+from fbmpy.predict.quantiles import own_quantiles
+from fbmpy.run.inspection.assessment import INTERVAL
+from fbmpy.run.prediction.summary import output_scale, raw_quantiles
+from fbmpy.run.stored.cases import load_data_spec, load_raw_cases
+from fbmpy.run.stored.names import load_names
+from fbmpy.run.stored.network import data_sizes
+from fbmpy.run.stored.results import affordable_networks, thinned
+from fbmpy.run.stored.selection import NetworkPool
+from fbmpy.spec.data import DataSpec
+
+SHOWN_CASES = 1000
+CURVE_POINTS, MAP_POINTS = 120, 70  # along an axis
+MOST_CATEGORIES = 10
+OWN_CURVES = 8  # of single networks
+EMPTY_RANGE = -2, 2  # of the network's inputs, where there are no cases to go by
+
+
+@dataclass(frozen=True, eq=False)
+class Axis:
+    name: str
+    inputs: np.ndarray  # those that encode the column
+    values: Floats  # points by those inputs, raw
+    positions: Floats  # of the points
+    labels: list[str]  # of the points, if they are categories
+    cases: Floats  # each shown case's position; NaN if it has none
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """Predictions along an axis, in the targets' own units. Arrays end in targets or classes."""
+
+    axis: Axis
+    function: Floats  # the 5%, 50% and 95% points of the networks' own predictions
+    networks: Floats  # some of those predictions
+    interval: Floats | None  # the 5% and 95% points of a new target
+    targets: Floats | None  # of the shown cases, moved into the slice, if that can be done
+
+
+class Slicer:
+    def __init__(self, pool: NetworkPool, precision: str | None = None) -> None:
+        self.layout, self._precision = pool.layout, precision
+        self.table = load_names(pool.log, pool.layout).table
+        self._pool = thinned(pool.selections, affordable_networks(pool.layout, 4 * MAP_POINTS**2))
+        self._spec = load_data_spec(pool.log) or DataSpec(*data_sizes(pool.layout))
+        self._owners = np.array(self.table.input_columns())
+        train = load_raw_cases(pool.log, "train")
+        self.targets: Floats | None = None  # of the shown cases, as the network sees them
+        if train is None or not len(train):
+            corners = np.linspace(*EMPTY_RANGE, 3)[:, None].repeat(self._spec.inputs, axis=1)
+            self._inputs = transforms.invert(self._spec.input_transforms, corners)
+        else:
+            shown = np.random.default_rng(0).permutation(len(train))[:SHOWN_CASES]
+            assert train.targets is not None
+            self._inputs = train.inputs[shown]
+            self.targets = transforms.apply(self._spec.target_transforms, train.targets[shown])
+        self._typical = self._typical_case()
+
+    def axis(self, place: int, points: int) -> Axis | None:
+        """None for a column that never varies."""
+        column, inputs = self.table.columns[place], np.flatnonzero(self._owners == place)
+        raw = self._inputs[:, inputs]
+        present = raw[:, -1] == 0 if column.marks_gaps else np.ones(len(raw), bool)
+        if column.categories:
+            codes = np.eye(len(column.categories))[:, -len(column.indicated) :]
+            labels = list(column.categories)
+        elif len(distinct := np.unique(raw[present, 0])) > 2:
+            positions = np.linspace(distinct[0], distinct[-1], points)
+            values = np.pad(positions[:, None], ((0, 0), (0, int(column.marks_gaps))))
+            cases = np.where(present, raw[:, 0], np.nan)
+            return Axis(column.name, inputs, values, positions, [], cases)
+        else:
+            codes, labels = distinct[:, None], [f"{value:g}" for value in distinct]
+        codes = np.pad(codes, ((0, 0), (0, int(column.marks_gaps))))
+        matches = np.array([(raw == code).all(axis=1) for code in codes]).reshape(-1, len(raw))
+        kept = np.sort(np.argsort(-matches.sum(axis=1), kind="stable")[:MOST_CATEGORIES])
+        if len(kept) < 2:
+            return None
+        cases = np.where(matches[kept].any(axis=0), matches[kept].argmax(axis=0), np.nan)
+        positions = np.arange(len(kept), dtype=float)
+        return Axis(column.name, inputs, codes[kept], positions, [labels[k] for k in kept], cases)
+
+    def curve(self, axis: Axis) -> Curve:
+        predictor, scale = self._along(axis, axis.values), output_scale(self.layout, self._spec)
+        own, log_weights = [], []
+        for block in predictor.blocks(self._pool):
+            own.append(own_quantiles(block, 0.5) if predictor.kind == "survival" else block.means)
+            log_weights.append(block.networks.log_weights)
+        draws = transforms.invert(scale, np.concatenate(own).transpose(0, 2, 1))
+        function = _weighted_quantiles(draws, np.concatenate(log_weights))
+        networks = draws[:: -(-len(draws) // OWN_CURVES)]
+        if self.layout.classifies:
+            return Curve(axis, function, networks, None, self.targets)
+        interval = raw_quantiles(predictor, self._pool, INTERVAL, scale) if predictor.kind else None
+        targets = self._moved_targets(axis)
+        shown = None if targets is None else transforms.invert(scale, targets)
+        return Curve(axis, function, networks, interval, shown)
+
+    def probabilities(self, across: Axis, up: Axis) -> Floats:
+        """Points up, by points across, by classes or binary targets."""
+        raw = np.tile(self._typical, (len(up.values), len(across.values), 1))
+        raw[:, :, across.inputs], raw[:, :, up.inputs] = across.values, up.values[:, None]
+        means = average(self._predictor(raw.reshape(-1, raw.shape[2])), self._pool).means
+        return means.reshape(*raw.shape[:2], -1)
+
+    def _typical_case(self) -> Floats:
+        """Each number's median, each column's commonest category, and no gaps."""
+        typical = np.quantile(self._inputs, 0.5, axis=0, method="nearest")
+        for place, column in enumerate(self.table.columns):
+            if column.categories or column.marks_gaps:
+                inputs = np.flatnonzero(self._owners == place)
+                if column.categories and (axis := self.axis(place, 0)):
+                    counts = (axis.cases == axis.positions[:, None]).sum(axis=1)
+                    typical[inputs] = axis.values[counts.argmax()]
+                elif column.marks_gaps:
+                    typical[inputs[-1]] = 0
+        return typical
+
+    def _moved_targets(self, axis: Axis) -> Floats | None:
+        """Partial residuals: each target, less what its other inputs are predicted to add."""
+        model = self.layout.model
+        if self.targets is not None and model is not None and model.kind != "real":
+            uncensored = np.where(self.targets < 0, np.nan, self.targets)
+            return uncensored if len(self.table.columns) == 1 else None
+        if self.targets is None or len(self.table.columns) == 1:
+            return self.targets
+        in_slice = average(self._along(axis, self._inputs[:, axis.inputs]), self._pool).means
+        return self.targets - average(self._predictor(self._inputs), self._pool).means + in_slice
+
+    def _along(self, axis: Axis, values: Floats) -> Predictor:
+        raw = np.tile(self._typical, (len(values), 1))
+        raw[:, axis.inputs] = values
+        return self._predictor(raw)
+
+    def _predictor(self, raw: Floats) -> Predictor:
+        inputs = transforms.apply(self._spec.input_transforms, raw)
+        return Predictor(self.layout, inputs, None, self._precision)
+
+
+def _weighted_quantiles(draws: Floats, log_weights: Floats) -> Floats:
+    order = np.argsort(draws, axis=0)
+    weights = np.exp(log_weights - log_weights.max())
+    passed = np.cumsum(weights[order], axis=0) / weights.sum()
+    places = np.array([(passed < level).sum(axis=0) for level in (INTERVAL[0], 0.5, INTERVAL[1])])
+    return np.take_along_axis(np.take_along_axis(draws, order, axis=0), places, axis=0)

@@ -1,0 +1,1 @@
+"""Predictions from a log's networks: for test cases, committees, grids and raw inputs."""

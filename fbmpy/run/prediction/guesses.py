@@ -1,0 +1,166 @@
+"""The job behind `net-pred`: guesses for test cases from a pool of networks."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from fbmpy.arrays import Floats
+from fbmpy.data import transforms
+from fbmpy.data.cases import Cases
+from fbmpy.errors import UserError
+from fbmpy.log import Log
+from fbmpy.net.layout import Layout
+from fbmpy.predict.average import Average, WeightedMean
+from fbmpy.predict.importance import Importance
+from fbmpy.predict.outputs import Evaluation, Networks, Predictor, component_mask
+from fbmpy.predict.quantiles import own_quantiles, quantiles
+from fbmpy.run.stored.cases import check_same_transforms, load_cases, read_cases, require_data_spec
+from fbmpy.run.stored.network import check_data, load_layout
+from fbmpy.run.stored.selection import LogRange, NetworkPool, open_networks
+from fbmpy.spec.prediction import NEED_NETWORKS, PredictionOptions
+from fbmpy.spec.transform import Transform
+
+LEVELS = {"d": (0.5,), "q": (0.1, 0.9), "Q": (0.01, 0.99)}
+
+
+@dataclass
+class Predictions:
+    """What was asked for, cases first, on the scale that was asked for."""
+
+    kind: str | None  # of the model
+    inputs: Floats
+    targets: Floats | None
+    network_count: int = 0
+    importance: Importance | None = None
+    log_probabilities: Floats | None = None
+    means: Floats | None = None
+    mean_medians: Floats | None = None
+    quantiles: dict[float, Floats] = field(default_factory=dict)
+
+
+def predict_cases(
+    options: PredictionOptions,
+    sources: Sequence[LogRange],
+    case_words: Sequence[str],
+    chain: int | None = None,
+    precision: str | None = None,
+) -> Predictions:
+    """`case_words` name the test cases; without them, the first log's are used."""
+    if not options.has(NEED_NETWORKS) and [span for _, span in sources] == [None]:
+        with Log(sources[0][0]) as log:
+            return _start(log, options, case_words)[0]
+    with open_networks(sources, chain) as pool:
+        result, cases, scale = _start(pool.log, options, case_words)
+        check_same_transforms(rows.log for rows in pool.selections)
+        result.network_count, result.importance = len(pool), _importance(pool)
+        networks = _Components(pool, options.components) if options.components else pool
+        with np.errstate(all="ignore"):  # a diverged network shows as inf or nan
+            predictor = Predictor(pool.layout, cases.inputs, cases.targets, precision)
+            _add_averages(result, options, predictor, networks, scale)
+            _add_quantiles(result, options, predictor, networks, scale)
+        return result
+
+
+def _start(
+    log: Log, options: PredictionOptions, case_words: Sequence[str]
+) -> tuple[Predictions, Cases, Sequence[Transform] | None]:
+    """The cases, and the targets' transformations if results are to be in raw units."""
+    layout, spec = load_layout(log), require_data_spec(log)
+    check_data(layout, spec)
+    cases = read_cases(log, case_words) if case_words else load_cases(log, "test")
+    if cases is None:
+        raise UserError(f"{log.path} has no test cases; name some after a '/'")
+    options.check(layout.kind, cases.targets is not None)
+    scale, targets = spec.target_transforms if options.has("r") else None, cases.targets
+    if scale and targets is not None:
+        targets = transforms.invert(scale, targets)
+    return Predictions(layout.kind, cases.inputs, targets), cases, scale
+
+
+def _importance(pool: NetworkPool) -> Importance | None:
+    annealed = [rows for rows in pool.selections if rows.log_weights().any()]
+    if not annealed:
+        return None
+    if not all(rows.log_weights().all() for rows in pool.selections):
+        raise UserError("the ranges mix the ends of annealing runs with unweighted iterations")
+    return Importance.of(np.concatenate([rows.log_weights() for rows in annealed]))
+
+
+class _Components:
+    """A pool's networks, with only some hidden layers reaching the outputs."""
+
+    def __init__(self, pool: NetworkPool, hidden_layers: Iterable[int]) -> None:
+        self.pool, self.mask = pool, component_mask(pool.layout, hidden_layers)
+
+    def __iter__(self) -> Iterator[Networks]:
+        return (replace(block, weights=block.weights * self.mask) for block in self.pool)
+
+
+def _add_averages(
+    result: Predictions,
+    options: PredictionOptions,
+    predictor: Predictor,
+    networks: Iterable[Networks],
+    scale: Sequence[Transform] | None,
+) -> None:
+    curved = scale if scale and any(transform.log for transform in scale) else None
+    wants_means = options.has("mn") or (options.has("E") and options.has("p"))
+    if curved and wants_means:
+        _check_raw_mean(predictor.layout)
+    average = Average(means=wants_means and not curved, log_probabilities=options.has("p"))
+    raw_means, medians = WeightedMean(), WeightedMean()
+    for block in predictor.blocks(networks):
+        average.add(block)
+        if curved and wants_means:
+            raw_means.add(own_raw_means(block, curved), block.networks.log_weights)
+        if options.has("D"):
+            own = own_quantiles(block, 0.5).transpose(0, 2, 1)
+            medians.add(_unscaled(own, scale), block.networks.log_weights)
+    if wants_means:
+        result.means = raw_means.value if curved else _unscaled(average.means, scale)
+    if options.has("D"):
+        result.mean_medians = medians.value
+    if options.has("p"):
+        result.log_probabilities = average.log_probabilities
+        if scale and predictor.targets is not None:
+            result.log_probabilities += log_jacobians(predictor, scale)
+
+
+def log_jacobians(predictor: Predictor, scale: Sequence[Transform]) -> Floats:
+    """What to add to each case's log probability so that it is in the targets' own units."""
+    assert predictor.targets is not None
+    # A censored time has a probability, not a density, so its units do not matter.
+    density = predictor.targets > 0 if predictor.kind == "survival" else predictor.kind == "real"
+    return (transforms.log_jacobian(scale, predictor.targets) * density).sum(axis=1)
+
+
+def _unscaled(values: Floats, scale: Sequence[Transform] | None) -> Floats:
+    return transforms.invert(scale, values) if scale else values
+
+
+def _check_raw_mean(layout: Layout) -> None:
+    if layout.model and (layout.model.kind != "real" or math.isfinite(layout.noise_alpha)):
+        raise UserError("the mean of a logged target needs Gaussian noise; use the median, 'd'")
+
+
+def own_raw_means(block: Evaluation, scale: Sequence[Transform]) -> Floats:
+    """Networks by cases by targets. A logged target is log-normal, with a mean above its median."""
+    lift = np.array([transform.log / (2 * transform.scale) for transform in scale])
+    variances = block.noise[:, None, :] ** 2 if block.noise.size else 0
+    return transforms.invert(scale, block.outputs.transpose(0, 2, 1) + lift * variances)
+
+
+def _add_quantiles(
+    result: Predictions,
+    options: PredictionOptions,
+    predictor: Predictor,
+    networks: Iterable[Networks],
+    scale: Sequence[Transform] | None,
+) -> None:
+    levels = sorted(level for letter in filter(options.has, LEVELS) for level in LEVELS[letter])
+    if levels:
+        found = quantiles(predictor.layout, predictor.inputs, networks, levels, predictor.precision)
+        # The levels are symmetric, so sorting undoes the reversal by a negative scale.
+        result.quantiles = dict(zip(levels, np.sort(_unscaled(found, scale), axis=0), strict=True))

@@ -1,0 +1,130 @@
+"""The predictive distribution of raw cases, summarised in the targets' own units."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fbmpy.arrays import Floats
+from fbmpy.data import transforms
+from fbmpy.data.cases import Cases
+from fbmpy.errors import UserError
+from fbmpy.net.layout import Layout
+from fbmpy.predict.average import Average, WeightedMean
+from fbmpy.predict.outputs import Evaluation, Networks, Predictor
+from fbmpy.predict.quantiles import quantiles
+from fbmpy.run.prediction.guesses import log_jacobians, own_raw_means
+from fbmpy.spec.data import DataSpec
+from fbmpy.spec.transform import IDENTITY, Transform
+
+
+@dataclass(frozen=True, eq=False)
+class Summary:
+    """Arrays of cases by targets or, under a class model, by classes."""
+
+    mean: Floats  # a probability under a binary or class model
+    function_sd: Floats  # of the networks' means: what more training cases would reduce
+    noise_sd: Floats  # of a target, given the network
+    quantiles: Floats  # levels by cases by targets, noise included
+    log_probabilities: Floats | None  # of each case's targets, if those were given
+
+    @property
+    def sd(self) -> Floats:
+        return np.hypot(self.function_sd, self.noise_sd)
+
+
+def output_scale(layout: Layout, spec: DataSpec) -> Sequence[Transform]:
+    """The transformation of each column of a prediction. Probabilities have none."""
+    return (IDENTITY,) * layout.net.sizes[-1] if layout.classifies else spec.target_transforms
+
+
+@np.errstate(all="ignore")  # a diverged network shows as inf or nan
+def summarise(
+    layout: Layout,
+    spec: DataSpec,
+    raw: Cases,
+    networks: Iterable[Networks],
+    levels: Sequence[float] = (),
+    precision: str | None = None,
+) -> Summary:
+    """`networks` is read once, and several more times for quantiles."""
+    cases, scale = raw.transformed(spec), output_scale(layout, spec)
+    scored = cases.targets is not None and layout.model is not None
+    predictor = Predictor(layout, cases.inputs, cases.targets if scored else None, precision)
+    average = Average(log_probabilities=scored, variances=True)
+    logged = np.array([transform.log for transform in scale])
+    log_normal = _LogNormalMoments(scale)
+    for block in predictor.blocks(networks):
+        average.add(block)
+        if logged.any():
+            log_normal.add(block)
+    units = 1 / np.abs([transform.scale for transform in scale])
+    moments = [
+        transforms.invert(scale, average.means),
+        np.sqrt(average.function_variances) * units,
+        np.sqrt(average.noise_variances) * units,
+    ]
+    if logged.any():
+        moments = list(np.where(logged, log_normal.moments(), moments))
+    mean, function_sd, noise_sd = moments
+    found = raw_quantiles(predictor, networks, levels, scale)
+    log_probabilities = None
+    if scored:
+        log_probabilities = average.log_probabilities
+        log_probabilities += log_jacobians(predictor, spec.target_transforms)
+    return Summary(mean, function_sd, noise_sd, found, log_probabilities)
+
+
+def raw_quantiles(
+    predictor: Predictor,
+    networks: Iterable[Networks],
+    levels: Sequence[float],
+    scale: Sequence[Transform],
+) -> Floats:
+    """Levels by cases by targets."""
+    layout, inputs = predictor.layout, predictor.inputs
+    if not len(levels):
+        return np.empty((0, len(inputs), len(scale)))
+    if layout.classifies:
+        raise UserError("classes have no order, and so no quantiles")
+    if outside := [level for level in levels if not 0 < level < 1]:
+        raise UserError(f"a quantile's level must lie between 0 and 1, not {outside[0]:g}")
+    found = quantiles(layout, inputs, networks, levels, predictor.precision)
+    if any(reversing := [transform.scale < 0 for transform in scale]):
+        opposite = [1 - level for level in levels]
+        mirrored = quantiles(layout, inputs, networks, opposite, predictor.precision)
+        found = np.where(reversing, mirrored, found)
+    return transforms.invert(scale, found)
+
+
+def network_means(block: Evaluation, scale: Sequence[Transform]) -> Floats:
+    """Each network's expected targets or class probabilities: networks by cases by columns."""
+    means = transforms.invert(scale, block.means.transpose(0, 2, 1))
+    if not any(logged := [transform.log for transform in scale]):
+        return means
+    return np.where(logged, own_raw_means(block, scale) * _existence(block.layout), means)
+
+
+def _existence(layout: Layout) -> float:
+    """1 if the exponential of a target is log-normal. Under t noise it has no moments."""
+    is_real = layout.kind in (None, "real")
+    return 1.0 if is_real and math.isinf(layout.noise_alpha) else math.nan
+
+
+class _LogNormalMoments:
+    """The moments of targets whose logarithms were modelled."""
+
+    def __init__(self, scale: Sequence[Transform]) -> None:
+        self._scale, self._sums = scale, WeightedMean()
+
+    def add(self, block: Evaluation) -> None:
+        means = network_means(block, self._scale)
+        scales = np.array([transform.scale for transform in self._scale])
+        spread = np.expm1((block.noise[:, None, :] / scales) ** 2) if block.noise.size else 0
+        terms = np.stack([means, means**2, means**2 * spread], axis=1)
+        self._sums.add(terms, block.networks.log_weights)
+
+    def moments(self) -> list[Floats]:
+        mean, square, noise = self._sums.value
+        return [mean, np.sqrt(np.maximum(square - mean**2, 0)), np.sqrt(noise)]

@@ -1,0 +1,1 @@
+"""Markov chains on a log: the samplers, their targets, and net-mc's job."""

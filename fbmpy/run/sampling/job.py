@@ -1,0 +1,114 @@
+"""Continue a log's Markov chains, and start new ones."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fbmpy.engines.precision import resolve_precision
+from fbmpy.errors import UserError
+from fbmpy.log import Log, LogWriter, Row
+from fbmpy.log.format import MAX_CHAINS
+from fbmpy.run.jobs import Work, run_tasks
+from fbmpy.run.sampling.auto import TUNED_BY_SIGMA
+from fbmpy.run.sampling.chains import Chains
+from fbmpy.run.sampling.moves import MOVES_WITH_MOMENTUM
+from fbmpy.run.sampling.targets import load_observations
+from fbmpy.run.stored.network import load_layout
+from fbmpy.run.stored.recipes import check_operations, load_schedule, load_stages
+from fbmpy.run.stored.seeds import load_seed
+from fbmpy.spec.sampling import Sampling
+
+
+@dataclass
+class Outcome:
+    finished: bool = True  # false if the deadline came first
+    rows: int = 0  # saved by this run, in all chains
+    all_rejected: int = 0  # rows in which every proposal was rejected
+
+
+def run_chains(
+    writer: LogWriter,
+    sampling: Sampling,
+    chains: int | None = None,
+    *,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    precision: str | None = None,
+    device: str = "cpu",
+    deadline: float | None = None,
+    label: str = "Sampling",
+) -> Outcome:
+    """Run the first `chains` chains, by default all that the log has.
+
+    `deadline` is a time.monotonic() value.
+    """
+    log = writer.log
+    count = chains or len(log.chains)
+    if count > MAX_CHAINS:
+        raise UserError(f"{count:,} chains are over the limit of {MAX_CHAINS}")
+    work = _load_work(log, sampling, resolve_precision(precision), device)
+    lasts = {chain.index: chain.row(-1) for chain in log.chains[:count] if len(chain)}
+    starts = {n: lasts.get(n) for n in range(count) if not work.is_finished(lasts.get(n))}
+
+    like = {"weights": np.zeros(work.layout.weight_count), "sigmas": work.layout.sigma_width}
+    if not work.stages[-1][1].names.isdisjoint(MOVES_WITH_MOMENTUM):
+        like["momentum"] = like["weights"]
+    if "auto" in work.stages[-1][1].names:
+        like |= dict.fromkeys(TUNED_BY_SIGMA, like["sigmas"])
+    planned = {n: sampling.rows_after(work.reached(last)) or 0 for n, last in starts.items()}
+    for number, rows in planned.items():
+        writer.reserve(number, max(rows, 1), like)
+
+    outcome = Outcome()
+
+    def append(task: int, row: Row) -> None:
+        writer.append(row.pop("chain", task), row)
+        outcome.rows += 1
+        outcome.all_rejected += row.get("rejection_rate") == 1
+
+    tasks: Work = work
+    if device == "gpu" and scheduler is None and starts:
+        from fbmpy.run.sampling.batched_chains import BatchedChains
+
+        tasks, starts = BatchedChains(work, starts), {0: None}
+    outcome.finished = run_tasks(
+        tasks,
+        starts,
+        append,
+        writer,
+        jobs=jobs,
+        scheduler=scheduler,
+        progress=(label, sum(planned.values()) or None),
+        deadline=deadline,
+    )
+    return outcome
+
+
+def _load_work(log: Log, sampling: Sampling, precision: str, device: str) -> Chains:
+    layout, stages, schedule = load_layout(log), load_stages(log), load_schedule(log)
+    latest = stages[-1][1]
+    check_operations(latest, layout)
+    if "AIS" in latest.names and schedule is None:
+        raise UserError(f"AIS needs a schedule, and {log.path} has none; see mc-temp-sched")
+    if "auto" in latest.names and sampling.decay is not None:
+        raise UserError("auto takes no decay or temperature; choose operations with mc-spec")
+    return Chains(
+        layout,
+        load_observations(log, layout),
+        load_seed(log),
+        stages,
+        schedule.inverse_temperatures if schedule else [1.0],
+        _find_origin(log),
+        sampling,
+        precision,
+        device,
+    )
+
+
+def _find_origin(log: Log) -> Row | None:
+    """The first chain's last row that no sampler made."""
+    chain = log.chains[0]
+    if "sampler" not in chain.names:
+        return chain.row(-1) if len(chain) else None
+    unsampled = np.flatnonzero(chain.read("sampler") == 0)
+    return chain.row(int(unsampled[-1])) if len(unsampled) else None

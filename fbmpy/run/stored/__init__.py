@@ -1,0 +1,1 @@
+"""A log's specifications, cases and rows, as the objects that jobs work with."""

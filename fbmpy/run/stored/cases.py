@@ -1,0 +1,100 @@
+"""A log's data: loading its copy, and reading other cases in the same way."""
+
+import os
+from collections.abc import Iterable, Sequence
+from typing import Literal
+from weakref import WeakSet
+
+from fbmpy.data.cases import Cases
+from fbmpy.data.fingerprint import fingerprint
+from fbmpy.errors import UserError, note
+from fbmpy.log import Log
+from fbmpy.run.stored.network import load_model
+from fbmpy.spec.data import DataSpec
+
+Part = Literal["train", "test"]
+
+_checked_for_changes: WeakSet[Log] = WeakSet()
+
+
+def load_data_spec(log: Log) -> DataSpec | None:
+    """The data specification, with each `@` resolved."""
+    stored = log.spec("data")
+    return None if stored is None else DataSpec.from_json(stored)
+
+
+def require_data_spec(log: Log) -> DataSpec:
+    spec = load_data_spec(log)
+    if spec is None:
+        raise UserError(f"{log.path} has no data specification; give one with data-spec")
+    return spec
+
+
+def check_same_transforms(logs: Iterable[Log]) -> None:
+    """Networks can be averaged only if they see the first log's cases as its own networks do."""
+    first, *others = dict.fromkeys(logs)
+    spec = require_data_spec(first)
+    for log in others:
+        other = load_data_spec(log) or spec
+        same_inputs = other.input_transforms == spec.input_transforms
+        if not same_inputs or other.target_transforms != spec.target_transforms:
+            raise UserError(f"{log.path} and {first.path} transform their data differently")
+
+
+def load_cases(log: Log, part: Part) -> Cases | None:
+    """The transformed training or test cases, if the log has them."""
+    spec, raw = load_data_spec(log), load_raw_cases(log, part)
+    return None if spec is None or raw is None else raw.transformed(spec)
+
+
+def load_raw_cases(log: Log, part: Part) -> Cases | None:
+    """The stored copy as the files had it; after `data-spec -n`, the files themselves."""
+    spec = load_data_spec(log)
+    if spec is None:
+        return None
+    if not spec.copied:
+        if any(source.is_command for source in spec.all_sources()):
+            raise UserError(f"{log.path}: a stored %command is never run; run data-spec again")
+        words = spec.train_words if part == "train" else spec.test_words
+        return read_raw_cases(log, words) if words else None
+    _note_changed_files(log)
+    inputs = log.array(f"{part}/inputs")
+    return None if inputs is None else Cases(inputs, log.array(f"{part}/targets"))
+
+
+def read_cases(log: Log, words: Sequence[str]) -> Cases:
+    """Cases from the typed sources `INPUTS [TARGETS]`, with the log's transformations."""
+    return read_raw_cases(log, words).transformed(require_data_spec(log))
+
+
+def read_raw_cases(log: Log, words: Sequence[str]) -> Cases:
+    """Cases from typed sources, checked against the log's specification but not transformed."""
+    from fbmpy.data.sources import read_sources
+
+    spec = require_data_spec(log)
+    cases = read_sources(*spec.sources(words))
+    cases.check(spec, is_survival(log))
+    return cases.raw
+
+
+def _note_changed_files(log: Log) -> None:
+    if log in _checked_for_changes:
+        return
+    _checked_for_changes.add(log)
+    for relative, then in (log.spec("data") or {}).get("files", {}).items():
+        path = os.path.normpath(os.path.join(log_folder(log), relative))
+        if then and fingerprint(path) not in (then, None):
+            note(
+                f"{os.path.relpath(path)} has changed since data-spec; "
+                f"using the copy stored in {log.path}"
+            )
+
+
+def log_folder(log: Log) -> str:
+    """Where the stored paths of data files start, so that they can move with the log."""
+    return os.path.dirname(os.path.abspath(log.path))
+
+
+def is_survival(log: Log) -> bool:
+    model = load_model(log)
+    return model is not None and model.kind == "survival"

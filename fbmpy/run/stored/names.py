@@ -1,0 +1,58 @@
+"""What to call any log's inputs, targets and classes: net-fit's names, or else numbers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fbmpy.data import transforms
+from fbmpy.log import Log
+from fbmpy.net.layout import Layout
+from fbmpy.run.stored.cases import load_data_spec
+from fbmpy.run.stored.network import data_sizes
+from fbmpy.spec.table import Column, TableSpec
+
+
+@dataclass(frozen=True)
+class Names:
+    table: TableSpec  # without net-fit, a column of numbers for each input
+    inputs: list[str]  # of a case
+    targets: list[str]
+    classes: list[str]  # none unless the model is binary or class
+    input_units: list[str]  # time comes first among these if the hazard is piecewise
+    output_units: list[str]
+
+    @property
+    def is_binary(self) -> bool:
+        """Whether each output is a target's probability of being in the second class."""
+        return bool(self.classes) and self.output_units != self.classes
+
+
+def load_table_spec(log: Log) -> TableSpec | None:
+    """None unless net-fit made the log."""
+    stored = log.spec("table")
+    return None if stored is None else TableSpec.from_json(stored)
+
+
+def load_names(log: Log, layout: Layout) -> Names:
+    (input_count, target_count), kind = data_sizes(layout), layout.kind
+    class_count = {"binary": 2, "class": layout.net.sizes[-1]}.get(kind or "", 0)
+    table = load_table_spec(log) or TableSpec(
+        tuple(Column(f"input {number + 1}") for number in range(input_count)),
+        "target",
+        _class_numbers(log, class_count),
+    )
+    inputs, classes, targets = table.input_names(), list(table.labels), [table.target]
+    if target_count > 1:
+        targets = [f"{table.target} {number + 1}" for number in range(target_count)]
+    time = ["time"] * (layout.net.sizes[0] - input_count)
+    return Names(
+        table, inputs, targets, classes, time + inputs, classes if kind == "class" else targets
+    )
+
+
+def _class_numbers(log: Log, count: int) -> tuple[str, ...]:
+    """As the data file has them, before any shift."""
+    numbers, spec = np.arange(count, dtype=float)[:, None], load_data_spec(log)
+    if spec is not None and spec.targets == 1:
+        numbers = transforms.invert(spec.target_transforms, numbers)
+    return tuple(f"{number:.10g}" for number in numbers[:, 0])

@@ -1,0 +1,1 @@
+"""The optimisers' jobs: net-gd, aleco-train and ebl-train."""

@@ -1,0 +1,88 @@
+"""net-gd's job: gradient descent from a log's last network."""
+
+import itertools
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from fbmpy.arrays import Floats
+from fbmpy.engines.precision import resolve_precision
+from fbmpy.errors import UserError, note
+from fbmpy.log import LogWriter, Row
+from fbmpy.net.layout import Layout
+from fbmpy.net.priors import fixed_sigmas
+from fbmpy.run.jobs import run_tasks
+from fbmpy.run.stored.seeds import iteration_generator, load_seed
+from fbmpy.run.stored.timing import cpu_seconds
+from fbmpy.run.training.cases import load_training
+from fbmpy.spec.descent import DescentSpec
+from fbmpy.train.descent import START_RANGE, Descent, differential_groups, weight_stepsizes
+
+
+@dataclass(frozen=True, eq=False)
+class DescentWork:
+    layout: Layout
+    spec: DescentSpec
+    inputs: Floats
+    targets: Floats
+    precision: str
+
+    def rows(self, task: int, last: Row | None, threads: int) -> Iterator[Row]:
+        assert last is not None
+        spec, sigmas, row = self.spec, last["sigmas"], last
+        weights, gradient = np.array(last["weights"]), last.get("pass_gradient")
+        descent = Descent(
+            self.layout, spec, self.inputs, self.targets, sigmas, self.precision, threads
+        )
+        clock = time.process_time() - last["cpu_seconds"]
+        for saved in itertools.count(spec.next_saved(last["iteration"]), spec.save_every):
+            if spec.is_over(row["iteration"], row["cpu_seconds"]):
+                return
+            with np.errstate(all="ignore"):
+                for _ in range(saved - row["iteration"]):
+                    gradient = descent.iterate(weights, gradient)
+            if not np.isfinite(weights).all():
+                raise UserError(
+                    f"the weights overflowed by iteration {saved}; use a smaller step size"
+                )
+            row = {"iteration": saved, "weights": weights.copy(), "sigmas": sigmas, "epochs": saved}
+            row["cpu_seconds"] = time.process_time() - clock
+            if spec.differential and spec.method == "online":
+                row["pass_gradient"] = gradient
+            yield row
+
+
+def descend(path: str, spec: DescentSpec, precision: str | None, jobs: int | None) -> None:
+    with LogWriter(path) as writer:
+        layout, inputs, targets = load_training(writer.log)
+        if layout.model is None:
+            raise UserError(f"{path} has no data model; give one with model-spec")
+        weight_stepsizes(layout, spec), differential_groups(layout, spec)  # refuse before starting
+        start = _start(writer, layout)
+        if spec.is_over(start["iteration"], start["cpu_seconds"]):
+            note(f"{path} already goes up to iteration {start['iteration']}: nothing more to save.")
+            return
+        if count := spec.rows_after(start["iteration"]):
+            writer.reserve(0, count, start | {"epochs": 0})
+        work = DescentWork(layout, spec, inputs, targets, resolve_precision(precision))
+        progress = "iterations saved", count
+        run_tasks(work, {0: start}, writer.append, writer, jobs=jobs, progress=progress)
+
+
+def _start(writer: LogWriter, layout: Layout) -> Row:
+    """As in FBM, a run takes up only the last network, not the last pass's gradient."""
+    chain = writer.log.chains[0]
+    if len(chain):
+        last = chain.row(-1)
+    else:
+        generator = iteration_generator(load_seed(writer.log), 0, 0)
+        weights = generator.uniform(-START_RANGE, START_RANGE, layout.weight_count)
+        last = {"iteration": 0, "weights": weights, "sigmas": fixed_sigmas(layout)}
+    return {
+        "iteration": int(last["iteration"]),
+        "weights": last["weights"],
+        "sigmas": last["sigmas"],
+        "cpu_seconds": cpu_seconds(last),
+    }
