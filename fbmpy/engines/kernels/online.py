@@ -78,17 +78,18 @@ def _backward(plan: Pass) -> None:
 
 
 @export
-def descend(plan: Pass, weights: Doubles, rates: Doubles, shift: Doubles, total: Doubles) -> None:
-    """Step against each case's gradient plus `shift`, and add all those directions to `total`."""
-    count = plan.network.weight_count
+def descend(plan: Pass, weights: Doubles, rates: Doubles, shift: Doubles, summed: Doubles) -> None:
+    """Step against each case's gradient plus `shift`, and add all those directions to `summed`."""
+    count, rounded, gradient = plan.network.weight_count, plan.weights, plan.gradient
+    for index in range(count):
+        rounded[index] = weights[index]
     for case in range(plan.case_count):
-        for index in range(count):
-            plan.weights[index], plan.gradient[index] = weights[index], 0.0
         for row in range(plan.case_starts[case], plan.case_starts[case + 1]):
             _forward(plan, row)
             _set_output_slopes(plan, row)
             _backward(plan)
         for index in range(count):
-            slope = plan.gradient[index] + shift[index]
-            weights[index] -= rates[index] * slope
-            total[index] += slope
+            slope = gradient[index] + shift[index]
+            weight = weights[index] - rates[index] * slope
+            weights[index], rounded[index], gradient[index] = weight, weight, 0.0
+            summed[index] += slope
