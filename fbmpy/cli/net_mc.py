@@ -68,6 +68,8 @@ def command(
         if outcome.rows and writer.log.spec("data") is None:
             note(f"{path} has no data-spec, so these are draws from the prior.")
     if not outcome.rows:
-        note(f"{path} has nothing more to save up to {rest[0]}")
+        first = writer.log.chains[0]
+        reached = f"; its last iteration is {first.row(-1)['iteration']}" if len(first) else ""
+        note(f"{path} has nothing more to save up to {rest[0]}{reached}")
     elif outcome.all_rejected == outcome.rows >= STUCK_ROWS:
         note("Warning: every proposal was rejected; try a smaller step size in mc-spec")

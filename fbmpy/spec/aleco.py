@@ -1,12 +1,12 @@
 """How ALECO-2 trains a network, and when it stops."""
 
-import math
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from fbmpy.errors import UserError
 
 MAX_MEMBERS = 1_000_000
+MAX_STEP = 1e6  # far longer ones would overflow the weights
 
 
 @dataclass(frozen=True)
@@ -24,8 +24,8 @@ class AlecoSpec:
     stratified: bool = False
 
     def __post_init__(self) -> None:
-        if not 0 < self.step < math.inf:
-            raise UserError(f"--step must be a positive number, not {self.step:g}")
+        if not 0 < self.step <= MAX_STEP:
+            raise UserError(f"--step must be above 0 and at most {MAX_STEP:g}, not {self.step:g}")
         fractions = {"xi": self.xi, "until-accuracy": self.until_accuracy, "subset": self.subset}
         for option, value in fractions.items():
             if value is not None and not 0 < value <= 1:

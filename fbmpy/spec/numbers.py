@@ -5,9 +5,10 @@ import re
 
 from fbmpy.errors import UserError
 
-MAX_SEED = 10**18 - 1
+MAX_DIGITS = 18  # of a whole number, which then fits 64 bits
+MAX_SEED = 10**MAX_DIGITS - 1
 
-_WHOLE = re.compile(r"[+-]?[0-9]{1,18}")
+_WHOLE = re.compile(rf"[+-]?[0-9]{{1,{MAX_DIGITS}}}")
 _REAL = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
 
 
@@ -20,6 +21,8 @@ def is_real(word: str) -> bool:
 
 
 def parse_whole(word: str, what: str, low: int = 0, high: int | None = None) -> int:
+    if high is None and word.isdecimal() and len(word) > MAX_DIGITS:
+        raise UserError(f"{what} is too large: '{word}' has over {MAX_DIGITS} digits")
     if not is_whole(word) or int(word) < low or (high is not None and int(word) > high):
         bounds = f"of at least {low}" if high is None else f"from {low} to {high:,}"
         raise UserError(f"{what} must be a whole number {bounds}, not '{word}'")

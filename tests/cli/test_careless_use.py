@@ -32,3 +32,23 @@ def test_closed_streams_act_as_the_null_device(cli, shell):
     regression_log(cli, "log")
     assert not shell("net-gen log 1 <&- >&-; net-mc log 3 2>&-").stderr
     assert cli("log-last log").out.split()[-1] == "3"
+
+
+def test_a_huge_number_is_called_too_large(cli):
+    regression_log(cli, "log")
+    assert "too large" in cli.refused(f"net-mc log {10**18}")
+    assert "at most" in cli.refused("aleco-train log --step 1e308")
+
+
+def test_net_mc_says_how_far_a_trainer_has_taken_the_log(cli):
+    regression_log(cli, "log")
+    assert "its last iteration is 7" in cli("aleco-train log 7", "net-mc log 5").err
+
+
+def test_a_chain_left_in_mid_anneal_draws_a_warning_whose_advice_works(cli):
+    regression_log(cli, "log")
+    moves = "heatbath hybrid 2 0.1"
+    assert not cli("mc-temp-sched log 0.1 0.5", f"mc-spec log AIS {moves}", "net-mc log 4").err
+    assert "log-copy -b" in cli(f"mc-spec log {moves}", "net-mc log 5").err
+    assert not cli("log-copy -b log 5 new", "net-mc new 6").err
+    assert float(cli("net-tbl i new 6:").out) == 1

@@ -1,11 +1,12 @@
 """Continue a log's Markov chains, and start new ones."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from fbmpy.engines.precision import resolve_precision
-from fbmpy.errors import UserError
+from fbmpy.errors import UserError, note
 from fbmpy.log import Log, LogWriter, Row
 from fbmpy.log.format import MAX_CHAINS
 from fbmpy.run.jobs import Work, run_tasks
@@ -49,6 +50,12 @@ def run_chains(
     work = _load_work(log, sampling, resolve_precision(precision), device)
     lasts = {chain.index: chain.row(-1) for chain in log.chains[:count] if len(chain)}
     starts = {n: lasts.get(n) for n in range(count) if not work.is_finished(lasts.get(n))}
+    annealed = any(not math.isnan(last.get("log_weight", math.nan)) for last in lasts.values())
+    if annealed and work.stages[-1][1].names.isdisjoint({"AIS", "auto"}):
+        note(
+            "Warning: as in FBM, the chain keeps the temperature and importance weight that AIS "
+            "left; to sample the posterior, go on from log-copy -b"
+        )
 
     like = {"weights": np.zeros(work.layout.weight_count), "sigmas": work.layout.sigma_width}
     if not work.stages[-1][1].names.isdisjoint(MOVES_WITH_MOMENTUM):

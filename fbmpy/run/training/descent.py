@@ -45,7 +45,8 @@ class DescentWork:
                     gradient = descent.iterate(weights, gradient)
             if not np.isfinite(weights).all():
                 raise UserError(
-                    f"the weights overflowed by iteration {saved}; use a smaller step size"
+                    f"the weights overflowed by iteration {saved}; use a smaller step size, "
+                    "in a new log or a log-copy of the iterations before they grew"
                 )
             row = {"iteration": saved, "weights": weights.copy(), "sigmas": sigmas, "epochs": saved}
             row["cpu_seconds"] = time.process_time() - clock
