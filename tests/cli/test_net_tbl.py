@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from fbmpy.run.inspection import quantities
-from fbmpy.run.stored import selection as networks
+from fbmpy.run.stored import selection
 from tests.support.predictions import add_constant_networks, regression_log, table
 
 
@@ -94,7 +94,7 @@ def test_results_do_not_depend_on_the_size_of_blocks(cli, monkeypatch):
     regression_log(cli)
     cli("net-gen log 20")
     whole = cli("net-tbl tLh1@aEU log %3").out
-    monkeypatch.setattr(networks, "READ_VALUES", 70)
+    monkeypatch.setattr(selection, "READ_VALUES", 70)
     monkeypatch.setattr("fbmpy.predict.outputs.BLOCK_VALUES", 5)
     assert cli("net-tbl tLh1@aEU log %3").out == whole
 
