@@ -10,8 +10,7 @@ import pytest
 
 from fbmpy.data.training_set import read_training_set
 from fbmpy.log import Log
-from fbmpy.run.fitting import job as fitting
-from fbmpy.run.fitting import plan as fit_plan
+from fbmpy.run.fitting import job, plan
 from tests.support.logs import plain_chains
 from tests.support.tables import NOISE, houses, write_table
 from tests.support.waiting import PATIENCE, running, wait_until
@@ -94,7 +93,7 @@ def test_a_fit_cut_short_in_its_warm_up_says_so_and_still_predicts(cli):
 
 @pytest.mark.parametrize("target", ["price", "town"])
 def test_many_cases_and_little_time_still_give_a_useful_fit(cli, target):
-    write_table("many.csv", houses(fit_plan.MANY_CASES, 3)[0])
+    write_table("many.csv", houses(plan.MANY_CASES, 3)[0])
     out = cli(f"net-fit many.csv log --target {target} --hidden 8 --minutes 1e-9 --jobs 1").out
     assert "mini-batch updates" in out
     scores = json.loads(cli("net-apply log houses.csv --score").out)
@@ -153,9 +152,9 @@ def test_the_table_is_not_taken_for_the_log(cli):
 
 def test_the_plan_spends_more_time_on_longer_trajectories_then_on_more_warm_up():
     training = read_training_set("houses.csv", "price")
-    short, usual, long = (fit_plan.plan_fit(training, None, each, 2) for each in (0.02, 0.2, 60))
-    assert short.steps < usual.steps <= long.steps == fit_plan.MOST_STEPS
-    assert short.warmup <= usual.warmup < long.warmup == fit_plan.LONGEST_WARMUP
+    short, usual, long = (plan.plan_fit(training, None, each, 2) for each in (0.02, 0.2, 60))
+    assert short.steps < usual.steps <= long.steps == plan.MOST_STEPS
+    assert short.warmup <= usual.warmup < long.warmup == plan.LONGEST_WARMUP
     assert (short.chains, long.chains) == (2, 4)
     assert short.warmup / short.affordable == pytest.approx(0.4, abs=0.01)
 
@@ -163,7 +162,7 @@ def test_the_plan_spends_more_time_on_longer_trajectories_then_on_more_warm_up()
 @pytest.mark.parametrize("last", [1, 1001, 123_457, 10**7 + 1])
 def test_rounds_end_at_the_budget_and_keep_the_log_small(last):
     reached = rows = 0
-    for sampling in fitting._rounds(min(1000, last // 3), last):
+    for sampling in job._rounds(min(1000, last // 3), last):
         rows, reached = rows + sampling.rows_after(reached), sampling.iteration
         assert reached % sampling.save_every == 0
     assert reached == last

@@ -146,6 +146,13 @@ def test_killing_the_submitter_leaves_a_log_that_resumes(cli, cluster):
     assert_same_rows("here", "start")
 
 
+def test_net_fit_makes_the_same_draws_as_it_does_locally(cluster, cli):
+    write_table("houses.csv", houses(40, 1)[0])
+    line = "net-fit houses.csv {} --target price --hidden 2 --iterations 6 --chains 2"
+    cli(line.format("local"), line.format("remote") + f" --scheduler {cluster.address}")
+    assert_same_rows("local", "remote")
+
+
 def test_killing_a_worker_loses_nothing(cluster):
     run_and_then(cluster.workers[0].kill, Walk(60, 0.01), cluster.address)
     assert cluster.workers[0].wait() == -9
@@ -161,10 +168,3 @@ def test_losing_the_scheduler_leaves_a_log_that_resumes(cluster, monkeypatch):
     length = max(map(len, column("log", "iteration"))) + 2
     walk("log", Walk(length), 2, jobs=1)
     assert length > 10 and column("log", "weights") == expected_weights(length, 2)
-
-
-def test_net_fit_makes_the_same_draws_as_it_does_locally(cluster, cli):
-    write_table("houses.csv", houses(40, 1)[0])
-    line = "net-fit houses.csv {} --target price --hidden 2 --iterations 6 --chains 2"
-    cli(line.format("local"), line.format("remote") + f" --scheduler {cluster.address}")
-    assert_same_rows("local", "remote")
