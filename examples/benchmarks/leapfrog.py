@@ -141,9 +141,8 @@ def main():
     one_core()
     peak = sgemm_peak()
     print(f"{describe_machine()}; sgemm peak {peak / 1e9:.0f} GFLOP/s; microseconds a step\n")
-    print(
-        "| Network | Cases | fbmpy | FBM | JAX | At the peak | Against FBM | Against JAX | Threads |"
-    )
+    ratio_names = "Against FBM | Against JAX | Threads"
+    print(f"| Network | Cases | fbmpy | FBM | JAX | At the peak | {ratio_names} |")
     print("| --- " + "| ---: " * 8 + "|")
     for name in arguments.rows or ROWS:
         row = ROWS[name]

@@ -27,18 +27,19 @@ class OnlineDescent:
         engine = Engine(layout, rows.inputs[:1], rows.targets[:1], precision=precision)
         engine.noise[:] = noise if len(noise) else 1
         stages, runs = _tables(layout)
-        real = REAL_TYPES[engine.precision]
-        room = stages[-1, 1] + stages[-1, 2] + int(engine.kernels.vector_width())
+        real, width = REAL_TYPES[engine.precision], int(engine.kernels.vector_width())
+        unit_room, weight_room = stages[-1, 1] + stages[-1, 2] + width, layout.weight_count + width
         self._kernels = load_kernels("online", engine.precision)
         self._plan = Pass(
             network=engine.network,
             stages=stages,
             stage_count=len(stages),
             runs=runs,
-            values=np.ones(room, real),
-            slopes=np.zeros(room, real),
-            weights=np.ones(layout.weight_count + 1, real),
-            gradient=np.zeros(layout.weight_count + 1, real),
+            lane_numbers=np.arange(width, dtype=real),
+            values=np.ones(unit_room, real),
+            slopes=np.zeros(unit_room, real),
+            weights=np.ones(weight_room, real),
+            gradient=np.zeros(weight_room, real),
             inputs=np.array(rows.inputs, real, order="C"),
             targets=np.array(rows.targets, real, order="C"),
             case_starts=np.concatenate([[0], np.cumsum(counts)]),

@@ -12,12 +12,13 @@ class Pass(Struct):
     stages: Indexes
     stage_count: int
     runs: Indexes
+    lane_numbers: Reals  # 0, 1, 2, ...
 
     # A number for each unit of program.py, and then a vector of room to run over.
     values: Reals
     slopes: Reals
 
-    # A number for each weight, and then one for the connections that are fixed at 1.
+    # A number for each weight, one for the connections that are fixed at 1, and that room.
     weights: Reals
     gradient: Reals
 

@@ -159,7 +159,7 @@ def test_a_damaged_row_is_named_even_if_it_is_the_first(read, row, column, probl
         ('1,2,3\n4,"5,6\n7,8,9\n', "line 2: a quotation mark"),
         (b"\x89HDF\r\n\x1a\n\0\0\0", "not text"),
         (b"PK\x03\x04 and no more", "not a readable .xlsx"),
-        (gzip.compress(BODY.encode() * 99)[:-12], "cut short"),
+        (gzip.compress(BODY.encode() * 99, mtime=0)[:-12], "cut short"),
     ],
 )
 def test_ambiguous_and_broken_files_get_a_message(read, content, message):

@@ -3,11 +3,11 @@
 With one case at a time, vectors run along a layer's units instead of along the cases.
 """
 
-from fbmpy.engines.kernels.activations import activate, chain_rule
+from fbmpy.engines.kernels.activations import IDENTITY, activate, chain_rule
 from fbmpy.engines.kernels.losses import score
 from fbmpy.engines.native.language import export, inline
 from fbmpy.engines.native.structs import Doubles, Reals
-from fbmpy.engines.native.vectors import WIDE, broadcast, store
+from fbmpy.engines.native.vectors import LANES, WIDE, broadcast, load_narrow, select, store, total
 from fbmpy.engines.online_struct import RUN_FIELDS, STAGE_FIELDS, Pass
 
 
@@ -25,6 +25,24 @@ def _add_dot(target: Reals, left: Reals, right: Reals, length: int) -> None:
     target[0] = result
 
 
+# Going forward each step waits for the last, so a masked vector beats a scalar remainder.
+@inline
+def _fan_out(plan: Pass, units: Reals, source: float, weights: Reals, length: int) -> None:
+    lanes = load_narrow(plan.lane_numbers, 0)
+    for k in range(0, length, LANES):
+        added = select(lanes < length - k, load_narrow(weights, k) * source, 0.0)
+        store(units, k, load_narrow(units, k) + added)
+
+
+@inline
+def _fan_in(plan: Pass, unit: Reals, sources: Reals, weights: Reals, length: int) -> None:
+    lanes = load_narrow(plan.lane_numbers, 0)
+    sums = lanes * 0.0
+    for k in range(0, length, LANES):
+        sums += select(lanes < length - k, load_narrow(weights, k) * load_narrow(sources, k), 0.0)
+    unit[0] += total(sums)
+
+
 @inline
 def _forward(plan: Pass, row: int) -> None:
     values, inputs = plan.values, plan.network.input_count
@@ -39,10 +57,11 @@ def _forward(plan: Pass, row: int) -> None:
             run = plan.runs + place * RUN_FIELDS
             sources, units, weights = values + run[0], values + run[1], plan.weights + run[2]
             if stage[3]:
-                _add_dot(units, weights, sources, run[3])
+                _fan_in(plan, units, sources, weights, run[3])
             else:
-                _add_multiple(units, sources[0], weights, run[3])
-        activate(stage[0], values + stage[1], 1, 0, stage[2])
+                _fan_out(plan, units, sources[0], weights, run[3])
+        if stage[0] != IDENTITY:
+            activate(stage[0], values + stage[1], 1, 0, stage[2])
 
 
 @inline
@@ -62,7 +81,8 @@ def _backward(plan: Pass) -> None:
     values, slopes, first_computed = plan.values, plan.slopes, plan.stages[1]
     for number in range(plan.stage_count - 1, -1, -1):
         stage = plan.stages + number * STAGE_FIELDS
-        chain_rule(stage[0], values + stage[1], slopes + stage[1], 1, 0, stage[2])
+        if stage[0] != IDENTITY:
+            chain_rule(stage[0], values + stage[1], slopes + stage[1], 1, 0, stage[2])
         for place in range(stage[4], stage[5]):
             run = plan.runs + place * RUN_FIELDS
             source, unit, length = run[0], run[1], run[3]

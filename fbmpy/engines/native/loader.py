@@ -18,7 +18,11 @@ from fbmpy.engines.native.processor import target_machine
 from fbmpy.errors import UserError, note
 
 RANDOM_FUNCTIONS = ("random_standard_uniform", "random_standard_normal", "random_standard_gamma")
-_ARGUMENT_TYPES = {"float": ctypes.c_double, "int": ctypes.c_int64, "pointer": ctypes.c_void_p}
+_ARGUMENT_TYPES: dict[str, Any] = {
+    "float": ctypes.c_double,
+    "int": ctypes.c_int64,
+    "pointer": ctypes.c_void_p,
+}
 Compiled = tuple[dict[str, list[str]], bytes]  # each kernel's argument kinds, and object code
 _loading = threading.Lock()
 

@@ -36,7 +36,7 @@ def address(array: np.ndarray) -> int:
     return ctypes.addressof(_NO_BYTES.from_buffer(array))
 
 
-_NO_BYTES = ctypes.c_char * 0
+_NO_BYTES: Any = ctypes.c_char * 0
 _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
 )
