@@ -42,6 +42,7 @@ DECIDING = [
     "met-1 2",
     "repeat 3 met-1 -b -r 2 1:2",
     "slice-1",
+    "slevel 0.01 repeat 2 slice-1",
     "slice-1 0.5 3",
     "slice-1 0.3 -5",
     "slice-1 -s 3/0.5 8",
@@ -93,7 +94,7 @@ def test_a_lenient_decision_fails_geweke(operations, monkeypatch):
 def test_a_level_that_is_rescaled_the_wrong_way_fails_geweke(monkeypatch):
     rescale = Level.rescale
     monkeypatch.setattr(Level, "rescale", lambda level, change: rescale(level, -change))
-    run_geweke("slevel 0.05 0.02 repeat 4 metropolis 1.5").assert_broken()
+    run_geweke("slevel 0.01 repeat 2 slice-1").assert_broken()
 
 
 @pytest.mark.parametrize("operations", MOMENTUM_ONLY)
