@@ -54,3 +54,12 @@ def run_script(script, programs, folder):
         if process.returncode:
             sys.exit(f"{script}\nfailed: {errors.read()}")
         return Run(output.read(), seconds, usage.ru_maxrss / 1024)
+
+
+def best(script, programs, folder, before="rm -f log", repeats=3):
+    """The quickest of a few runs of a script, each after an untimed one of `before`."""
+    runs = []
+    for _ in range(repeats):
+        run_script(before, programs, folder)
+        runs.append(run_script(script, programs, folder))
+    return min(runs, key=lambda run: run.seconds)

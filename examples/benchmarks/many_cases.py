@@ -13,11 +13,14 @@ INPUTS = 20
 STEPS = 200
 
 
-def write_cases(path, cases):
+def write_cases(path, cases, block=10_000):
+    """In blocks, since a child's peak memory is never less than this process's."""
     generator = np.random.default_rng(1)
-    inputs = generator.normal(size=(cases, INPUTS))
-    targets = np.tanh(inputs[:, 0] + inputs[:, 1]) + generator.normal(0, 0.3, cases)
-    np.savetxt(path, np.column_stack([inputs, targets]), "%.4f")
+    with open(path, "w") as file:
+        for _ in range(cases // block):
+            inputs = generator.normal(size=(block, INPUTS))
+            targets = np.tanh(inputs[:, 0] + inputs[:, 1]) + generator.normal(0, 0.3, block)
+            np.savetxt(file, np.column_stack([inputs, targets]), "%.4f")
 
 
 def main():

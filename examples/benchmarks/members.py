@@ -6,7 +6,7 @@ Usage: [FBM_BIN=DIR] python members.py
 import os
 import tempfile
 
-from harness import FBMPY_BIN, describe_machine, fbm_bin, one_core, run_script
+from harness import FBMPY_BIN, best, describe_machine, fbm_bin, one_core, run_script
 
 DATA = "gen-gauss5 300 >train; gen-gauss5 30 --seed 2 >valid"
 PREPARE = """
@@ -19,15 +19,6 @@ COMMITTEES = {"early-stopped": "--validation valid", "overtrained for 1000 epoch
 DESCENTS = ["net-gd log 50000 1000 / 0.1 batch", "net-gd log 50000 1000 / 0.1 online"]
 
 
-def best(command, activation, programs, folder, repeats=3):
-    """The quickest of a few runs, so that compiling the kernels does not count."""
-    runs = []
-    for _ in range(repeats):
-        run_script(PREPARE.format(activation), programs, folder)
-        runs.append(run_script(command, programs, folder))
-    return min(runs, key=lambda run: run.seconds)
-
-
 def main():
     print(describe_machine())
     with tempfile.TemporaryDirectory() as folder:
@@ -35,13 +26,14 @@ def main():
         for name, options in COMMITTEES.items():
             for cores, jobs in ("one core", "--jobs 1"), ("all cores", ""):
                 command = f"aleco-train log --members 100 {options} {jobs}"
-                run = best(command, "logistic", FBMPY_BIN, folder)
+                run = best(command, FBMPY_BIN, folder, PREPARE.format("logistic"))
                 print(f"100 members, {name}, {cores}: {run.seconds:.2f} s, {run.megabytes:.0f} MB")
         if "FBM_BIN" in os.environ:
             one_core()
             for command in DESCENTS:
                 fbm, ours = (
-                    best(command, "", bin, folder).seconds for bin in (fbm_bin(), FBMPY_BIN)
+                    best(command, bin, folder, PREPARE.format("")).seconds
+                    for bin in (fbm_bin(), FBMPY_BIN)
                 )
                 print(f"{command}: fbmpy {ours:.2f} s, FBM {fbm:.2f} s: {fbm / ours:.1f}×")
 

@@ -7,7 +7,7 @@ import os
 import sys
 import tempfile
 
-from harness import FBMPY_BIN, describe_machine, fbm_bin, one_core, run_script
+from harness import FBMPY_BIN, best, describe_machine, fbm_bin, one_core, run_script
 
 EXPERIMENT = f"sh -e '{FBMPY_BIN.parent / 'examples' / 'experiment1.sh'}'"
 SHORT = "repeat 10 sample-sigmas heatbath 0.95 hybrid 10:2 0.45 negate"
@@ -22,14 +22,6 @@ QUICK_COMMANDS = [
     "net-tbl th1 log",
     "log-last log",
 ]
-
-
-def best(script, programs, folder, before="rm -f log", repeats=3):
-    runs = []
-    for _ in range(repeats):
-        run_script(before, programs, folder)
-        runs.append(run_script(script, programs, folder))
-    return min(runs, key=lambda run: run.seconds)
 
 
 def short_iteration_seconds(programs, folder):
