@@ -2,9 +2,9 @@
 
 from fbmpy.cli.options import fbm_command
 from fbmpy.cli.usage import usage_error
-from fbmpy.data.extract import extract_lines
 from fbmpy.errors import UserError, note
 from fbmpy.spec.numbers import parse_real, parse_seed
+from fbmpy.utilities.extract import extract_lines
 
 
 @fbm_command("FRACTION FILE CHOSEN REMAINDER [SEED]")

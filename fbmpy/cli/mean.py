@@ -1,11 +1,11 @@
 """mean: average columns of numbers."""
 
 from fbmpy.cli.options import fbm_command, print_lines
-from fbmpy.data.means import batch_means, weighted_rows
 from fbmpy.data.piped import piped_rows
 from fbmpy.errors import UserError, note
 from fbmpy.report.summaries import bare_mean_lines, mean_lines
 from fbmpy.spec.numbers import parse_whole
+from fbmpy.utilities.means import batch_means, weighted_rows
 
 
 @fbm_command("[-W|-w] [-b] [BATCH-SIZE]")

@@ -3,10 +3,10 @@
 from fbmpy.cli.options import fbm_command, print_lines
 from fbmpy.cli.usage import usage_error
 from fbmpy.data.piped import piped_rows
-from fbmpy.data.series import split_realisations, summarise
 from fbmpy.errors import UserError
 from fbmpy.report.summaries import echoed_series, series_lines
 from fbmpy.spec.numbers import parse_real, parse_whole
+from fbmpy.utilities.series import split_realisations, summarise
 
 
 @fbm_command("LETTERS [MAX-LAG [PRESUMED-MEAN]]")

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from fbmpy.engines.aleco_struct import Stepping
 from fbmpy.engines.cpu import Engine
+from fbmpy.engines.structs import Stepping
 
 
 class AlecoSteps:

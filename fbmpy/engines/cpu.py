@@ -6,9 +6,9 @@ import numpy as np
 
 from fbmpy.arrays import Floats
 from fbmpy.engines.native.structs import address
-from fbmpy.engines.network_struct import GRADIENT, LOSS, OUTPUTS, ROW_LOSSES, Network
 from fbmpy.engines.precision import REAL_TYPES, resolve_precision
 from fbmpy.engines.program import Program
+from fbmpy.engines.structs import GRADIENT, HANDLES, LOSS, OUTPUTS, ROW_LOSSES, Network
 from fbmpy.net.layout import Layout
 from fbmpy.net.losses import Loss, likelihood_loss, log_factorials, student_normaliser
 
@@ -128,7 +128,7 @@ class Engine:
             slab_gradient_size=_round_up(program.forward_packed + 3, max(line, self._width)),
             thread_entry=self.kernels.address_of("share_slabs"),
             run_tile=self.kernels.address_of("run_tile"),
-            thread_state=np.zeros(3 + self._threads, dtype=np.int64),
+            thread_state=np.zeros(HANDLES + self._threads, dtype=np.int64),
         )
         network.own_address = network.address
         return network

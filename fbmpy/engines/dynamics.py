@@ -3,9 +3,8 @@
 import numpy as np
 
 from fbmpy.arrays import Floats
-from fbmpy.engines.dynamics_struct import FRESH, Dynamics, WindowMemory
 from fbmpy.engines.native.structs import Struct, address
-from fbmpy.engines.network_struct import GRADIENT, LOSS
+from fbmpy.engines.structs import FRESH, GRADIENT, LOSS, Dynamics, WindowMemory
 
 
 class Window:

@@ -3,9 +3,9 @@
 import numpy as np
 
 from fbmpy.arrays import Floats
-from fbmpy.engines.gibbs_struct import Forest, Sweep
 from fbmpy.engines.interfaces import AnyEngine
 from fbmpy.engines.native.structs import address, generator_address
+from fbmpy.engines.structs import Forest, Sweep
 from fbmpy.net.layout import NONE, Layout
 
 _NOISE = -1  # in place of a group's number

@@ -5,8 +5,8 @@ import numpy as np
 from fbmpy.arrays import Floats
 from fbmpy.engines.cpu import Engine
 from fbmpy.engines.dynamics import CompiledTarget
-from fbmpy.engines.joint_struct import Joint
 from fbmpy.engines.posterior import describe_posterior
+from fbmpy.engines.structs import Joint
 from fbmpy.net.joint import JointCoordinates
 
 

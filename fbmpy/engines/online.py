@@ -5,10 +5,9 @@ import numpy as np
 from fbmpy.arrays import Floats, Integers
 from fbmpy.engines.cpu import Engine
 from fbmpy.engines.native.structs import address
-from fbmpy.engines.network_struct import CONSTANT_ONE
-from fbmpy.engines.online_struct import Pass
 from fbmpy.engines.precision import REAL_TYPES
 from fbmpy.engines.program import stages_of
+from fbmpy.engines.structs import CONSTANT_ONE, Pass
 from fbmpy.net.activations import KERNEL_NUMBERS
 from fbmpy.net.layout import Layout
 from fbmpy.net.losses import Observations

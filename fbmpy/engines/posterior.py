@@ -7,8 +7,8 @@ import numpy as np
 from fbmpy.arrays import Floats
 from fbmpy.engines.cpu import Engine
 from fbmpy.engines.dynamics import CompiledTarget
-from fbmpy.engines.posterior_struct import WeightPosterior
 from fbmpy.engines.step_scales import StepScales
+from fbmpy.engines.structs import WeightPosterior
 from fbmpy.net.losses import Observations
 
 

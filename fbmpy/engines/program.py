@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fbmpy.arrays import Integers
-from fbmpy.engines.network_struct import CONSTANT_ONE, MAX_HEIGHT
+from fbmpy.engines.structs import CONSTANT_ONE, MAX_HEIGHT
 from fbmpy.net.activations import KERNEL_NUMBERS
 from fbmpy.net.layout import Layout
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from fbmpy.arrays import Floats, Integers
 from fbmpy.engines.native.structs import address
-from fbmpy.engines.step_scales_struct import Graph
+from fbmpy.engines.structs import Graph
 from fbmpy.net.activations import ACTIVATIONS
 from fbmpy.net.layout import NONE, Group, Layout
 from fbmpy.net.losses import Observations, hazard_pieces

@@ -2,7 +2,8 @@
 
 from fbmpy.log.create import copy_log, create_log
 from fbmpy.log.reader import Chain, Log
-from fbmpy.log.rows import Block, Row
+from fbmpy.log.rows import Block
 from fbmpy.log.writer import LogWriter
+from fbmpy.rows import Row
 
 __all__ = ["Block", "Chain", "Log", "LogWriter", "Row", "copy_log", "create_log"]

@@ -10,15 +10,13 @@ from fbmpy.log.format import MAX_CHAINS, MAX_ITERATION
 from fbmpy.log.reader import Log
 from fbmpy.log.rows import (
     FLOAT,
-    ROW_OVERHEAD_BYTES,
     Block,
     Column,
-    Row,
     columns_of,
-    copy_row,
     joined_columns,
     stack_rows,
 )
+from fbmpy.rows import ROW_OVERHEAD_BYTES, Row, copy_row
 
 
 class Pending:

@@ -21,8 +21,9 @@ from fbmpy.log.format import (
     STAMP,
     damaged,
 )
-from fbmpy.log.rows import Block, Column, Columns, Row, row_bytes
+from fbmpy.log.rows import Block, Column, Columns, row_bytes
 from fbmpy.log.stored import OpenFile, Stored, find_datasets
+from fbmpy.rows import Row
 
 Spec = dict[str, Any]
 History = list[tuple[int, Spec]]

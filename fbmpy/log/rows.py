@@ -1,16 +1,15 @@
 """Rows, blocks of rows, and the columns that hold them."""
 
 import math
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-Row = dict[str, Any]  # one iteration: a number or an array under each name
+from fbmpy.rows import Row
+
 Block = dict[str, np.ndarray]  # consecutive rows, as one array under each name
 
 FLOAT, INTEGER = np.dtype("<f8"), np.dtype("<i8")
-ROW_OVERHEAD_BYTES = 1024  # of a row's dictionary and its small values
 
 
 class Column(NamedTuple):
@@ -60,20 +59,6 @@ def joined_columns(old: Columns, new: Columns) -> Columns:
 
 def row_bytes(columns: Columns) -> int:
     return sum(column.nbytes for column in columns.values())
-
-
-def copy_row(row: Mapping[str, Any]) -> Row:
-    """A row that stays as it is when its maker goes on to change the arrays."""
-    copy, array = dict(row), np.ndarray
-    for name, value in row.items():
-        if type(value) is array:
-            copy[name] = value.copy()
-    return copy
-
-
-def memory_of(row: Row) -> int:
-    """Roughly the bytes that a row takes in memory."""
-    return ROW_OVERHEAD_BYTES + sum(getattr(value, "nbytes", 0) for value in row.values())
 
 
 def stack_rows(rows: list[Row]) -> Block:

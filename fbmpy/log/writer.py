@@ -17,7 +17,8 @@ from fbmpy.log.format import BLOCK_BYTES, COUNTS, STAMP
 from fbmpy.log.lock import WriterLock
 from fbmpy.log.pending import Pending
 from fbmpy.log.reader import Log, Spec
-from fbmpy.log.rows import Block, Row, row_bytes
+from fbmpy.log.rows import Block, row_bytes
+from fbmpy.rows import Row
 
 COMMIT_SECONDS = 1.0
 LEAST_ROOM_BYTES = 2**16

@@ -1,1 +1,1 @@
-"""Markov chain transitions, adaptation and diagnostics. Knows no networks."""
+"""Markov chain moves and their adaptation. Knows no networks."""

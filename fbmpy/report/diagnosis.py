@@ -5,9 +5,9 @@ import textwrap
 from dataclasses import asdict
 from typing import Any
 
+from fbmpy.convergence.verdicts import Quantity
 from fbmpy.report.undefined import or_dash, with_nulls
 from fbmpy.run.inspection.diagnosis import Diagnosis
-from fbmpy.run.inspection.verdicts import Quantity
 
 WIDTH = 88
 SHOWN = {"likelihood": 1, "sigma": 24, "prediction": 3}  # of each kind, those of least ESS

@@ -5,12 +5,12 @@ import shlex
 import textwrap
 from collections.abc import Sequence
 
+from fbmpy.convergence.verdicts import MIXING_FAULTS
 from fbmpy.data.training_set import TrainingSet
 from fbmpy.report.diagnosis import WIDTH
 from fbmpy.report.printable import printable
 from fbmpy.run.fitting.job import Fit
 from fbmpy.run.fitting.plan import FitPlan
-from fbmpy.run.inspection.verdicts import MIXING_FAULTS
 
 SHOWN_LABELS, SHOWN_COLUMNS, NAME_WIDTH, BAR_WIDTH = 12, 40, 40, 30
 

@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator, Sequence
 
 from fbmpy.arrays import Floats
-from fbmpy.data.means import BatchMeans
-from fbmpy.data.series import SeriesSummary
+from fbmpy.utilities.means import BatchMeans
+from fbmpy.utilities.series import SeriesSummary
 
 _FEW_EFFECTIVE_BATCHES = 10
 

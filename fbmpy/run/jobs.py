@@ -7,12 +7,12 @@ from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
+from fbmpy.executors.cores import share_cores, usable_cores
+from fbmpy.executors.interface import Assignment, Executor, Segment, State, Work
+from fbmpy.executors.thread import ThreadExecutor
 from fbmpy.interrupts import postponed_interrupts
 from fbmpy.log import LogWriter, Row
-from fbmpy.log.rows import copy_row, memory_of
-from fbmpy.run.executors.cores import share_cores, usable_cores
-from fbmpy.run.executors.interface import Assignment, Executor, Segment, State, Work
-from fbmpy.run.executors.thread import ThreadExecutor
+from fbmpy.rows import copy_row, memory_of
 
 __all__ = ["Work", "run_tasks"]
 
@@ -76,13 +76,13 @@ def run_tasks(
 
 def _start_executor(work: Work, tasks: int, jobs: int | None, scheduler: str | None) -> Executor:
     if scheduler is not None:
-        from fbmpy.run.executors.cluster import ClusterExecutor
+        from fbmpy.executors.cluster import ClusterExecutor
 
         return ClusterExecutor(work, scheduler)
     thread_counts = share_cores(usable_cores(jobs), tasks)
     if len(thread_counts) == 1:
         return ThreadExecutor(work, thread_counts[0])
-    from fbmpy.run.executors.processes import ProcessExecutor
+    from fbmpy.executors.processes import ProcessExecutor
 
     return ProcessExecutor(work, thread_counts)
 

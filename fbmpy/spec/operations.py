@@ -1,6 +1,6 @@
 """The operations of one Markov chain iteration, as mc-spec takes them.
 
-To add one, give its arguments in GRAMMAR here, and its move in fbmpy/run/sampling/moves.py.
+To add one, give its arguments in GRAMMAR here, and its move in fbmpy/samplers/moves.py.
 """
 
 import re

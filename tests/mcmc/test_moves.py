@@ -10,7 +10,7 @@ from fbmpy.mcmc.level import Level
 from fbmpy.mcmc.state import State
 from fbmpy.net.layout import Layout
 from fbmpy.net.priors import draw_sigmas, draw_weights
-from fbmpy.run.sampling.operation_sampler import OperationSampler
+from fbmpy.samplers.operations import OperationSampler
 from fbmpy.spec.model import ModelSpec
 from fbmpy.spec.network import NetSpec
 from fbmpy.spec.operations import McSpec

@@ -7,10 +7,9 @@ where the previous step belongs; with that corrected, equations 2.12 to 2.17 giv
 
 import math
 
-from fbmpy.engines.aleco_struct import Stepping
 from fbmpy.engines.native.language import call, export, kernel
 from fbmpy.engines.native.structs import Doubles
-from fbmpy.engines.network_struct import GRADIENT
+from fbmpy.engines.structs import GRADIENT, Stepping
 
 PARALLEL = 1e-6  # the sine of an angle too small to give a perpendicular direction
 

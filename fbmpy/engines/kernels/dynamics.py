@@ -2,18 +2,19 @@
 
 import math
 
-from fbmpy.engines.dynamics_struct import (
+from fbmpy.engines.native.language import call, export, inline, kernel
+from fbmpy.engines.native.structs import Doubles
+from fbmpy.engines.structs import (
     FREE_ENERGY,
     FRESH,
+    GRADIENT,
     INDEX,
+    LOSS,
     START_ENERGY,
     TOTAL_ENERGY,
     Dynamics,
     WindowMemory,
 )
-from fbmpy.engines.native.language import call, export, inline, kernel
-from fbmpy.engines.native.structs import Doubles
-from fbmpy.engines.network_struct import GRADIENT, LOSS
 
 
 @inline

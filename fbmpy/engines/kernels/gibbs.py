@@ -2,9 +2,9 @@
 
 import math
 
-from fbmpy.engines.gibbs_struct import Forest, Sweep
 from fbmpy.engines.native.language import export, gamma, inline, kernel, uniform
 from fbmpy.engines.native.structs import Doubles
+from fbmpy.engines.structs import Forest, Sweep
 
 PRECISION_LIMIT = 1e100  # a draw under a tiny alpha can underflow; squares of sigmas must not
 

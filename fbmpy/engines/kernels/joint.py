@@ -2,11 +2,10 @@
 
 import math
 
-from fbmpy.engines.joint_struct import Joint
 from fbmpy.engines.kernels.posterior import read_noise
 from fbmpy.engines.native.language import call, export, inline, kernel
 from fbmpy.engines.native.structs import Doubles
-from fbmpy.engines.network_struct import GRADIENT, LOSS
+from fbmpy.engines.structs import GRADIENT, LOSS, Joint
 
 
 @kernel

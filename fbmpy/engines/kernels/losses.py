@@ -16,7 +16,7 @@ from fbmpy.engines.kernels.elementary import (
 from fbmpy.engines.native.language import inline, kernel, specialised
 from fbmpy.engines.native.structs import Reals
 from fbmpy.engines.native.vectors import WIDE, Vector, broadcast, load, select, store, total
-from fbmpy.engines.network_struct import Network
+from fbmpy.engines.structs import Network
 from fbmpy.net.losses import Loss
 
 STUDENT, BERNOULLI, SOFTMAX = int(Loss.STUDENT), int(Loss.BERNOULLI), int(Loss.SOFTMAX)

@@ -14,15 +14,16 @@ from fbmpy.engines.native.language import (
 )
 from fbmpy.engines.native.structs import Doubles, Reals
 from fbmpy.engines.native.vectors import WIDE, broadcast, load, store
-from fbmpy.engines.network_struct import (
+from fbmpy.engines.structs import (
     CONSTANT_ONE,
     GRADIENT,
+    HANDLES,
     LOSS,
+    NEXT_SCRATCH,
+    NEXT_SLAB,
+    WANTED,
     Network,
 )
-
-# Places in `thread_state`.
-_NEXT_SLAB, _NEXT_SCRATCH, _WANTED, _HANDLES = range(4)
 
 
 @export
@@ -51,12 +52,12 @@ def _run_slab(network: Network, wanted: int, scratch: Reals, slab: int) -> None:
 def share_slabs(network: Network) -> None:
     """What each thread does: take slabs until none is left."""
     state = network.thread_state
-    scratch = network.scratch + take_ticket(state + _NEXT_SCRATCH) * network.scratch_size
+    scratch = network.scratch + take_ticket(state + NEXT_SCRATCH) * network.scratch_size
     for _ in range(network.slab_count):
-        slab = take_ticket(state + _NEXT_SLAB)
+        slab = take_ticket(state + NEXT_SLAB)
         if slab >= network.slab_count:
             break
-        _run_slab(network, state[_WANTED], scratch, slab)
+        _run_slab(network, state[WANTED], scratch, slab)
 
 
 @kernel
@@ -67,14 +68,14 @@ def _run_slabs(network: Network, wanted: int) -> None:
         return
     # Threads last for one evaluation: nothing spins, and nothing is left over at a fork.
     state = network.thread_state
-    state[_NEXT_SLAB], state[_NEXT_SCRATCH], state[_WANTED] = 0, 0, wanted
+    state[NEXT_SLAB], state[NEXT_SCRATCH], state[WANTED] = 0, 0, wanted
     started = 0
     for _ in range(network.threads - 1):
-        handle = state + _HANDLES + started
+        handle = state + HANDLES + started
         started += pthread_create(handle, 0, network.thread_entry, network.own_address) == 0
     share_slabs(network)
     for thread in range(started):
-        pthread_join(state[_HANDLES + thread], 0)
+        pthread_join(state[HANDLES + thread], 0)
 
 
 @kernel

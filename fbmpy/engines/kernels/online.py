@@ -8,7 +8,7 @@ from fbmpy.engines.kernels.losses import score
 from fbmpy.engines.native.language import export, inline
 from fbmpy.engines.native.structs import Doubles, Reals
 from fbmpy.engines.native.vectors import LANES, WIDE, broadcast, load_narrow, select, store, total
-from fbmpy.engines.online_struct import RUN_FIELDS, STAGE_FIELDS, Pass
+from fbmpy.engines.structs import PASS_STAGE_FIELDS, RUN_FIELDS, Pass
 
 
 @inline
@@ -49,7 +49,7 @@ def _forward(plan: Pass, row: int) -> None:
     for unit in range(inputs):
         values[1 + unit] = plan.inputs[row * inputs + unit]
     for number in range(plan.stage_count):
-        stage = plan.stages + number * STAGE_FIELDS
+        stage = plan.stages + number * PASS_STAGE_FIELDS
         for unit in range(stage[1], stage[1] + stage[2], WIDE):
             store(values, unit, broadcast(0.0))
             store(plan.slopes, unit, broadcast(0.0))
@@ -66,7 +66,7 @@ def _forward(plan: Pass, row: int) -> None:
 
 @inline
 def _set_output_slopes(plan: Pass, row: int) -> None:
-    network, first = plan.network, plan.stages[(plan.stage_count - 1) * STAGE_FIELDS + 1]
+    network, first = plan.network, plan.stages[(plan.stage_count - 1) * PASS_STAGE_FIELDS + 1]
     outputs, count = network.scratch, network.output_count
     for unit in range(count):
         store(outputs, unit * network.stride, broadcast(plan.values[first + unit]))
@@ -80,7 +80,7 @@ def _set_output_slopes(plan: Pass, row: int) -> None:
 def _backward(plan: Pass) -> None:
     values, slopes, first_computed = plan.values, plan.slopes, plan.stages[1]
     for number in range(plan.stage_count - 1, -1, -1):
-        stage = plan.stages + number * STAGE_FIELDS
+        stage = plan.stages + number * PASS_STAGE_FIELDS
         if stage[0] != IDENTITY:
             chain_rule(stage[0], values + stage[1], slopes + stage[1], 1, 0, stage[2])
         for place in range(stage[4], stage[5]):

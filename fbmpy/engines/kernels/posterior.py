@@ -2,11 +2,9 @@
 
 import math
 
-from fbmpy.engines.dynamics_struct import FRESH
 from fbmpy.engines.native.language import call, export, kernel
 from fbmpy.engines.native.structs import Doubles
-from fbmpy.engines.network_struct import GRADIENT, LOSS
-from fbmpy.engines.posterior_struct import WeightPosterior
+from fbmpy.engines.structs import FRESH, GRADIENT, LOSS, WeightPosterior
 
 
 @kernel

@@ -13,7 +13,7 @@ from fbmpy.engines.native.vectors import (
     store,
     wide_zeros,
 )
-from fbmpy.engines.network_struct import BLOCK_FIELDS, MAX_HEIGHT, Network
+from fbmpy.engines.structs import BLOCK_FIELDS, MAX_HEIGHT, Network
 
 
 @inline

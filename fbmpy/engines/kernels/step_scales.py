@@ -4,7 +4,7 @@ import math
 
 from fbmpy.engines.native.language import export, inline, kernel
 from fbmpy.engines.native.structs import Doubles
-from fbmpy.engines.step_scales_struct import Graph
+from fbmpy.engines.structs import Graph
 
 
 @inline

@@ -6,7 +6,7 @@ from fbmpy.engines.kernels.products import combine, correlate
 from fbmpy.engines.native.language import export, inline
 from fbmpy.engines.native.structs import Reals
 from fbmpy.engines.native.vectors import WIDE, broadcast, load, store, total
-from fbmpy.engines.network_struct import GRADIENT, LOSS, OUTPUTS, ROW_LOSSES, STAGE_FIELDS, Network
+from fbmpy.engines.structs import GRADIENT, LOSS, OUTPUTS, ROW_LOSSES, STAGE_FIELDS, Network
 
 
 @inline

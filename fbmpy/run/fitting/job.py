@@ -9,8 +9,8 @@ from typing import Literal, cast
 from fbmpy.data.training_set import TrainingSet
 from fbmpy.engines.cpu import Engine
 from fbmpy.engines.gpu.device import check_device
+from fbmpy.executors.cores import usable_cores
 from fbmpy.log import LogWriter, create_log
-from fbmpy.run.executors.cores import usable_cores
 from fbmpy.run.fitting.plan import MANY_CASES, FitPlan
 from fbmpy.run.inspection.diagnosis import Diagnosis, diagnose
 from fbmpy.run.jobs import Work
@@ -39,7 +39,7 @@ def available_cores(jobs: int | None, scheduler: str | None, device: str) -> int
     check_device(device, scheduler)
     if scheduler is None:
         return usable_cores(jobs)
-    from fbmpy.run.executors.cluster import ClusterExecutor
+    from fbmpy.executors.cluster import ClusterExecutor
 
     cluster = ClusterExecutor(cast(Work, None), scheduler)  # it is never given an assignment
     cluster.close(patient=True)

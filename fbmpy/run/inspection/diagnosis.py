@@ -6,14 +6,13 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from fbmpy.arrays import Floats
+from fbmpy.convergence import diagnostics, verdicts
+from fbmpy.convergence.stationarity import chains_disagree, drifting_fraction
+from fbmpy.convergence.verdicts import Quantity, Verdict
 from fbmpy.errors import UserError
 from fbmpy.log import Log
-from fbmpy.mcmc import diagnostics
-from fbmpy.mcmc.stationarity import chains_disagree, drifting_fraction
 from fbmpy.predict.importance import Importance
-from fbmpy.run.inspection import verdicts
 from fbmpy.run.inspection.invariants import PROBES, Invariants, judged_sigmas, trace_invariants
-from fbmpy.run.inspection.verdicts import Quantity, Verdict
 from fbmpy.run.stored.network import load_layout
 from fbmpy.run.stored.recipes import BY_AUTO
 from fbmpy.run.stored.selection import NetworkPool, Selection, filled_chains, posterior_rows

@@ -1,1 +1,1 @@
-"""Markov chains on a log: the samplers, their targets, and net-mc's job."""
+"""net-mc's job: a log's Markov chains, and where they start."""

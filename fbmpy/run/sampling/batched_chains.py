@@ -7,7 +7,7 @@ from functools import partial
 
 from fbmpy.engines.gpu.engine import GpuEngine
 from fbmpy.log import Row
-from fbmpy.log.rows import copy_row
+from fbmpy.rows import copy_row
 from fbmpy.run.sampling.chains import Chains
 
 

@@ -13,12 +13,12 @@ from fbmpy.log import Row
 from fbmpy.net.layout import NONE, Layout
 from fbmpy.net.losses import Observations
 from fbmpy.net.priors import fixed_sigmas, weight_scales
-from fbmpy.run.sampling.auto import AutoSampler
-from fbmpy.run.sampling.operation_sampler import OperationSampler
 from fbmpy.run.sampling.targets import make_engine, make_joint_target, make_target
 from fbmpy.run.stored.recipes import BY_AUTO, BY_OPERATIONS
 from fbmpy.run.stored.seeds import iteration_generator
 from fbmpy.run.stored.timing import cpu_seconds
+from fbmpy.samplers.auto import AutoSampler
+from fbmpy.samplers.operations import OperationSampler
 from fbmpy.spec.operations import McSpec
 from fbmpy.spec.sampling import Sampling
 

@@ -10,13 +10,13 @@ from fbmpy.errors import UserError, note
 from fbmpy.log import Log, LogWriter, Row
 from fbmpy.log.format import MAX_CHAINS
 from fbmpy.run.jobs import Work, run_tasks
-from fbmpy.run.sampling.auto import TUNED_BY_SIGMA
 from fbmpy.run.sampling.chains import Chains
-from fbmpy.run.sampling.moves import MOVES_WITH_MOMENTUM
 from fbmpy.run.sampling.targets import load_observations
 from fbmpy.run.stored.network import load_layout
 from fbmpy.run.stored.recipes import check_operations, load_schedule, load_stages
 from fbmpy.run.stored.seeds import load_seed
+from fbmpy.samplers.auto import TUNED_BY_SIGMA
+from fbmpy.samplers.moves import MOVES_WITH_MOMENTUM
 from fbmpy.spec.sampling import Sampling
 
 

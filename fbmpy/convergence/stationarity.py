@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from fbmpy.arrays import Floats
-from fbmpy.mcmc.diagnostics import ess
+from fbmpy.convergence.diagnostics import ess
 
 EARLY_FRACTIONS = (1 / 2, 1 / 4, 1 / 8, 1 / 16, 1 / 32)
 # The length of k standard normals exceeds sqrt(k) + SURPRISE less than once in a million.

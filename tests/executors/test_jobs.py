@@ -11,10 +11,10 @@ import numpy as np
 import pytest
 
 from fbmpy.errors import UserError
+from fbmpy.executors import cores, processes, thread
+from fbmpy.executors.interface import Segment
 from fbmpy.log import Log, LogWriter, create_log
 from fbmpy.run import jobs
-from fbmpy.run.executors import cores, processes, thread
-from fbmpy.run.executors.interface import Segment
 from tests.support.toy_work import Walk, column, expected_weights, walk
 from tests.support.waiting import PATIENCE, has_ended, running, wait_until
 

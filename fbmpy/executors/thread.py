@@ -4,8 +4,7 @@ import queue
 import threading
 from collections import deque
 
-from fbmpy.log.rows import Row, memory_of
-from fbmpy.run.executors.interface import (
+from fbmpy.executors.interface import (
     SEGMENT_BYTES,
     Assignment,
     Segment,
@@ -13,6 +12,7 @@ from fbmpy.run.executors.interface import (
     Work,
     advance,
 )
+from fbmpy.rows import Row, memory_of
 
 
 class ThreadExecutor:

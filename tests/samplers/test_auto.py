@@ -10,7 +10,7 @@ from fbmpy.net.layout import Layout
 from fbmpy.net.losses import hazard_pieces, observations
 from fbmpy.net.priors import draw_sigmas, draw_weights
 from fbmpy.predict.draws import draw_targets
-from fbmpy.run.sampling.auto import TUNING, AutoSampler
+from fbmpy.samplers.auto import TUNING, AutoSampler
 from fbmpy.spec.model import ModelSpec
 from fbmpy.spec.network import NetSpec
 from tests.support.geweke import geweke

@@ -8,9 +8,9 @@ import pytest
 
 import fbmpy
 from fbmpy.errors import UserError
+from fbmpy.executors import cluster as executor
 from fbmpy.log import Log, LogWriter, create_log
 from fbmpy.run import jobs
-from fbmpy.run.executors import cluster as executor
 from tests.support.cluster import Cluster
 from tests.support.logs import assert_same_rows, specify_problem
 from tests.support.tables import houses, write_table

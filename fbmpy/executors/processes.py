@@ -14,16 +14,16 @@ from multiprocessing.connection import Connection, Pipe, wait
 from typing import NoReturn
 
 from fbmpy.errors import UserError
+from fbmpy.executors.interface import Assignment, Segment, Work, portable
+from fbmpy.executors.thread import ThreadExecutor
 from fbmpy.interrupts import STOP_SIGNALS
-from fbmpy.run.executors.interface import Assignment, Segment, Work, portable
-from fbmpy.run.executors.thread import ThreadExecutor
 
 REPORT_SECONDS = 0.1
 HALT_SECONDS = 0.5
 
 _START = (
     "import sys; sys.path[:] = sys.argv[2:]; "
-    "from fbmpy.run.executors.processes import serve_spawned; serve_spawned(int(sys.argv[1]))"
+    "from fbmpy.executors.processes import serve_spawned; serve_spawned(int(sys.argv[1]))"
 )
 
 

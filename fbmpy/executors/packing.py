@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fbmpy.log.rows import Row
+from fbmpy.rows import Row
 
 Packed = list[tuple[tuple[str, ...], list[Sequence[Any] | np.ndarray]]]
 

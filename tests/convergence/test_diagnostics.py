@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from fbmpy.mcmc import diagnostics
-from fbmpy.mcmc.stationarity import chains_disagree, drifting_fraction
+from fbmpy.convergence import diagnostics
+from fbmpy.convergence.stationarity import chains_disagree, drifting_fraction
 
 
 def autoregressive(correlation, *shape, seed=0):

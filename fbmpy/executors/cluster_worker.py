@@ -3,8 +3,7 @@
 import pickle
 import threading
 
-from fbmpy.log.rows import Row, memory_of
-from fbmpy.run.executors.interface import (
+from fbmpy.executors.interface import (
     SEGMENT_BYTES,
     Assignment,
     Segment,
@@ -13,6 +12,7 @@ from fbmpy.run.executors.interface import (
     advance,
     portable,
 )
+from fbmpy.rows import Row, memory_of
 
 KEPT_JOBS = 4  # a submitter that is killed cannot tell us to forget its job
 

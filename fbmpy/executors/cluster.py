@@ -13,9 +13,9 @@ from typing import Any
 
 import fbmpy
 from fbmpy.errors import UserError, extra_advice, note
+from fbmpy.executors import cluster_worker
+from fbmpy.executors.interface import Assignment, Segment, Work
 from fbmpy.interrupts import Stopped
-from fbmpy.run.executors import cluster_worker
-from fbmpy.run.executors.interface import Assignment, Segment, Work
 
 CONNECT_SECONDS = 5
 SURVEY_SECONDS = 1.0

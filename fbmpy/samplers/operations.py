@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from fbmpy.engines.interfaces import AnyPosterior
-from fbmpy.log import Row
 from fbmpy.mcmc.level import Level
 from fbmpy.mcmc.momentum import heatbath
 from fbmpy.mcmc.state import State, Statistics
 from fbmpy.net.priors import fixed_sigmas
-from fbmpy.run.sampling.moves import MOVES_WITH_MOMENTUM, bind_moves
+from fbmpy.rows import Row
+from fbmpy.samplers.moves import MOVES_WITH_MOMENTUM, bind_moves
 from fbmpy.spec.operations import McSpec
 
 

@@ -9,7 +9,6 @@ from fbmpy.arrays import Floats
 from fbmpy.engines.gibbs import SigmaSampler
 from fbmpy.engines.interfaces import AnyJointPosterior
 from fbmpy.engines.step_scales import StepScales
-from fbmpy.log import Row
 from fbmpy.mcmc.adaptation import adapt_step, follow, follow_squares
 from fbmpy.mcmc.jittered import jittered_hybrid
 from fbmpy.mcmc.state import State
@@ -17,6 +16,7 @@ from fbmpy.mcmc.target import Target
 from fbmpy.net.layout import Layout
 from fbmpy.net.losses import Observations
 from fbmpy.net.priors import fixed_sigmas, weight_scales
+from fbmpy.rows import Row
 
 FIRST_STEP = 0.1
 START_SIGMA = 0.5

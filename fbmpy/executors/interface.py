@@ -7,8 +7,8 @@ from enum import Enum
 from typing import NamedTuple, Protocol
 
 from fbmpy.errors import UserError
-from fbmpy.log.rows import Row, copy_row
-from fbmpy.run.executors.packing import pack_rows, unpack_rows
+from fbmpy.executors.packing import pack_rows, unpack_rows
+from fbmpy.rows import Row, copy_row
 
 # No worker gathers more rows than this before handing them over.
 SEGMENT_BYTES = 32 * 2**20

@@ -1,0 +1,231 @@
+"""What Python and the kernels share: each kernel's struct of arguments, and the flags and places
+that both sides use. Python fills a struct in the module named like the kernel's."""
+
+from fbmpy.engines.native.structs import Doubles, Indexes, Reals, Struct
+
+# --- A network and its cases (kernels/network.py)
+
+# What an evaluation is asked for, as flags.
+LOSS, GRADIENT, OUTPUTS, ROW_LOSSES = 1, 2, 4, 8
+
+MAX_HEIGHT = 6  # rows in a block: their twelve accumulators fill AVX2's registers
+BLOCK_FIELDS = 4  # height, source count, start in `rows`, start in `packed`
+STAGE_FIELDS = 7  # activation, first row, row count, then bounds of forward and backward blocks
+CONSTANT_ONE = -1  # in `packed_index`, for a connection that has no parameter
+
+# Places in `thread_state`. A handle for each thread follows from HANDLES on.
+NEXT_SLAB, NEXT_SCRATCH, WANTED, HANDLES = range(4)
+
+
+class Network(Struct):
+    # The program; see program.py.
+    stages: Indexes
+    stage_count: int
+    blocks: Indexes
+    rows: Indexes
+    packed_index: Indexes
+    packed: Reals
+    forward_packed: int  # how many packed weights the forward blocks use; they come first
+    all_packed: int
+    weight_count: int
+
+    # Each thread has scratch rows of one tile of cases: the units' values, then their slopes.
+    scratch: Reals
+    scratch_size: int
+    slopes_start: int
+    tile: int
+    stride: int
+
+    # The cases, a row for each input and target, padded to whole vectors with missing targets.
+    inputs: Reals
+    targets: Reals
+    input_count: int
+    output_count: int
+    padded_cases: int
+
+    loss: int
+    noise_alpha: float
+    noise: Doubles  # each output's sigma
+    noisy_targets: Doubles  # how many targets each noise sigma governs
+    loss_constant: float
+
+    # Slabs of cases are summed apart and then in order, so that threads cannot change a result.
+    slab_count: int
+    slab_losses: Doubles
+    slab_gradients: Reals
+    slab_gradient_size: int
+    threads: int
+    thread_entry: int
+    thread_state: Indexes
+    own_address: int
+    run_tile: int
+
+    outputs: Reals
+    row_losses: Reals
+
+
+# --- On-line gradient descent (kernels/online.py)
+
+PASS_STAGE_FIELDS = 6  # activation, first unit, unit count, whether runs fan in, bounds of its runs
+RUN_FIELDS = 4  # first source, first unit, first weight, length
+
+
+class Pass(Struct):
+    network: Network  # only to score one row's outputs
+    stages: Indexes
+    stage_count: int
+    runs: Indexes
+    lane_numbers: Reals  # 0, 1, 2, ...
+
+    # A number for each unit of program.py, and then a vector of room to run over.
+    values: Reals
+    slopes: Reals
+
+    # A number for each weight, one for the connections that are fixed at 1, and that room.
+    weights: Reals
+    gradient: Reals
+
+    inputs: Reals  # rows by inputs
+    targets: Reals  # rows by outputs
+    case_starts: Indexes  # each case's first row, and then the number of rows
+    case_count: int
+
+
+# --- ALECO-2 (kernels/aleco.py)
+
+
+class Stepping(Struct):
+    network: int  # the address of an engine's Network
+    evaluate: int  # the address of the network kernels' `evaluate`
+    size: int
+    length: float  # δP
+    xi: float
+    weights: Doubles
+    step: Doubles  # the last one taken; zero at the start
+    gradient: Doubles
+
+
+# --- The weights' prior and the likelihood (kernels/posterior.py)
+
+
+class WeightPosterior(Struct):
+    network: Network
+    evaluate: int  # the network's kernel
+    beta: float
+    sigmas: Doubles
+    first_noise: int  # the first output's noise sigma in `sigmas`
+    noise_count: int
+    weight_sigma: Indexes
+    weight_adjustment: Indexes
+    inverse_alphas: Doubles  # zero for a Gaussian weight
+    heavy_tailed: int  # whether any weight has a t prior
+    precisions: Doubles  # of each weight's prior; the kernel fills it
+
+
+# --- Weights and sigmas together (kernels/joint.py)
+
+
+class Joint(Struct):
+    posterior: WeightPosterior
+    size: int
+    sigma_count: int  # without the noise's
+    # For each sigma:
+    curvatures: Doubles
+    coordinate: Indexes
+    parent: Indexes
+    alphas: Doubles  # zero unless the sigma is free
+    widths: Doubles
+    first_weight: Indexes  # its weights run up to the next sigma's first
+    # Working space:
+    sigmas: Doubles
+    spreads: Doubles
+    weights: Doubles
+
+
+# --- Trajectories (kernels/dynamics.py)
+
+FRESH = 16  # beside LOSS and GRADIENT: what the potential holds fixed may have changed
+
+# What is reported of each window.
+INDEX, TOTAL_ENERGY, FREE_ENERGY, START_ENERGY = range(4)
+
+
+class WindowMemory(Struct):
+    position: Doubles
+    momentum: Doubles
+    report: Doubles
+
+
+class Dynamics(Struct):
+    potential: int  # an exported kernel of (context, wanted, position, gradient)
+    context: int
+    size: int
+    start_position: Doubles
+    start_momentum: Doubles
+    start_gradient: Doubles
+    stepsizes: Doubles
+    position: Doubles
+    momentum: Doubles
+    gradient: Doubles
+    stay: WindowMemory
+    move: WindowMemory
+
+
+# --- Gibbs sweeps (kernels/gibbs.py)
+
+
+class Forest(Struct):
+    parent: Indexes
+    alphas: Doubles
+    widths: Doubles
+    children: Indexes  # how many; they directly follow their parent
+
+    # Sigma k scales the weights members[first_member[k]:first_member[k + 1]], each together
+    # with a partner (an adjustment, or the sigma that k adjusts), or -1.
+    first_member: Indexes
+    members: Indexes
+    partners: Indexes
+    weight_alpha: Doubles
+
+    first_noise: int  # the first output's noise sigma
+    noise_alpha: float
+
+
+class Sweep(Struct):
+    forest: Forest
+    order: Indexes  # the sigmas to draw
+    length: int
+
+
+# --- Step sizes (kernels/step_scales.py)
+
+
+class Graph(Struct):
+    """Unit 0 is the constant that biases multiply; the layers' units follow in order."""
+
+    layer_count: int
+    first_unit: Indexes  # of each layer, and one past the last
+    first_link: Indexes  # into each layer, likewise
+    activations: Doubles  # for each layer, its activation's four `bounds`
+    offset: Indexes  # each unit's offset in the weights, or -1
+
+    link_source: Indexes
+    link_unit: Indexes
+    link_weight: Indexes
+    link_sigma: Indexes
+    link_offset: Indexes  # the source, or unit 0 if the source's offset does not count
+
+    weight_count: int
+    weight_sigma: Indexes
+    weight_adjustment: Indexes
+    variance_factors: Doubles  # each weight's prior variance, over its scale squared
+    peak_factors: Doubles  # the greatest curvature of each weight's prior, times its scale squared
+
+    output_curvatures: Doubles  # of the loss of all cases, at unit noise
+    first_noise: int  # the first output's noise sigma, or -1
+
+    squares: Doubles  # each unit's typical square; the kernel fills in the hidden units'
+    offset_variances: Doubles  # this and the rest are the kernel's to fill
+    unit_curvatures: Doubles
+    link_variances: Doubles
+    result: Doubles

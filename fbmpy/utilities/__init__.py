@@ -1,0 +1,1 @@
+"""FBM's small utilities, which know nothing of logs or networks."""
