@@ -18,6 +18,7 @@ try:
 except ImportError as error:
     raise ImportError(f"fbmpy.sklearn needs scikit-learn: {extra_advice('sklearn')}") from error
 
+from fbmpy import old_pickles
 from fbmpy.arrays import Floats
 from fbmpy.data.cases import Cases
 from fbmpy.data.columns import RawColumn
@@ -25,12 +26,14 @@ from fbmpy.data.encoding import encode_values
 from fbmpy.data.training_set import encode_training_set
 from fbmpy.engines.precision import resolve_precision
 from fbmpy.log import Log
-from fbmpy.run.fitting.fitted import DEFAULT_DRAWS, load_fitted
+from fbmpy.run.fitting.fitted import DEFAULT_DRAWS, FittedModel, load_fitted
 from fbmpy.run.fitting.job import create_fit_log, run_fit
 from fbmpy.run.fitting.plan import DEFAULT_MINUTES, plan_fit
 from fbmpy.run.prediction.summary import Summary
 
 __all__ = ["BayesianMLPClassifier", "BayesianMLPRegressor"]
+
+old_pickles.stand_in_for_moved_classes()
 
 _NOMINAL_CORES = 2  # whose minutes make the budget, on any machine
 _PREDICTED_ROWS = 10_000  # at a time
@@ -91,6 +94,21 @@ class _BayesianMLP(BaseEstimator):
         self.n_jobs = n_jobs
         self.log_path = log_path
         self.random_state = random_state
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Plain data only, so that a pickle names no class of ours but the estimator's."""
+        state = dict(super().__getstate__())
+        if "_model" in state:
+            state["_plain_model"] = state.pop("_model").to_plain()
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = dict(state)
+        if "_model" in state:
+            state["_plain_model"] = old_pickles.plain_model(state["_model"])
+        if "_plain_model" in state:
+            state["_model"] = FittedModel.from_plain(state.pop("_plain_model"))
+        super().__setstate__(state)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

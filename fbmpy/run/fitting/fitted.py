@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +21,8 @@ from fbmpy.run.stored.cases import require_data_spec
 from fbmpy.run.stored.names import load_table_spec
 from fbmpy.run.stored.results import is_warmup, result_pool, thinned
 from fbmpy.spec.data import DataSpec
+from fbmpy.spec.model import ModelSpec
+from fbmpy.spec.network import NetSpec
 from fbmpy.spec.table import TableSpec
 
 DEFAULT_DRAWS = 200
@@ -34,6 +37,29 @@ class FittedModel:
     layout: Layout
     networks: list[Networks]
     from_warmup: bool
+
+    def to_plain(self) -> dict[str, Any]:
+        """The specifications' JSON and the networks' arrays, which outlive any class."""
+        assert self.layout.model is not None
+        return {
+            "table": self.table.to_json(),
+            "data": self.data.to_json(),
+            "net": self.layout.net.to_json(),
+            "model": self.layout.model.to_json(),
+            "networks": [dict(vars(block)) for block in self.networks],
+            "from_warmup": self.from_warmup,
+        }
+
+    @classmethod
+    def from_plain(cls, plain: dict[str, Any]) -> "FittedModel":
+        """Users keep these in pickles, so whatever `to_plain` once gave must go on working."""
+        return cls(
+            TableSpec.from_json(plain["table"]),
+            DataSpec.from_json(plain["data"]),
+            Layout(NetSpec.from_json(plain["net"]), ModelSpec.from_json(plain["model"])),
+            [Networks(**block) for block in plain["networks"]],
+            plain["from_warmup"],
+        )
 
     def summarise(
         self, raw: Cases, levels: Sequence[float] = (), precision: str | None = None
