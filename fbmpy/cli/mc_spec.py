@@ -50,8 +50,8 @@ def command(words: list[str]) -> None:
     with Log(path) as log:
         history = operations_history(log)
     if rest:
-        chosen = [entry for entry in history if rest == ["all"] or entry[0] == int(rest[0])]
+        chosen = [entry for entry in history if rest == ["all"] or entry.after == int(rest[0])]
         lines = [line for index, spec in chosen for line in operation_lines(spec, index)]
     else:
-        lines = operation_lines(history[-1][1]) if history else []
+        lines = operation_lines(history[-1].spec) if history else []
     print_lines(lines or NO_OPERATIONS)

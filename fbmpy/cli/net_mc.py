@@ -67,6 +67,8 @@ def command(
         )
         if outcome.rows and writer.log.spec("data") is None:
             note(f"{path} has no data-spec, so these are draws from the prior.")
+    if outcome.rows and outcome.caveat:
+        note(outcome.caveat)
     if not outcome.rows:
         first = writer.log.chains[0]
         reached = f"; its last iteration is {first.row(-1)['iteration']}" if len(first) else ""

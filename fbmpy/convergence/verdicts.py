@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from fbmpy.arrays import Integers
+from fbmpy.convergence.quantities import MAX_RHAT, Quantity
 
 MIN_ESS = 100  # the error of a mean is then a tenth of the posterior's standard deviation
-MAX_RHAT = 1.05
 MAX_REJECTIONS = 0.8
 SUSPECT_REJECTIONS = 0.5  # blamed only if the chains mix badly
 MIN_SIGNAL = 0.05  # collapsed spirals give 0.02 or less; weak but real effects must pass
@@ -19,26 +19,6 @@ class Verdict:
     kind: str  # one of MIXING_FAULTS, "rejections", "collapsed", "not_finite" or "not_sampled"
     finding: str
     advice: str
-
-
-@dataclass(frozen=True)
-class Quantity:
-    """Its measures are NaN if it never changed, or was not always finite."""
-
-    name: str
-    kind: str  # "likelihood", "sigma" or "prediction"
-    mean: float
-    sd: float
-    error: float  # the Monte Carlo error of the mean
-    rhat: float
-    bulk_ess: float
-    tail_ess: float
-    drift: float  # the fraction of the draws, from the start, that must go to end a drift
-    disagrees: bool
-
-    @property
-    def ess(self) -> float:
-        return self.bulk_ess if math.isnan(self.tail_ess) else min(self.bulk_ess, self.tail_ess)
 
 
 NOT_SAMPLED = Verdict(
@@ -110,15 +90,10 @@ def weight_verdicts(importance_ess: float) -> Iterator[Verdict]:
         )
 
 
-def rejection_verdicts(rates: Sequence[float], mixes: bool, self_tuned: bool) -> Iterator[Verdict]:
+def rejection_verdicts(rates: Sequence[float], mixes: bool, advice: str) -> Iterator[Verdict]:
     """`rates` has each chain's rejection rate, or NaN if it proposed nothing."""
     limit = MAX_REJECTIONS if mixes else SUSPECT_REJECTIONS
     if too_high := [rate for rate in rates if rate > limit]:
-        advice = (
-            "Lower the step size factor in mc-spec by a third or more, or use 'mc-spec LOG auto'."
-        )
-        if self_tuned:
-            advice = "The warm-up's step size no longer suits. Tune again: 'mc-spec LOG auto 3000'."
         place = " in one chain" if len(rates) > 1 else ""
         yield Verdict(
             "rejections", f"Too many rejections: {max(too_high):.0%} of proposals{place}.", advice

@@ -13,13 +13,14 @@ class Window:
     def __init__(self, size: int) -> None:
         self.position: Floats = np.zeros(size)
         self.momentum: Floats = np.zeros(size)
-        self._report = np.zeros(4)
+        self._report = np.zeros(2)
         self.memory = WindowMemory(
             position=self.position, momentum=self.momentum, report=self._report
         )
 
     def updated(self) -> "Window":
-        index, self.total_energy, self.free_energy, self.start_energy = self._report.tolist()
+        """Itself, with what the kernel has just reported."""
+        index, self.free_energy = self._report.tolist()
         self.index = int(index)
         return self
 

@@ -6,8 +6,8 @@ from fbmpy.arrays import Floats, Integers
 from fbmpy.engines.cpu import Engine
 from fbmpy.engines.native.structs import address
 from fbmpy.engines.precision import REAL_TYPES
-from fbmpy.engines.program import stages_of
-from fbmpy.engines.structs import CONSTANT_ONE, Pass
+from fbmpy.engines.program import Stage, stages_of
+from fbmpy.engines.structs import CONSTANT_ONE, Pass, PassStage
 from fbmpy.net.activations import KERNEL_NUMBERS
 from fbmpy.net.layout import Layout
 from fbmpy.net.losses import Observations
@@ -25,9 +25,10 @@ class OnlineDescent:
         counts = np.ones(row_count, np.int64) if rows.cases is None else np.bincount(rows.cases)
         engine = Engine(layout, rows.inputs[:1], rows.targets[:1], precision=precision)
         engine.noise[:] = noise if len(noise) else 1
-        stages, runs = _tables(layout)
+        program = stages_of(layout)
+        stages, runs = _tables(program, layout.weight_count)
         real, width = REAL_TYPES[engine.precision], int(engine.kernels.vector_width())
-        unit_room, weight_room = stages[-1, 1] + stages[-1, 2] + width, layout.weight_count + width
+        unit_room, weight_room = program[-1].rows.stop + width, layout.weight_count + width
         self._kernels = load_kernels("online", engine.precision)
         self._plan = Pass(
             network=engine.network,
@@ -55,24 +56,30 @@ class OnlineDescent:
         return total
 
 
-def _tables(layout: Layout) -> tuple[Integers, Integers]:
+def _tables(program: list[Stage], weight_count: int) -> tuple[Integers, Integers]:
     """Each stage's connections as runs that all fan out or all fan in, whichever are fewer."""
     stages, runs, first_run = [], [], 0
-    for stage in stages_of(layout):
+    for stage in program:
         links = stage.links.T.copy()
-        links[links[:, 2] == CONSTANT_ONE, 2] = layout.weight_count
+        links[links[:, 2] == CONSTANT_ONE, 2] = weight_count
         outward, inward = _runs(links, _FAN_OUT), _runs(links, _FAN_IN)
         fans_in = len(inward) < len(outward)
         runs.append(inward if fans_in else outward)
-        bounds = first_run, first_run + len(runs[-1])
-        activation = KERNEL_NUMBERS[stage.activation]
-        stages.append((activation, stage.rows.start, len(stage.rows), fans_in, *bounds))
-        first_run = bounds[1]
+        row = PassStage.row(
+            activation=KERNEL_NUMBERS[stage.activation],
+            first_unit=stage.rows.start,
+            unit_count=len(stage.rows),
+            fans_in=fans_in,
+            runs_start=first_run,
+            runs_stop=first_run + len(runs[-1]),
+        )
+        stages.append(row)
+        first_run += len(runs[-1])
     return np.array(stages), np.concatenate(runs)
 
 
 def _runs(links: Integers, step: tuple[int, int, int]) -> Integers:
-    """The first link and the length of each stretch whose links differ by `step`."""
+    """The first link and the length of each stretch whose links differ by `step`: a Run."""
     is_start = np.ones(len(links), dtype=bool)
     is_start[1:] = (np.diff(links, axis=0) != step).any(axis=1)
     starts = np.flatnonzero(is_start)

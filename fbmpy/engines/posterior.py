@@ -1,15 +1,11 @@
 """The posterior of the weights given the sigmas: the target of FBM's operations."""
 
-from functools import cached_property
-
 import numpy as np
 
 from fbmpy.arrays import Floats
 from fbmpy.engines.cpu import Engine
 from fbmpy.engines.dynamics import CompiledTarget
-from fbmpy.engines.step_scales import StepScales
 from fbmpy.engines.structs import WeightPosterior
-from fbmpy.net.losses import Observations
 
 
 def describe_posterior(engine: Engine, sigmas: Floats) -> WeightPosterior:
@@ -45,11 +41,3 @@ class Posterior(CompiledTarget):
     @beta.setter
     def beta(self, value: float) -> None:
         self._posterior.beta = value
-
-    def step_scales(self) -> Floats:
-        return self._step_scales.compute(self.sigmas, self.beta)
-
-    @cached_property
-    def _step_scales(self) -> StepScales:
-        assert self.engine.targets is not None
-        return StepScales(self.engine.layout, Observations(self.engine.inputs, self.engine.targets))

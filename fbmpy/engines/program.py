@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fbmpy.arrays import Integers
-from fbmpy.engines.structs import CONSTANT_ONE, MAX_HEIGHT
+from fbmpy.engines.structs import CONSTANT_ONE, MAX_HEIGHT, Block, TileStage
 from fbmpy.net.activations import KERNEL_NUMBERS
 from fbmpy.net.layout import Layout
 
@@ -31,27 +31,21 @@ class Program:
         links = np.concatenate([stage.links for stage in stages], axis=1)
         self.row_count = stages[-1].rows.stop
         self.connection_count = links.shape[1]
-        self._blocks: list[tuple[int, int, int, int]] = []
+        self._blocks: list[list[int]] = []
         self._rows = _Pool()
         self._packed = _Pool()
         forward = [self._add_blocks(stage.rows, *stage.links) for stage in stages]
         self.forward_packed = self._packed.size
         source, row, weight = links
         backward = [self._add_blocks(stage.rows, row, source, weight) for stage in stages[:-1]]
-        backward.append((0, 0))  # the loss gives the outputs' slopes
-        self.stages: Integers = np.array(
-            [
-                (KERNEL_NUMBERS[stage.activation], stage.rows.start, len(stage.rows), *ahead, *back)
-                for stage, ahead, back in zip(stages, forward, backward, strict=True)
-            ]
-        )
+        backward.append(range(0))  # the loss gives the outputs' slopes
+        self.stages: Integers = np.array([*map(_stage_row, stages, forward, backward)])
         self.blocks: Integers = np.array(self._blocks)
         self.rows = self._rows.joined()
         self.packed_index = self._packed.joined()
 
-    def _add_blocks(
-        self, rows: range, source: Integers, row: Integers, weight: Integers
-    ) -> tuple[int, int]:
+    def _add_blocks(self, rows: range, source: Integers, row: Integers, weight: Integers) -> range:
+        """Add the blocks that compute these rows from the links into them; give their numbers."""
         inside = np.flatnonzero((row >= rows.start) & (row < rows.stop))
         order = inside[np.lexsort((source[inside], row[inside]))]
         source, weight = source[order], weight[order]
@@ -66,11 +60,26 @@ class Program:
             sources = source[spans[members[0]]]
             for block in np.array_split(members, -(-len(members) // MAX_HEIGHT)):
                 weights = np.column_stack([weight[spans[r]] for r in block])
-                rows_start = self._rows.add(np.concatenate([block, sources]))
-                self._blocks.append(
-                    (len(block), len(sources), rows_start, self._packed.add(weights))
+                entry = Block.row(
+                    height=len(block),
+                    source_count=len(sources),
+                    rows_start=self._rows.add(np.concatenate([block, sources])),
+                    packed_start=self._packed.add(weights),
                 )
-        return first_block, len(self._blocks)
+                self._blocks.append(entry)
+        return range(first_block, len(self._blocks))
+
+
+def _stage_row(stage: Stage, forward: range, backward: range) -> list[int]:
+    return TileStage.row(
+        activation=KERNEL_NUMBERS[stage.activation],
+        first_row=stage.rows.start,
+        row_count=len(stage.rows),
+        forward_start=forward.start,
+        forward_stop=forward.stop,
+        backward_start=backward.start,
+        backward_stop=backward.stop,
+    )
 
 
 class _Pool:

@@ -7,6 +7,7 @@ it. It depends on the sigmas and the data but not on the weights, so trajectorie
 import numpy as np
 
 from fbmpy.arrays import Floats, Integers
+from fbmpy.engines.interfaces import AnyEngine
 from fbmpy.engines.native.structs import address
 from fbmpy.engines.structs import Graph
 from fbmpy.net.activations import ACTIVATIONS
@@ -29,6 +30,11 @@ class StepScales:
         self._graph = _describe(layout, observations, as_fbm)
         self._graph.assign(result=self._result)
         self._arguments = self._graph.address, address(self._sigmas)
+
+    @classmethod
+    def for_engine(cls, engine: AnyEngine, as_fbm: bool = True) -> "StepScales":
+        assert engine.targets is not None
+        return cls(engine.layout, Observations(engine.inputs, engine.targets), as_fbm)
 
     def compute(self, sigmas: Floats, beta: float = 1.0) -> Floats:
         """Each weight's step size, with the likelihood raised to the power beta."""

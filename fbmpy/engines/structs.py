@@ -9,19 +9,38 @@ from fbmpy.engines.native.structs import Doubles, Indexes, Reals, Struct
 LOSS, GRADIENT, OUTPUTS, ROW_LOSSES = 1, 2, 4, 8
 
 MAX_HEIGHT = 6  # rows in a block: their twelve accumulators fill AVX2's registers
-BLOCK_FIELDS = 4  # height, source count, start in `rows`, start in `packed`
-STAGE_FIELDS = 7  # activation, first row, row count, then bounds of forward and backward blocks
 CONSTANT_ONE = -1  # in `packed_index`, for a connection that has no parameter
 
 # Places in `thread_state`. A handle for each thread follows from HANDLES on.
 NEXT_SLAB, NEXT_SCRATCH, WANTED, HANDLES = range(4)
 
 
+class Block(Struct):
+    """Rows of scratch that have the same sources."""
+
+    height: int
+    source_count: int
+    rows_start: int  # in the network's `rows`, which lists the block's own and then its sources
+    packed_start: int
+
+
+class TileStage(Struct):
+    """Consecutive rows, with the blocks that give their values and those that give their slopes."""
+
+    activation: int
+    first_row: int
+    row_count: int
+    forward_start: int
+    forward_stop: int
+    backward_start: int
+    backward_stop: int
+
+
 class Network(Struct):
     # The program; see program.py.
-    stages: Indexes
+    stages: Indexes  # a table of TileStage
     stage_count: int
-    blocks: Indexes
+    blocks: Indexes  # a table of Block
     rows: Indexes
     packed_index: Indexes
     packed: Reals
@@ -66,15 +85,30 @@ class Network(Struct):
 
 # --- On-line gradient descent (kernels/online.py)
 
-PASS_STAGE_FIELDS = 6  # activation, first unit, unit count, whether runs fan in, bounds of its runs
-RUN_FIELDS = 4  # first source, first unit, first weight, length
+
+class Run(Struct):
+    """Consecutive weights, from one source to consecutive units or from such sources to one."""
+
+    source: int
+    unit: int
+    weight: int
+    length: int
+
+
+class PassStage(Struct):
+    activation: int
+    first_unit: int
+    unit_count: int
+    fans_in: int  # whether each of its runs leads to one unit
+    runs_start: int
+    runs_stop: int
 
 
 class Pass(Struct):
     network: Network  # only to score one row's outputs
-    stages: Indexes
+    stages: Indexes  # a table of PassStage
     stage_count: int
-    runs: Indexes
+    runs: Indexes  # a table of Run
     lane_numbers: Reals  # 0, 1, 2, ...
 
     # A number for each unit of program.py, and then a vector of room to run over.
@@ -147,7 +181,7 @@ class Joint(Struct):
 FRESH = 16  # beside LOSS and GRADIENT: what the potential holds fixed may have changed
 
 # What is reported of each window.
-INDEX, TOTAL_ENERGY, FREE_ENERGY, START_ENERGY = range(4)
+INDEX, FREE_ENERGY = range(2)
 
 
 class WindowMemory(Struct):

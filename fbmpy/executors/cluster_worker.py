@@ -7,7 +7,7 @@ from fbmpy.executors.interface import (
     SEGMENT_BYTES,
     Assignment,
     Segment,
-    State,
+    TaskStatus,
     Work,
     advance,
     portable,
@@ -49,7 +49,7 @@ def forget(token: str) -> None:
 
 def _gather(work: Work, assignment: Assignment, segments: list[Segment]) -> None:
     """Fill in one segment for each task, stopping early if the rows grow large."""
-    segments += [Segment(task, [], State.PAUSED) for task in assignment.starts]
+    segments += [Segment(task, [], TaskStatus.PAUSED) for task in assignment.starts]
     current, room, size = 0, SEGMENT_BYTES, 0
     made: Row | Segment
     for made in advance(work, assignment, threads=1):

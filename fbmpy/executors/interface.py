@@ -32,7 +32,7 @@ class Assignment(NamedTuple):
     seconds: float
 
 
-class State(Enum):
+class TaskStatus(Enum):
     RUNNING = "running"
     PAUSED = "paused"
     FINISHED = "finished"
@@ -44,7 +44,7 @@ class Segment:
 
     task: int
     rows: list[Row] = field(default_factory=list)
-    state: State = State.RUNNING
+    status: TaskStatus = TaskStatus.RUNNING
     seconds: float = 0.0  # spent on the task in this assignment, once it is no longer running
 
     def __getstate__(self) -> dict[str, object]:
@@ -81,15 +81,15 @@ def advance(work: Work, assignment: Assignment, threads: int) -> Iterator[Row | 
     """Yield each task's rows, and after them an empty segment that says how the task ended."""
     end = time.monotonic() + assignment.seconds
     for number, (task, last) in enumerate(assignment.starts.items()):
-        began, state = time.monotonic(), State.PAUSED
+        began, status = time.monotonic(), TaskStatus.PAUSED
         if number == 0 or began < end:
             for row in work.rows(task, last, threads):
                 yield copy_row(row)
                 if time.monotonic() >= end:
                     break
             else:
-                state = State.FINISHED
-        yield Segment(task, [], state, time.monotonic() - began)
+                status = TaskStatus.FINISHED
+        yield Segment(task, [], status, time.monotonic() - began)
 
 
 def portable(error: BaseException) -> BaseException:

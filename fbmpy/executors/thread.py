@@ -8,7 +8,7 @@ from fbmpy.executors.interface import (
     SEGMENT_BYTES,
     Assignment,
     Segment,
-    State,
+    TaskStatus,
     Work,
     advance,
 )
@@ -51,7 +51,7 @@ class ThreadExecutor:
             else:
                 rows.append(made)
         if rows:
-            segments.append(Segment(self._open_tasks[0], rows, State.RUNNING))
+            segments.append(Segment(self._open_tasks[0], rows, TaskStatus.RUNNING))
         self._drained.set()
         return segments
 

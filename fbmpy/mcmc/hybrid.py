@@ -9,74 +9,82 @@ import math
 import numpy as np
 
 from fbmpy.arrays import Floats
+from fbmpy.mcmc.arguments import Adaptation, Coordinates, Length, StepRule
 from fbmpy.mcmc.momentum import kinetic_energy
-from fbmpy.mcmc.state import ALARM_FACTOR, Adaptation, Coordinates, State, StepRule
-
-# Leapfrog steps, states in a window, steps between states, and acceptable states that end it early.
-Length = tuple[int, int, int, int | None]
+from fbmpy.mcmc.state import ALARM_FACTOR, ChainState
+from fbmpy.mcmc.statistics import Decision, ProposalInfo
 
 
 def hybrid(
-    state: State,
+    state: ChainState,
     length: Length,
     stepsize: StepRule,
-    among: Coordinates = None,
+    among: Coordinates | None = None,
     adaptation: Adaptation | None = None,
     temper: float = 1.0,
-) -> None:
-    steps, window, jump, enough = length
-    stepsizes = state.stepsizes(stepsize)
+) -> tuple[ChainState, ProposalInfo]:
+    """Follow one trajectory from the present momentum, and accept or reject its end."""
+    factor = state.draw_factor(stepsize)
+    stepsizes = state.stepsizes(factor)
     if among:
-        stepsizes[: among[0]] = stepsizes[among[1] + 1 :] = 0
-    if enough:
-        _until_enough_acceptable(state, stepsizes, steps, jump, enough)
-        return
+        stepsizes[: among.first] = stepsizes[among.last + 1 :] = 0
+    if length.enough:
+        decision, steps = _until_enough_acceptable(state, stepsizes, length)
+    else:
+        decision, steps = _between_windows(state, stepsizes, length, temper)
+    if adaptation:
+        _adapt(state, decision.energy_change, adaptation)
+    return state, ProposalInfo.of([decision], steps, factor)
+
+
+def _between_windows(
+    state: ChainState, stepsizes: Floats, length: Length, temper: float
+) -> tuple[Decision, int]:
+    """Choose a window by its free energy, and move to its state. Also gives the steps moved."""
     offset, pick = 0, (0.0, 0.0)
-    if window > 1:
+    if length.window > 1:
         place, first, second = state.generator.random(3).tolist()
-        offset, pick = int(place * window), (first, second)
+        offset, pick = int(place * length.window), (first, second)
     stay, move = state.target.trajectory(
-        state.position, state.momentum, stepsizes, steps, window, jump, offset,
-        temper, state.temperature, state.half_momentum, pick,
+        state.position, state.momentum, stepsizes, length.steps, length.window, length.jump,
+        offset, temper, state.temperature, state.half_momentum, pick,
     )  # fmt: skip
     state.known_energy = None
-    if state.decide(move.free_energy - stay.free_energy, state.draw_allowance()):
+    decision = state.decide(move.free_energy - stay.free_energy, state.draw_allowance())
+    if decision.accepted:
         state.position[:] = move.position
         np.negative(move.momentum, state.momentum)
-        state.statistics.move_offset = move.index * jump
-    elif stay.index and math.isfinite(stay.free_energy):
-        state.position[:] = stay.position
-        state.momentum[:] = stay.momentum
-        state.statistics.move_offset = stay.index * jump
-    else:
-        state.statistics.move_offset = 0
-    if adaptation:
-        _adapt(state, *adaptation)
-
-
-def _adapt(state: State, rejection_aim: float, rate: float, alarm: float) -> None:
-    minus_log_acceptance = max(state.statistics.energy_change / state.temperature, 0)
-    state.adaptive_factor *= math.exp(rate * (math.exp(-minus_log_acceptance) - 1 + rejection_aim))
-    if minus_log_acceptance > alarm:
-        state.adaptive_factor *= ALARM_FACTOR
+        return decision, move.index * length.jump
+    if stay.index and math.isfinite(stay.free_energy):
+        state.position[:], state.momentum[:] = stay.position, stay.momentum
+        return decision, stay.index * length.jump
+    return decision, 0
 
 
 def _until_enough_acceptable(
-    state: State, stepsizes: Floats, most_steps: int, jump: int, enough: int
-) -> None:
+    state: ChainState, stepsizes: Floats, length: Length
+) -> tuple[Decision, int]:
     """The way back passes as many acceptable states, so it stops where this way started."""
     position, momentum = state.position.copy(), state.momentum.copy()
     start = state.energy() + kinetic_energy(state)
     allowance = state.draw_allowance()
-    steps, energy, change = 0, math.nan, 0.0
-    while enough and steps < most_steps:
-        state.target.leapfrog(position, momentum, stepsizes, jump, state.half_momentum)
-        steps += jump
+    steps, acceptable, energy, change = 0, 0, math.nan, 0.0
+    while acceptable != length.enough and steps < length.steps:
+        state.target.leapfrog(position, momentum, stepsizes, length.jump, state.half_momentum)
+        steps += length.jump
         energy = state.target.energy(position)
         change = energy + float(momentum @ momentum) / 2 - start
-        enough -= change < allowance
-    state.statistics.move_offset = 0
-    if state.decide(change, allowance):
-        state.position[:] = position
-        np.negative(momentum, state.momentum)
-        state.known_energy, state.statistics.move_offset = energy, steps
+        acceptable += change < allowance
+    decision = state.decide(change, allowance)
+    if not decision.accepted:
+        return decision, 0
+    state.position[:], state.momentum[:], state.known_energy = position, -momentum, energy
+    return decision, steps
+
+
+def _adapt(state: ChainState, energy_change: float, adaptation: Adaptation) -> None:
+    """Grow the factor if the chance of rejection was below the aim, and otherwise shrink it."""
+    rise = max(energy_change / state.temperature, 0)
+    state.adaptive_factor *= math.exp(adaptation.rate * (math.exp(-rise) - 1 + adaptation.aim))
+    if rise > adaptation.alarm:
+        state.adaptive_factor *= ALARM_FACTOR

@@ -3,11 +3,11 @@
 Neal (2011), "MCMC using Hamiltonian dynamics", sections 4.2 and 5.4.
 """
 
-import math
-
+from fbmpy.mcmc.arguments import Length, StepRule
 from fbmpy.mcmc.hybrid import hybrid
 from fbmpy.mcmc.momentum import heatbath
-from fbmpy.mcmc.state import State
+from fbmpy.mcmc.state import ChainState
+from fbmpy.mcmc.statistics import ProposalInfo
 
 JITTER_DECADES = 0.35
 # Now and then a much smaller step, to get out of a region that is stiffer than those tuned for.
@@ -16,13 +16,12 @@ WATCHED_STATES = 20  # along a trajectory, roughly; only those in the windows ne
 WINDOW_SHARE = 5
 
 
-def jittered_hybrid(state: State, step: float, steps: int) -> float:
-    """Follow one trajectory of at most `steps` from fresh momenta; return its acceptance chance."""
+def jittered_hybrid(state: ChainState, step: float, steps: int) -> tuple[ChainState, ProposalInfo]:
+    """Follow one trajectory of at most `steps` from fresh momenta."""
     jump = max(1, steps // WATCHED_STATES)
     jumps = steps // jump
     if state.generator.random() < CAUTIOUS_SHARE:
         step *= CAUTIOUS_FACTOR
-    heatbath(state)
-    length = (jumps * jump, max(1, jumps // WINDOW_SHARE), jump, None)
-    hybrid(state, length, (step, -JITTER_DECADES, False))
-    return math.exp(-max(state.statistics.energy_change, 0))
+    state, _ = heatbath(state)
+    length = Length(steps=jumps * jump, window=max(1, jumps // WINDOW_SHARE), jump=jump)
+    return hybrid(state, length, StepRule(factor=step, spread=-JITTER_DECADES))

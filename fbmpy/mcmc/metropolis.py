@@ -6,39 +6,48 @@ fast computing machines"; Barker (1965) for the acceptance probability R / (1 + 
 
 import math
 
-from fbmpy.mcmc.state import Coordinates, State, StepRule
+from fbmpy.mcmc.arguments import Coordinates, StepRule
+from fbmpy.mcmc.state import ChainState
+from fbmpy.mcmc.statistics import Decision, ProposalInfo
 
 
-def metropolis(state: State, stepsize: StepRule, barker: bool = False) -> None:
+def metropolis(
+    state: ChainState, stepsize: StepRule, barker: bool = False
+) -> tuple[ChainState, ProposalInfo]:
     proposal = state.generator.standard_normal(len(state.position))
-    proposal *= state.stepsizes(stepsize)
+    factor = state.draw_factor(stepsize)
+    proposal *= state.stepsizes(factor)
     proposal += state.position
-    if _accept(state, state.energy(), state.target.energy(proposal), barker):
+    decision = _decide(state, state.energy(), state.target.energy(proposal), barker)
+    if decision.accepted:
         state.position[:] = proposal
+    return state, ProposalInfo.of([decision], int(decision.accepted), factor)
 
 
 def metropolis_singly(
-    state: State,
+    state: ChainState,
     stepsize: StepRule,
-    among: Coordinates = None,
+    among: Coordinates | None = None,
     barker: bool = False,
     one_at_random: bool = False,
-) -> None:
-    position, stepsizes = state.position, state.stepsizes(stepsize)
+) -> tuple[ChainState, ProposalInfo]:
+    factor, decisions, accepted = state.draw_factor(stepsize), [], False
+    position, stepsizes = state.position, state.stepsizes(factor)
     for coordinate in state.coordinates(among, one_at_random):
         old_energy, old = state.energy(), position[coordinate]
         position[coordinate] += stepsizes[coordinate] * state.generator.standard_normal()
-        if not _accept(state, old_energy, state.target.energy(position), barker):
+        decisions.append(_decide(state, old_energy, state.target.energy(position), barker))
+        if not (accepted := decisions[-1].accepted):
             position[coordinate] = old
+    return state, ProposalInfo.of(decisions, int(accepted), factor)
 
 
-def _accept(state: State, old_energy: float, new_energy: float, barker: bool) -> bool:
+def _decide(state: ChainState, old_energy: float, new_energy: float, barker: bool) -> Decision:
     allowance = state.draw_allowance()
     if barker:  # u < R / (1 + R) is u / (1 - u) < R
         complement = -math.expm1(-allowance / state.temperature)
         allowance += state.temperature * math.log(complement) if complement > 0 else -math.inf
-    accepted = state.decide(new_energy - old_energy, allowance)
-    state.statistics.move_offset = int(accepted)
-    if accepted:
+    decision = state.decide(new_energy - old_energy, allowance)
+    if decision.accepted:
         state.known_energy = new_energy
-    return accepted
+    return decision

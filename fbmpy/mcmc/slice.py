@@ -6,14 +6,13 @@ Neal (2003), "Slice sampling": stepping out, doubling and shrinkage are its figu
 import math
 from collections.abc import Callable
 from functools import cache, partial
+from typing import NamedTuple
 
 import numpy as np
 
-from fbmpy.mcmc.state import Coordinates, State, StepRule
+from fbmpy.mcmc.arguments import Coordinates, Shrinkage, StepRule
+from fbmpy.mcmc.state import ChainState
 
-# Parts to divide an interval into after a rejection (negative: and do not first cut it at the
-# rejected point), if that point's energy is above the slice by more than a threshold.
-Shrinkage = tuple[int, float]
 Excess = Callable[[float], float]  # a value's energy above the slice; negative inside it
 
 # Limits that keep a hopeless step size from hanging; neither harms invariance.
@@ -21,21 +20,28 @@ MOST_INTERVALS = 1_000_000
 MOST_TRIALS = 100_000
 
 
+class SliceInfo(NamedTuple):
+    slices: int
+    slice_evaluations: int
+    nonfinite: int
+    stepsize_factor: float
+
+
 def slice_singly(
-    state: State,
+    state: ChainState,
     stepsize: StepRule,
-    intervals: int = 0,
-    among: Coordinates = None,
-    one_at_random: bool = False,
-    shrinkage: Shrinkage = (1, 0.0),
-) -> None:
+    intervals: int,
+    among: Coordinates | None,
+    one_at_random: bool,
+    shrinkage: Shrinkage,
+) -> tuple[ChainState, SliceInfo]:
     """`intervals` limits stepping out, or if negative, doubling."""
-    position, generator, widths = state.position, state.generator, state.stepsizes(stepsize)
+    factor, slices, evaluations = state.draw_factor(stepsize), 0, 0
+    position, generator, widths = state.position, state.generator, state.stepsizes(factor)
     for coordinate in state.coordinates(among, one_at_random):
         old, width, energy = float(position[coordinate]), float(widths[coordinate]), state.energy()
         if not math.isfinite(energy):
-            state.statistics.nonfinite += 1
-            return
+            return state, SliceInfo(slices, evaluations, 1, abs(factor))
         height = energy + state.draw_allowance()
         excess = cache(partial(_excess, state, coordinate, height))
         left = old - width * generator.random()
@@ -50,12 +56,12 @@ def slice_singly(
         position[coordinate] = new
         state.known_energy = None if new == old else height + excess(new)
         state.used_allowance(state.energy() - energy)
-        state.statistics.slices += 1
+        slices, evaluations = slices + 1, evaluations + excess.cache_info().misses
+    return state, SliceInfo(slices, evaluations, 0, abs(factor))
 
 
-def _excess(state: State, coordinate: int, height: float, value: float) -> float:
+def _excess(state: ChainState, coordinate: int, height: float, value: float) -> float:
     state.position[coordinate] = value
-    state.statistics.slice_evaluations += 1
     energy = state.target.energy(state.position)
     return energy - height if math.isfinite(energy) else math.inf
 
@@ -63,6 +69,7 @@ def _excess(state: State, coordinate: int, height: float, value: float) -> float
 def _step_out(
     excess: Excess, left: float, width: float, intervals: int, generator: np.random.Generator
 ) -> tuple[float, float]:
+    """Widen by whole widths, at most `intervals` in all, until both ends are outside."""
     right = left + width
     leftward = int(intervals * generator.random())
     for _ in range(leftward):
@@ -79,6 +86,7 @@ def _step_out(
 def _double(
     excess: Excess, left: float, width: float, intervals: int, generator: np.random.Generator
 ) -> tuple[float, float]:
+    """Double on a random side until both ends are outside."""
     right = left + width
     for _ in range(intervals - 1):
         if excess(left) >= 0 and excess(right) >= 0:
@@ -111,6 +119,7 @@ def _shrink(
     reversible: Callable[[float], bool] | None,
     generator: np.random.Generator,
 ) -> float:
+    """Draw from the interval, cutting it toward `old` at each miss, until a point is inside."""
     (left, right), (parts, threshold) = interval, shrinkage
     for _ in range(MOST_TRIALS):
         new = left + (right - left) * generator.random()

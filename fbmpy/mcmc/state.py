@@ -1,43 +1,26 @@
-"""What moves change and record, and the two things they share: step sizes and acceptance."""
+"""What moves change, and the two things they share: step sizes and acceptance."""
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
 from fbmpy.arrays import Floats
+from fbmpy.mcmc.arguments import Coordinates, StepRule
 from fbmpy.mcmc.level import Level
+from fbmpy.mcmc.statistics import Decision
 from fbmpy.mcmc.target import Target
 
-# A factor (negative: ignore the target's scales), the shape of its random spread (0: none;
-# negative: that many decades), and whether the adaptive factor applies.
-StepRule = tuple[float, float, bool]
-Coordinates = tuple[int, int] | None  # first and last; None is all
-Adaptation = tuple[float, float, float]  # the aim, the rate, and the energy change that alarms
 ALARM_FACTOR = 0.9
 
 
-@dataclass(slots=True)
-class Statistics:
-    proposals: int = 0
-    rejections: int = 0
-    nonfinite: int = 0
-    slices: int = 0
-    slice_evaluations: int = 0
-    # Of the latest move:
-    energy_change: float = 0.0
-    move_offset: int = 0
-    stepsize_factor: float = 1.0
-    accepts_in_a_row: int = 0
-    accepts_before_rejection: int = 0
-
-
 @dataclass(slots=True, eq=False)
-class State:
-    """A chain during one iteration. Moves change `position` and `momentum` in place."""
+class ChainState:
+    """A chain during one iteration. A move changes it in place, to spare copies, and returns it."""
 
     target: Target
+    find_scales: Callable[[], Floats]  # a step size for each coordinate, whatever the position
     generator: np.random.Generator
     position: Floats
     momentum: Floats
@@ -47,7 +30,8 @@ class State:
     level: Level | None = None  # None draws each decision's uniform afresh, and keeps none
     temperature_index: int | None = None  # in an annealing schedule
     log_weight: float = 0.0
-    statistics: Statistics = field(default_factory=Statistics)
+    accepts_in_a_row: int = 0
+    accepts_before_rejection: int = 0  # if the last decision was one
     known_energy: float | None = None  # a move that changes the position sets or clears it
     known_scales: Floats | None = None
 
@@ -58,28 +42,30 @@ class State:
 
     def scales(self) -> Floats:
         if self.known_scales is None:
-            self.known_scales = self.target.step_scales()
+            self.known_scales = self.find_scales()
         return self.known_scales
 
     def target_changed(self) -> None:
         self.known_energy = self.known_scales = None
 
-    def stepsizes(self, rule: StepRule) -> Floats:
-        """A new array of step sizes for one move."""
-        factor, shape, adaptive = rule
+    def draw_factor(self, rule: StepRule) -> float:
+        """The step size factor for one move."""
+        factor, shape = rule.factor, rule.spread
         if shape > 0:
             factor /= math.sqrt(max(self.generator.gamma(shape / 2, 2 / shape), 1e-300))
         elif shape < 0:
             factor *= 10 ** (shape * (self.generator.random() - 0.5))
-        if adaptive:
-            factor *= self.adaptive_factor
-        self.statistics.stepsize_factor = abs(factor)
+        return factor * self.adaptive_factor if rule.adaptive else factor
+
+    def stepsizes(self, factor: float) -> Floats:
+        """A new array. A negative factor ignores the scales."""
         if factor > 0:
             return self.scales() * factor
         self.known_scales = None  # as in FBM, this ends the effect of multiply-stepsizes
         return np.full(len(self.position), -factor)
 
-    def coordinates(self, among: Coordinates, one_at_random: bool) -> range:
+    def coordinates(self, among: Coordinates | None, one_at_random: bool) -> range:
+        """Those to update; None stands for all."""
         first, last = among or (0, len(self.position) - 1)
         if one_at_random:
             first = last = first + int(self.generator.random() * (last - first + 1))
@@ -95,23 +81,14 @@ class State:
         if self.level:
             self.level.rescale(energy_change / self.temperature)
 
-    def decide(self, energy_change: float, allowance: float) -> bool:
-        """Accept or reject a proposal, and record it. A non-finite energy is a rejection."""
-        statistics = self.statistics
-        statistics.proposals += 1
+    def decide(self, energy_change: float, allowance: float) -> Decision:
+        """Accept or reject a proposal. A non-finite energy is a rejection."""
         if not math.isfinite(energy_change):
-            statistics.nonfinite += 1
             energy_change = math.inf
-        statistics.energy_change = energy_change
         if energy_change < allowance:
             self.used_allowance(energy_change)
-            statistics.accepts_before_rejection = 0
-            statistics.accepts_in_a_row += 1
-            return True
-        statistics.rejections += 1
-        statistics.accepts_before_rejection = statistics.accepts_in_a_row
-        statistics.accepts_in_a_row = 0
-        return False
-
-
-Move = Callable[[State], None]
+            self.accepts_before_rejection = 0
+            self.accepts_in_a_row += 1
+            return Decision(True, energy_change)
+        self.accepts_before_rejection, self.accepts_in_a_row = self.accepts_in_a_row, 0
+        return Decision(False, energy_change)

@@ -19,9 +19,6 @@ class Window(Protocol):
         """Jumps from the start to the chosen state."""
 
     @property
-    def total_energy(self) -> float: ...
-
-    @property
     def free_energy(self) -> float:
         """Of the whole window; infinite if no state in it has a finite energy."""
 
@@ -30,9 +27,6 @@ class Target(Protocol):
     """A density proportional to exp(-energy). Momenta have unit mass."""
 
     def energy(self, position: Floats, /) -> float: ...
-
-    def step_scales(self) -> Floats:
-        """A step size for each coordinate, which must not depend on the position."""
 
     def leapfrog(
         self,
@@ -58,6 +52,9 @@ class Target(Protocol):
         temperature: float,
         half_momentum: bool,
         pick: tuple[float, float],
-        /,
     ) -> tuple[Window, Window]:
-        """The reject and accept windows of a trajectory that starts `offset` jumps back."""
+        """The reject and accept windows of a trajectory that starts `offset` jumps back.
+
+        `temper` multiplies the momentum in the first half and divides it in the second. `pick`
+        has a uniform number for each window, which decides the state that it chooses.
+        """

@@ -5,7 +5,7 @@ import textwrap
 from dataclasses import asdict
 from typing import Any
 
-from fbmpy.convergence.verdicts import Quantity
+from fbmpy.convergence.quantities import Quantity
 from fbmpy.report.undefined import or_dash, with_nulls
 from fbmpy.run.inspection.diagnosis import Diagnosis
 

@@ -18,7 +18,7 @@ def stepsize_lines(point: StoredPoint, place: str, delta: float | None) -> Itera
             f"{place}  Delta: {delta:f}",
             "  Coord  Stepsize   Back. Grad.  Forw. Grad.   Stepsize",
         )
-    for coordinate, scale in enumerate(point.target.step_scales()):
+    for coordinate, scale in enumerate(point.step_scales()):
         line = f"{coordinate:6d} {scale:+10.5f}"
         if delta is not None:
             behind, ahead, ideal = _ideal_stepsize(point, coordinate, delta)
@@ -29,7 +29,7 @@ def stepsize_lines(point: StoredPoint, place: str, delta: float | None) -> Itera
 
 
 def bare_stepsize_lines(point: StoredPoint, delta: float | None) -> Iterator[str]:
-    for coordinate, scale in enumerate(point.target.step_scales()):
+    for coordinate, scale in enumerate(point.step_scales()):
         line = f"{coordinate:6d} {scale:.16g}"
         if delta is not None:
             behind, ahead, ideal = _ideal_stepsize(point, coordinate, delta)

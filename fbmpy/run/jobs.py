@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
 from fbmpy.executors.cores import share_cores, usable_cores
-from fbmpy.executors.interface import Assignment, Executor, Segment, State, Work
+from fbmpy.executors.interface import Assignment, Executor, Segment, TaskStatus, Work
 from fbmpy.executors.thread import ThreadExecutor
 from fbmpy.interrupts import postponed_interrupts
 from fbmpy.log import LogWriter, Row
@@ -128,9 +128,9 @@ class _Tasks:
             if segment.rows:
                 self._last[task] = copy_row(segment.rows[-1])
             self._spent[task] += segment.seconds
-            if segment.state is State.PAUSED:
+            if segment.status is TaskStatus.PAUSED:
                 paused.append(task)
-            elif segment.state is State.FINISHED:
+            elif segment.status is TaskStatus.FINISHED:
                 self.unfinished -= 1
                 self._typical_seconds = max(self._spent[task], 1e-6)
                 del self._last[task]
@@ -147,7 +147,7 @@ class _Tasks:
         while self._order and self._order[0] in self._held:
             for segment in self._held.pop(self._order[0]):
                 self._held_bytes -= _memory(segment)
-                if segment.state is State.FINISHED:
+                if segment.status is TaskStatus.FINISHED:
                     self._order.popleft()
                 yield segment
 

@@ -1,22 +1,25 @@
 """The self-tuning sampler: trajectories of weights and sigmas together, then a Gibbs sweep."""
 
 import math
-from typing import cast
+from collections.abc import Sequence
 
 import numpy as np
 
 from fbmpy.arrays import Floats
 from fbmpy.engines.gibbs import SigmaSampler
-from fbmpy.engines.interfaces import AnyJointPosterior
+from fbmpy.engines.interfaces import AnyEngine, AnyJointPosterior
 from fbmpy.engines.step_scales import StepScales
+from fbmpy.engines.targets import make_joint_target
 from fbmpy.mcmc.adaptation import adapt_step, follow, follow_squares
 from fbmpy.mcmc.jittered import jittered_hybrid
-from fbmpy.mcmc.state import State
-from fbmpy.mcmc.target import Target
+from fbmpy.mcmc.state import ChainState
+from fbmpy.mcmc.statistics import Statistics
 from fbmpy.net.layout import Layout
-from fbmpy.net.losses import Observations
 from fbmpy.net.priors import fixed_sigmas, weight_scales
 from fbmpy.rows import Row
+from fbmpy.samplers.interface import Sampler
+from fbmpy.spec.operations import McSpec
+from fbmpy.spec.sampling import Sampling
 
 FIRST_STEP = 0.1
 START_SIGMA = 0.5
@@ -35,8 +38,15 @@ TUNED_BY_SIGMA = (
 TUNING = ("tuned_step", "tuned_length", *TUNED_BY_SIGMA)  # the length is in leapfrog steps
 
 
-class AutoSampler:
+class AutoSampler(Sampler):
     """Tuning ends after `warmup` iterations; each later one leaves the posterior invariant."""
+
+    code = 2
+    rejection_advice = (
+        "The warm-up's step size no longer suits. Tune again: 'mc-spec LOG auto 3000'."
+    )
+    retunes = True
+    bookkeeping = ("auto_iterations", "tuned_step")
 
     def __init__(self, target: AnyJointPosterior, warmup: int, most_steps: int) -> None:
         self._target, self._warmup, self._most_steps = target, warmup, most_steps
@@ -45,16 +55,26 @@ class AutoSampler:
         self._gibbs = SigmaSampler(layout)
         self._members = np.bincount(layout.weight_sigma, minlength=layout.sigma_count)
 
+    @classmethod
+    def build(
+        cls, spec: McSpec, engine: AnyEngine, schedule: Sequence[float], sampling: Sampling
+    ) -> Sampler:
+        arguments = spec.operations[0].arguments
+        return cls(make_joint_target(engine), arguments["warmup"], arguments["steps"])
+
+    @classmethod
+    def carried_arrays(cls, spec: McSpec, layout: Layout) -> dict[str, int]:
+        return dict.fromkeys(TUNED_BY_SIGMA, layout.sigma_count)
+
     def start(self, generator: np.random.Generator, first: Row | None) -> Row:
         """Begin a warm-up at the network in `first`, or at a random one if that cannot be used."""
         layout, engine = self._layout, self._engine
-        assert engine.targets is not None
         if first is not None and self._is_usable(first["weights"], first["sigmas"]):
             weights, sigmas = first["weights"], first["sigmas"].copy()
         else:
             weights, sigmas = _random_start(layout, engine.inputs, generator)
             self._gibbs.sample_noise(sigmas, engine, weights, 1.0, generator)
-        scales = StepScales(layout, Observations(engine.inputs, engine.targets), as_fbm=False)
+        scales = StepScales.for_engine(engine, as_fbm=False)
         curvatures = self._pool(scales.curvatures(sigmas)) / self._noise_precision(sigmas)
         return {
             "weights": weights,
@@ -71,39 +91,45 @@ class AutoSampler:
     @np.errstate(all="ignore")  # a diverging proposal is counted, and rejected
     def iterate(self, last: Row, generator: np.random.Generator) -> Row:
         target, coordinates = self._target, self._coordinates
-        done, length = int(last["auto_iterations"]), int(last["tuned_length"])
+        done = int(last["auto_iterations"])
         warming, settling = done < self._warmup, done < min(SETTLING, self._warmup // 2)
         curvatures = last["tuned_curvatures"] * self._noise_precision(last["sigmas"])
         target.sigmas[:], target.curvatures[:] = last["sigmas"], CENTRING * curvatures
         position = coordinates.position(last["weights"], target.sigmas, target.curvatures)
-        # The joint target has no step scales of its own: they are tuned here.
-        state = State(cast(Target, target), generator, position, np.empty(len(position)))
-        state.known_scales = self._step_scales(last, curvatures, settling)
+        scales = self._step_scales(last, curvatures, settling)
+        state = ChainState(target, lambda: scales, generator, position, np.empty(len(position)))
+        acceptance, measured = self._follow_trajectories(state, last)
+        position = state.position
 
-        count = max(1, min(ITERATION_STEPS, self._most_steps) // length)
-        acceptance = sum(jittered_hybrid(state, last["tuned_step"], length) for _ in range(count))
         weights, sigmas = coordinates.state(position, target.sigmas, target.curvatures)
         row = {name: last[name] for name in TUNING}
         if warming:
-            row["tuned_step"] = adapt_step(
-                row["tuned_step"], acceptance / count, done, self._warmup
-            )
+            row["tuned_step"] = adapt_step(row["tuned_step"], acceptance, done, self._warmup)
             self._learn_scales(row, position, weights, sigmas, done)
         if not settling:
             self._gibbs.sample_hyper(sigmas, weights, generator)
         self._gibbs.sample_noise(sigmas, self._engine, weights, 1.0, generator)
 
-        counts = state.statistics
         return row | {
             "weights": weights,
             "sigmas": sigmas,
             "auto_iterations": done + 1,
             "warmup": int(warming),
-            "rejection_rate": counts.rejections / counts.proposals,
-            "nonfinite": counts.nonfinite,
-            "energy_change": counts.energy_change,
+            "rejection_rate": measured["rejection_rate"],
+            "nonfinite": measured["nonfinite"],
+            "energy_change": measured["energy_change"],
             "stepsize_factor": last["tuned_step"],
         }
+
+    def _follow_trajectories(self, state: ChainState, tuning: Row) -> tuple[float, Row]:
+        """One long trajectory or several short: their mean chance of acceptance, and statistics."""
+        length, statistics, chances = int(tuning["tuned_length"]), Statistics(), []
+        for _ in range(max(1, min(ITERATION_STEPS, self._most_steps) // length)):
+            state, info = jittered_hybrid(state, tuning["tuned_step"], length)
+            statistics.add(info)
+            assert info.energy_change is not None
+            chances.append(math.exp(-max(info.energy_change, 0)))
+        return sum(chances) / len(chances), statistics.row()
 
     def _step_scales(self, tuning: Row, curvatures: Floats, settling: bool) -> Floats:
         """Each coordinate's conditional spread at typical sigmas, so not at the present ones."""
@@ -117,6 +143,7 @@ class AutoSampler:
     def _learn_scales(
         self, row: Row, position: Floats, weights: Floats, sigmas: Floats, done: int
     ) -> None:
+        """Update the tuning in `row`: at equilibrium, a mean squared gradient is a curvature."""
         layout, precision = self._layout, self._noise_precision(sigmas)
         noise = sigmas[layout.output_noise] if layout.has_noise else None
         squares = self._pool(self._engine.loss_gradient(weights, noise)[1] ** 2) / precision

@@ -12,13 +12,14 @@ from fbmpy.mcmc.annealing import anneal
 from fbmpy.mcmc.dynamic import dynamic
 from fbmpy.mcmc.hybrid import hybrid
 from fbmpy.mcmc.metropolis import metropolis, metropolis_singly
+from fbmpy.mcmc.sequence import Move, Repeat, Transition
 from fbmpy.mcmc.slice import slice_singly
-from fbmpy.mcmc.state import Move, State
+from fbmpy.mcmc.state import ChainState
 from fbmpy.net.priors import draw_sigmas, draw_weights
 from fbmpy.spec.operations import Operation
 
 # Each takes the state, and the operation's arguments by their keys in spec.operations.GRAMMAR.
-MOVES_WITH_MOMENTUM: dict[str, Callable[..., None]] = {
+MOVES_WITH_MOMENTUM: dict[str, Callable[..., Transition]] = {
     "heatbath": momentum.heatbath,
     "radial-heatbath": momentum.radial_heatbath,
     "mix-momentum": momentum.mix_momentum,
@@ -29,7 +30,7 @@ MOVES_WITH_MOMENTUM: dict[str, Callable[..., None]] = {
     "hybrid": hybrid,
     "tempered-hybrid": hybrid,
 }
-OTHER_MOVES: dict[str, Callable[..., None]] = {
+OTHER_MOVES: dict[str, Callable[..., Transition]] = {
     "metropolis": metropolis,
     "met-1": metropolis_singly,
     "slice-1": slice_singly,
@@ -45,7 +46,7 @@ class NetworkMoves:
     def __init__(self, target: AnyPosterior, schedule: Sequence[float]) -> None:
         self._target, self._engine, self._schedule = target, target.engine, schedule
 
-    def table(self) -> dict[str, Callable[..., None]]:
+    def table(self) -> dict[str, Callable[..., Transition]]:
         return {
             "sample-hyper": self.sample_hyper,
             "sample-noise": self.sample_noise,
@@ -60,24 +61,28 @@ class NetworkMoves:
     def _gibbs(self) -> SigmaSampler:
         return SigmaSampler(self._engine.layout)
 
-    def sample_hyper(self, state: State, group: int = 0, lower_only: bool = False) -> None:
+    def sample_hyper(
+        self, state: ChainState, group: int = 0, lower_only: bool = False
+    ) -> Transition:
         self._gibbs.sample_hyper(
             self._target.sigmas, state.position, state.generator, group or None, lower_only
         )
         state.target_changed()
+        return state, None
 
-    def sample_noise(self, state: State, lower_only: bool = False) -> None:
+    def sample_noise(self, state: ChainState, lower_only: bool = False) -> Transition:
         target = self._target
         self._gibbs.sample_noise(
             target.sigmas, self._engine, state.position, target.beta, state.generator, lower_only
         )
         state.target_changed()
+        return state, None
 
-    def sample_sigmas(self, state: State, lower_only: bool = False) -> None:
-        self.sample_hyper(state, 0, lower_only)
-        self.sample_noise(state, lower_only)
+    def sample_sigmas(self, state: ChainState, lower_only: bool = False) -> Transition:
+        state, _ = self.sample_hyper(state, 0, lower_only)
+        return self.sample_noise(state, lower_only)
 
-    def draw_prior(self, state: State) -> None:
+    def draw_prior(self, state: ChainState) -> None:
         layout, sigmas = self._engine.layout, self._target.sigmas
         sigmas[:] = draw_sigmas(layout, state.generator)
         state.position[:] = draw_weights(layout, sigmas, state.generator)
@@ -96,18 +101,18 @@ def bind_moves(
     target: AnyPosterior,
     schedule: Sequence[float] = (),
     decay: float | None = None,
-) -> list[Move]:
+) -> list[Move | Repeat]:
     """One iteration's moves. `decay` replaces that of every heatbath."""
     table = MOVES_WITH_MOMENTUM | OTHER_MOVES | NetworkMoves(target, schedule).table()
 
-    def until_end(rest: Iterator[Operation]) -> list[Move]:
-        moves: list[Move] = []
+    def until_end(rest: Iterator[Operation]) -> list[Move | Repeat]:
+        moves: list[Move | Repeat] = []
         for operation in rest:
             name, arguments = operation.name, operation.arguments
             if name == "end":
                 break
             if name == "repeat":
-                moves.append(partial(settings.repeat, moves=until_end(rest), **arguments))
+                moves.append(Repeat(arguments["times"], until_end(rest)))
             elif name == "heatbath" and decay is not None:
                 moves.append(partial(table[name], decay=decay))
             else:

@@ -2,21 +2,38 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
-from fbmpy.engines.interfaces import AnyPosterior
+from fbmpy.engines.interfaces import AnyEngine, AnyPosterior
+from fbmpy.engines.step_scales import StepScales
+from fbmpy.engines.targets import make_target
 from fbmpy.mcmc.level import Level
 from fbmpy.mcmc.momentum import heatbath
-from fbmpy.mcmc.state import State, Statistics
-from fbmpy.net.priors import fixed_sigmas
+from fbmpy.mcmc.sequence import run_moves
+from fbmpy.mcmc.state import ChainState
+from fbmpy.mcmc.statistics import Statistics
+from fbmpy.net.layout import NONE, Layout
+from fbmpy.net.priors import fixed_sigmas, weight_scales
 from fbmpy.rows import Row
+from fbmpy.samplers.interface import Sampler
 from fbmpy.samplers.moves import MOVES_WITH_MOMENTUM, bind_moves
 from fbmpy.spec.operations import McSpec
+from fbmpy.spec.sampling import Sampling
+
+LOG_SIGMA_SPREAD = 0.5  # between the starts of chains
+WIDEST_START = 1.0  # of a weight; vague priors would start it far out in a flat region
 
 
-class OperationSampler:
+class OperationSampler(Sampler):
     """A row holds all that carries over, so an iteration depends only on it and the generator."""
+
+    code = 1
+    rejection_advice = (
+        "Lower the step size factor in mc-spec by a third or more, or use 'mc-spec LOG auto'."
+    )
+    tempers = True
 
     def __init__(
         self,
@@ -28,8 +45,33 @@ class OperationSampler:
     ) -> None:
         self._target, self._decay, self._temperature = target, decay, temperature
         self._moves = bind_moves(spec.operations, target, schedule, decay)
-        self._needs_momentum = not spec.names.isdisjoint(MOVES_WITH_MOMENTUM)
+        self._needs_momentum = bool(self.carried_arrays(spec, target.engine.layout))
         self._half_momentum = spec.leapfrog != "halfq"
+
+    @classmethod
+    def build(
+        cls, spec: McSpec, engine: AnyEngine, schedule: Sequence[float], sampling: Sampling
+    ) -> Sampler:
+        return cls(spec, make_target(engine), schedule, sampling.decay, sampling.temperature)
+
+    @classmethod
+    def carried_arrays(cls, spec: McSpec, layout: Layout) -> dict[str, int]:
+        return (
+            {} if spec.names.isdisjoint(MOVES_WITH_MOMENTUM) else {"momentum": layout.weight_count}
+        )
+
+    def start_apart(self, generator: np.random.Generator, origin: Row | None) -> Row:
+        """Sigmas scattered around the first chain's starting ones, and random weights to match."""
+        layout = self._target.engine.layout
+        own = LOG_SIGMA_SPREAD * generator.standard_normal(layout.sigma_count)
+        own[np.isinf(layout.sigma_alpha)] = 0
+        inherited = np.where(layout.sigma_parent == NONE, 0, own[layout.sigma_parent])
+        sigmas = (origin["sigmas"] if origin else fixed_sigmas(layout)) * np.exp(own + inherited)
+        scales = np.minimum(weight_scales(layout, sigmas), WIDEST_START)
+        return {
+            "weights": scales * generator.standard_normal(layout.weight_count),
+            "sigmas": sigmas,
+        }
 
     def start(self, generator: np.random.Generator, first: Row | None) -> Row:
         """Take only the network from `first`; without one, begin as after `net-gen LOG fix`."""
@@ -39,33 +81,36 @@ class OperationSampler:
         return {"weights": np.zeros(layout.weight_count), "sigmas": fixed_sigmas(layout)}
 
     def iterate(self, last: Row, generator: np.random.Generator) -> Row:
-        state = self._restore(last, generator)
+        state, statistics = self._restore(last, generator), Statistics()
         has_momentum = "momentum" in last and not math.isnan(last["momentum"][0])
         if has_momentum:
             state.momentum[:] = last["momentum"]
         elif self._needs_momentum:
             heatbath(state)
         with np.errstate(all="ignore"):  # a diverging proposal is counted, and rejected
-            for move in self._moves:
-                move(state)
-        row = self._record(state)
+            state = run_moves(state, self._moves, statistics)
+        row = self._record(state, statistics)
         if has_momentum or self._needs_momentum:
             row["momentum"] = state.momentum
         return row
 
-    def _restore(self, last: Row, generator: np.random.Generator) -> State:
+    @cached_property
+    def _step_scales(self) -> StepScales:
+        return StepScales.for_engine(self._target.engine)
+
+    def _restore(self, last: Row, generator: np.random.Generator) -> ChainState:
+        """The inverse of `_record`. It also sets the target's sigmas and inverse temperature."""
         target, position = self._target, np.array(last["weights"], dtype=float)
-        state = State(
+        state = ChainState(
             target,
+            lambda: self._step_scales.compute(target.sigmas, target.beta),
             generator,
             position,
             np.zeros(len(position)),
             self._temperature,
             self._half_momentum,
-            statistics=Statistics(
-                accepts_in_a_row=last.get("accepts_in_a_row", 0),
-                accepts_before_rejection=last.get("accepts_before_rejection", 0),
-            ),
+            accepts_in_a_row=last.get("accepts_in_a_row", 0),
+            accepts_before_rejection=last.get("accepts_before_rejection", 0),
         )
         target.sigmas[:], target.beta = last["sigmas"], 1.0
         if _has(last, "adaptive_factor"):
@@ -78,19 +123,13 @@ class OperationSampler:
             state.log_weight = last["log_weight"]
         return state
 
-    def _record(self, state: State) -> Row:
-        counts = state.statistics
+    def _record(self, state: ChainState, statistics: Statistics) -> Row:
         row: Row = {
             "weights": state.position,
             "sigmas": self._target.sigmas.copy(),
-            "rejection_rate": _ratio(counts.rejections, counts.proposals),
-            "slice_evaluations": _ratio(counts.slice_evaluations, counts.slices),
-            "nonfinite": counts.nonfinite,
-            "energy_change": counts.energy_change,
-            "move_offset": counts.move_offset,
-            "stepsize_factor": counts.stepsize_factor,
-            "accepts_in_a_row": counts.accepts_in_a_row,
-            "accepts_before_rejection": counts.accepts_before_rejection,
+            **statistics.row(),
+            "accepts_in_a_row": state.accepts_in_a_row,
+            "accepts_before_rejection": state.accepts_before_rejection,
             "decay": -1.0 if self._decay is None else self._decay,
             "temperature": self._temperature,
         }
@@ -106,7 +145,3 @@ class OperationSampler:
 
 def _has(row: Row, column: str) -> bool:
     return not math.isnan(row.get(column, math.nan))
-
-
-def _ratio(count: int, total: int) -> float:
-    return count / total if total else math.nan

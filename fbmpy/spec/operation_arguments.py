@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from fbmpy.errors import UserError
+from fbmpy.mcmc.arguments import Adaptation, Coordinates, Length, Shrinkage, StepRule
 from fbmpy.spec.numbers import parse_real, parse_whole
 
 MAX_STEPS = 10_000_000  # in one trajectory
@@ -45,6 +46,8 @@ def whole(key: str, low: int, high: int, default: Any = REQUIRED) -> Argument:
 
 
 def switch(key: str, flag: str) -> Argument:
+    """An option with no value: true if it is given."""
+
     def read(rest: str) -> bool:
         if rest:
             raise UserError(f"unknown option '{flag}{rest}'")
@@ -56,7 +59,7 @@ def switch(key: str, flag: str) -> Argument:
 def adaptation(default_aim: float) -> Argument:
     usage = "-a[AIM][%RATE][/ALARM]"
 
-    def read(rest: str) -> tuple[float, ...]:
+    def read(rest: str) -> Adaptation:
         parts = re.fullmatch(r"([^%/]+)?(?:%([^%/]+))?(?:/([^%/]+))?", rest)
         if not parts:
             raise UserError(f"'-a{rest}' is not of the form {usage}")
@@ -66,13 +69,13 @@ def adaptation(default_aim: float) -> Argument:
         )
         if aim > 1 or rate > 1:
             raise UserError(f"the aim and the rate in '-a{rest}' must be at most 1")
-        return aim, rate, alarm
+        return Adaptation(aim, rate, alarm)
 
-    show = "-a{0[0]:.4f}%{0[1]:.4f}/{0[2]:.1f}".format
+    show = "-a{0.aim:.4f}%{0.rate:.4f}/{0.alarm:.1f}".format
     return Argument("adaptation", usage, read, show, None, "-a")
 
 
-def _read_stepsize(word: str, may_adapt: bool) -> tuple[float, float, bool]:
+def _read_stepsize(word: str, may_adapt: bool) -> StepRule:
     adaptive = word.startswith("^")
     if adaptive and not may_adapt:
         raise UserError(f"only dynamic and hybrid take an adaptive step size such as '{word}'")
@@ -83,15 +86,15 @@ def _read_stepsize(word: str, may_adapt: bool) -> tuple[float, float, bool]:
         raise UserError(f"no part of the step size '{word}' may be zero")
     if shape < -MAX_DECADES:
         raise UserError(f"the step size '{word}' spreads over more than {MAX_DECADES} decades")
-    return factor, shape, adaptive
+    return StepRule(factor, shape, adaptive)
 
 
-def _show_stepsize(stepsize: tuple[float, float, bool]) -> str:
+def _show_stepsize(stepsize: StepRule) -> str:
     factor, shape, adaptive = stepsize
     return "^" * adaptive + f"{factor:.4f}" + (f":{shape:.4f}" if shape else "")
 
 
-def _read_length(word: str, may_end_early: bool) -> tuple[int, int, int, int | None]:
+def _read_length(word: str, may_end_early: bool) -> Length:
     parts = re.fullmatch(r"([^:/]+)(?:([:/])([^:/]+)(?::([^:/]+))?)?", word)
     if not parts or (parts[2] == "/" and not may_end_early):
         raise UserError(f"'{word}' is not of the form STEPS[:WINDOW[:JUMP]]")
@@ -100,44 +103,40 @@ def _read_length(word: str, may_end_early: bool) -> tuple[int, int, int, int | N
     if steps % jump:
         raise UserError(f"the steps in '{word}' must be a multiple of the jump")
     if parts[2] == "/":
-        return steps, 1, jump, parse_whole(parts[3], "max-ok", 1, steps)
-    return steps, parse_whole(parts[3] or "1", "the window", 1, steps // jump + 1), jump, None
+        return Length(steps, jump=jump, enough=parse_whole(parts[3], "max-ok", 1, steps))
+    return Length(steps, parse_whole(parts[3] or "1", "the window", 1, steps // jump + 1), jump)
 
 
-def _show_length(length: tuple[int, int, int, int | None], in_full: bool = False) -> str:
+def _show_length(length: Length, in_full: bool = False) -> str:
     steps, window, jump, enough = length
-    if (window, jump, enough) == (1, 1, None):
+    if length == Length(steps):
         return str(steps)
     middle = f"/{enough}" if enough else f":{window}"
     return f"{steps}{middle}" + (f":{jump}" if jump > 1 or in_full else "")
 
 
-def _read_coordinates(word: str) -> tuple[int, int]:
+def _read_coordinates(word: str) -> Coordinates:
     first, colon, last = word.partition(":")
     low = parse_whole(first, "the first coordinate")
-    return low, parse_whole(last, "the last coordinate", low) if colon else low
+    return Coordinates(low, parse_whole(last, "the last coordinate", low) if colon else low)
 
 
-def _read_shrinkage(word: str) -> tuple[int, float]:
+def _read_shrinkage(word: str) -> Shrinkage:
     first, slash, threshold = word.partition("/")
     parts = parse_whole(first, "the factor of -s", -MAX_STEPS, MAX_STEPS)
     if parts == 0:
         raise UserError(f"the factor in '-s {word}' may not be zero")
-    return parts, parse_real(threshold, "the threshold of -s") if slash else 0.0
+    return Shrinkage(parts, parse_real(threshold, "the threshold of -s") if slash else 0.0)
 
 
 STEPSIZE = Argument(
-    "stepsize",
-    "STEPSIZE",
-    partial(_read_stepsize, may_adapt=False),
-    _show_stepsize,
-    (1.0, 0.0, False),
+    "stepsize", "STEPSIZE", partial(_read_stepsize, may_adapt=False), _show_stepsize, StepRule()
 )
 ADAPTIVE_STEPSIZE = Argument(
     "stepsize",
     "[^]STEPSIZE",
     partial(_read_stepsize, may_adapt=True),
-    lambda stepsize: "^" if stepsize == (1, 0, True) else _show_stepsize(stepsize),
+    lambda stepsize: "^" if stepsize == StepRule(adaptive=True) else _show_stepsize(stepsize),
     STEPSIZE.default,
 )
 LENGTH = Argument(
@@ -168,8 +167,8 @@ SHRINKAGE = Argument(
     "shrinkage",
     "-s [-]FACTOR[/THRESHOLD]",
     _read_shrinkage,
-    lambda shrinkage: f"-s {shrinkage[0]}" + (f"/{shrinkage[1]:f}" if shrinkage[1] else ""),
-    (1, 0.0),
+    lambda given: f"-s {given.parts}" + (f"/{given.threshold:f}" if given.threshold else ""),
+    Shrinkage(),
     "-s",
     takes_word=True,
 )

@@ -1,6 +1,7 @@
 """The operations of one Markov chain iteration, as mc-spec takes them.
 
 To add one, give its arguments in GRAMMAR here, and its move in fbmpy/samplers/moves.py.
+One that is a whole sampler goes in SAMPLER_GRAMMAR, and in fbmpy/samplers/registry.py.
 """
 
 import re
@@ -38,11 +39,14 @@ DEFAULT_AUTO_STEPS = 1000  # the most leapfrog steps in one of auto's iterations
 _BARKER, _AT_RANDOM = switch("barker", "-b"), switch("one_at_random", "-r")
 _GROUP = replace(whole("group", 0, 1_000_000, default=0), show="{:.4f}".format)
 
-GRAMMAR: dict[str, list[Argument]] = {
+# Each of these is a whole iteration, and so stands alone.
+SAMPLER_GRAMMAR: dict[str, list[Argument]] = {
     "auto": [
         whole("warmup", 0, MAX_WARMUP, default=DEFAULT_WARMUP),
         whole("steps", 1, MAX_STEPS, default=DEFAULT_AUTO_STEPS),
     ],
+}
+GRAMMAR: dict[str, list[Argument]] = SAMPLER_GRAMMAR | {
     "repeat": [whole("times", 1, MAX_REPEATS)],
     "end": [],
     "heatbath": [real("decay", 0, 1, default=0.0)],
@@ -159,9 +163,9 @@ def _parse_operation(left: deque[str]) -> Operation:
     try:
         arguments = _parse_arguments(GRAMMAR[name], left)
         if arguments.get("adaptation"):
-            if arguments.get("length", [None])[-1]:
+            if "length" in arguments and arguments["length"].enough:
                 raise UserError("-a does not go with MAX-STEPS/MAX-OK")
-            arguments["stepsize"] = (*arguments["stepsize"][:2], True)
+            arguments["stepsize"] = arguments["stepsize"]._replace(adaptive=True)
     except UserError as error:
         raise UserError(f"{error} (usage: {usage(name)})") from None
     if name == "dynamic" and (arguments["adaptation"] or arguments["reject_above"]):
@@ -216,8 +220,10 @@ def _check_list(operations: list[Operation], leapfrog: str | None) -> None:
         raise UserError(f"{len(operations):,} operations are over the limit of {MAX_OPERATIONS}")
     repeats = [1]
     for operation in operations:
-        if operation.name == "auto" and (len(operations) > 1 or leapfrog):
-            raise UserError("'auto' stands alone, with no other operation or trajectory")
+        if operation.name in SAMPLER_GRAMMAR and (len(operations) > 1 or leapfrog):
+            raise UserError(
+                f"'{operation.name}' stands alone, with no other operation or trajectory"
+            )
         if operation.name == "repeat":
             repeats.append(repeats[-1] * operation.arguments["times"])
             if repeats[-1] > MAX_REPEATS:
@@ -228,4 +234,4 @@ def _check_list(operations: list[Operation], leapfrog: str | None) -> None:
                 raise UserError("an 'end' has no 'repeat' to close")
 
 
-AUTO = McSpec.parse(["auto"])
+DEFAULT_SPEC = McSpec.parse(["auto"])

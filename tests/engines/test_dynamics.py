@@ -4,6 +4,7 @@ from scipy.special import logsumexp
 
 from fbmpy.engines.cpu import Engine
 from fbmpy.engines.posterior import Posterior
+from fbmpy.engines.step_scales import StepScales
 from tests.support.networks import finite_differences, layout_of, random_observations
 
 HALVES = pytest.mark.parametrize("half_momentum", [True, False])
@@ -15,7 +16,7 @@ class System:
         rows = random_observations(layout, 20, generator)
         self.target = Posterior(Engine(layout, rows.inputs, rows.targets, precision="double"))
         self.start = generator.normal(0, 0.5, 2 * layout.weight_count)
-        self.scales = self.target.step_scales()
+        self.scales = StepScales.for_engine(self.target.engine).compute(self.target.sigmas)
         self.flip = np.repeat([1, -1], layout.weight_count)
 
     def moved(self, state, factor, steps, half_momentum=True):

@@ -51,7 +51,7 @@ def assert_same_energy(cpu, gpu, position):
 def assert_same_windows(found, wanted):
     for ours, theirs in zip(found, wanted, strict=True):
         assert ours.index == theirs.index
-        for name in ("position", "momentum", "total_energy", "free_energy", "start_energy"):
+        for name in ("position", "momentum", "free_energy"):
             assert getattr(ours, name) == pytest.approx(getattr(theirs, name), abs=1e-8), name
 
 
@@ -167,7 +167,8 @@ def test_a_divergent_trajectory_has_an_empty_accept_window():
     layout, rows, weights, sigmas = problem()
     _, gpu = both_targets(layout, rows, sigmas)
     stay, move = gpu.trajectory(weights, weights, np.full(len(weights), 1e6), 100)
-    assert (stay.free_energy, move.free_energy) == (pytest.approx(stay.start_energy), np.inf)
+    start = gpu.energy(weights) + weights @ weights / 2
+    assert (stay.free_energy, move.free_energy) == (pytest.approx(start), np.inf)
 
 
 def test_batched_trajectories_equal_lone_ones(monkeypatch):

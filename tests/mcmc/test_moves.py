@@ -7,7 +7,7 @@ from fbmpy.engines.cpu import Engine
 from fbmpy.engines.posterior import Posterior
 from fbmpy.mcmc import momentum
 from fbmpy.mcmc.level import Level
-from fbmpy.mcmc.state import State
+from fbmpy.mcmc.state import ChainState
 from fbmpy.net.layout import Layout
 from fbmpy.net.priors import draw_sigmas, draw_weights
 from fbmpy.samplers.operations import OperationSampler
@@ -86,8 +86,8 @@ def test_an_operation_passes_geweke(operations):
 
 @pytest.mark.parametrize("operations", DECIDING)
 def test_a_lenient_decision_fails_geweke(operations, monkeypatch):
-    fair = State.draw_allowance
-    monkeypatch.setattr(State, "draw_allowance", lambda state: 50 + fair(state))
+    fair = ChainState.draw_allowance
+    monkeypatch.setattr(ChainState, "draw_allowance", lambda state: 50 + fair(state))
     run_geweke(operations).assert_broken()
 
 

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,9 +9,7 @@ import numpy as np
 from fbmpy.arrays import Floats
 from fbmpy.engines.gpu import energies, trajectories
 from fbmpy.engines.gpu.engine import GpuEngine
-from fbmpy.engines.step_scales import StepScales
 from fbmpy.net.joint import JointCoordinates
-from fbmpy.net.losses import Observations
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,9 +17,7 @@ class Window:
     position: Floats
     momentum: Floats
     index: int
-    total_energy: float
     free_energy: float
-    start_energy: float
 
 
 class GpuTarget(ABC):
@@ -78,8 +73,10 @@ class GpuTarget(ABC):
             np.array([temper, temperature, *pick], dtype=float),
         )
         stay, move = (
-            Window(state[0], state[1], int(report[0]), *report[1:])
-            for state, report in zip(states, reports.tolist(), strict=True)
+            Window(position, momentum, int(index), free_energy)
+            for (position, momentum), (index, free_energy) in zip(
+                states, reports.tolist(), strict=True
+            )
         )
         return stay, move
 
@@ -88,13 +85,6 @@ class GpuPosterior(GpuTarget):
     def __init__(self, engine: GpuEngine) -> None:
         super().__init__(engine, energies.weight_energy, engine.layout.weight_count)
         self.beta = 1.0
-
-    def step_scales(self) -> Floats:
-        return self._step_scales.compute(self.sigmas, self.beta)
-
-    @cached_property
-    def _step_scales(self) -> StepScales:
-        return StepScales(self.engine.layout, Observations(self.engine.inputs, self.engine.targets))
 
     def _fixed(self) -> Any:
         return self.sigmas, float(self.beta)

@@ -29,7 +29,6 @@ class Kept(NamedTuple):
     position: AnyArray
     momentum: AnyArray
     jumps: AnyArray  # from the start
-    total_energy: AnyArray
     free_energy: AnyArray
     seed: AnyArray
 
@@ -76,14 +75,14 @@ def trajectory(
         point = _heat(point, jnp.where(2 * place <= jumps, factor, 1 / factor))
         return point, offer(windows, point, place)
 
-    start_energy, infinity = _total_energy(start), jnp.float64(jnp.inf)
+    infinity = jnp.float64(jnp.inf)
     windows = [
-        Kept(position, momentum, 0 * offset, total, infinity, (pick * 2.0**53).astype(jnp.uint64))
-        for total, pick in zip((start_energy, infinity), picks, strict=True)
+        Kept(position, momentum, 0 * offset, infinity, (pick * 2.0**53).astype(jnp.uint64))
+        for pick in picks
     ]
     _, windows = jax.lax.fori_loop(1, jumps + 1, visit, (start, offer(windows, start, offset)))
     states = [[kept.position, kept.momentum] for kept in windows]
-    reports = [[kept.jumps, kept.total_energy, kept.free_energy, start_energy] for kept in windows]
+    reports = [[kept.jumps, kept.free_energy] for kept in windows]
     return jnp.array(states), jnp.array(reports)
 
 
@@ -109,22 +108,18 @@ def _offer(
     kept: Kept, inside: AnyArray, point: Point, jumps: AnyArray, temperature: AnyArray
 ) -> Kept:
     """Add a state to a window, which keeps one of its states by Boltzmann weight."""
-    energy = _total_energy(point)
+    energy = point.energy + (point.momentum**2).sum() / 2
     free = -temperature * jnp.logaddexp(-kept.free_energy / temperature, -energy / temperature)
     # The CPU's generator, so that both devices choose the same state.
     seed = kept.seed * jnp.uint64(6364136223846793005) + jnp.uint64(1442695040888963407)
     chosen = (seed >> 11) / 2.0**53 < jnp.exp((free - energy) / temperature)
-    offered = _select(chosen, Kept(point.position, point.momentum, jumps, energy, free, seed), kept)
+    offered = _select(chosen, Kept(point.position, point.momentum, jumps, free, seed), kept)
     offered = offered._replace(free_energy=free, seed=seed)
     return _select(inside & jnp.isfinite(energy), offered, kept)
 
 
 def _heat(point: Point, factor: AnyArray) -> Point:
     return point._replace(momentum=factor * point.momentum)
-
-
-def _total_energy(point: Point) -> AnyArray:
-    return point.energy + (point.momentum**2).sum() / 2
 
 
 def _select(condition: AnyArray, if_true: Any, if_false: Any) -> Any:

@@ -4,17 +4,7 @@ import math
 
 from fbmpy.engines.native.language import call, export, inline, kernel
 from fbmpy.engines.native.structs import Doubles
-from fbmpy.engines.structs import (
-    FREE_ENERGY,
-    FRESH,
-    GRADIENT,
-    INDEX,
-    LOSS,
-    START_ENERGY,
-    TOTAL_ENERGY,
-    Dynamics,
-    WindowMemory,
-)
+from fbmpy.engines.structs import FREE_ENERGY, FRESH, GRADIENT, INDEX, LOSS, Dynamics, WindowMemory
 
 
 @inline
@@ -97,15 +87,15 @@ def _offer(
     window.report[FREE_ENERGY] = free
     seed = seed * 6364136223846793005 + 1442695040888963407  # Knuth's MMIX generator
     if ((seed >> 11) & (2**53 - 1)) / 2**53 < math.exp((free - energy) / temperature):
-        _keep(system, window, index, energy)
+        _keep(system, window, index)
     return seed
 
 
 @kernel
-def _keep(system: Dynamics, window: WindowMemory, index: int, energy: float) -> None:
+def _keep(system: Dynamics, window: WindowMemory, index: int) -> None:
     _copy(system.size, window.position, system.position)
     _copy(system.size, window.momentum, system.momentum)
-    window.report[INDEX], window.report[TOTAL_ENERGY] = index, energy
+    window.report[INDEX] = index
 
 
 @export
@@ -117,9 +107,8 @@ def trajectory(
     _restart(system)
     energy = _potential(system, LOSS | GRADIENT | FRESH) + _kinetic_energy(system)
     _copy(system.size, system.start_gradient, system.gradient)
-    _keep(system, system.stay, 0, energy)
-    _keep(system, system.move, 0, math.inf)
-    system.stay.report[START_ENERGY] = system.move.report[START_ENERGY] = energy
+    _keep(system, system.stay, 0)
+    _keep(system, system.move, 0)
     system.stay.report[FREE_ENERGY] = system.move.report[FREE_ENERGY] = math.inf
     stay_seed, move_seed = int(stay_pick * 2**53), int(move_pick * 2**53)
     first_move = jumps - window + 1

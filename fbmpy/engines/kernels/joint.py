@@ -1,4 +1,30 @@
-"""The potential energy of weights and sigmas together, in the coordinates of net/joint.py."""
+"""The potential energy of weights and sigmas together, in the coordinates of net/joint.py.
+
+The priors are those of Neal (1996), "Bayesian Learning for Neural Networks", appendix A.1. The
+coordinates are partly non-centred, in the sense of Papaspiliopoulos, Roberts and Sköld (2007),
+"A general framework for the parametrization of hierarchical models". The rest is a change of
+variables. A weight with sigma σ, adjustment a (else 1) and curvature c is
+
+    w = z s,    with spread s = σ / sqrt(1 + c σ²)    and freedom f = (s / σ)² = d log s / d log σ.
+
+Its prior has scale σ a, so it depends on w through the square q = (w / σ a)² = z² f / a². With the
+Jacobian s, minus the log density of z is
+
+    ρ(q) / 2 + log a - log(f) / 2,    ρ(q) = q, or (α + 1) log(1 + q / α) for a t prior.
+
+Write P = f ρ'(q) / a² for z's precision, and g for the loss's derivative by w. Since
+d log f / d log σ = -2 (1 - f), the energy's derivatives gain
+
+    by z:       g s + z P
+    by log σ:   f g w + (1 - f) (1 - z² P)      summed over weights: `stretch` and `strain`
+    by log a:   1 - z² P.
+
+So log σ feels the loss where the prior rules (f near 1), and the prior where the data do.
+
+A free sigma's precision 1 / σ² is Gamma, of shape α / 2 and mean 1 / m², where m is its parent or
+its width. With r = m / σ, minus the log density of log σ is α (r² / 2 - log r), whose derivative
+is α (1 - r²) by log σ, and the opposite by log m.
+"""
 
 import math
 
@@ -10,6 +36,7 @@ from fbmpy.engines.structs import GRADIENT, LOSS, Joint
 
 @kernel
 def _find_state(joint: Joint, position: Doubles) -> None:
+    """Fill in the sigmas, the spreads and the weights. A parent comes before its children."""
     for k in range(joint.sigma_count):
         if joint.alphas[k]:
             sigma = math.exp(position[joint.coordinate[k]])
@@ -51,6 +78,7 @@ def _add_weights(joint: Joint, k: int, wanted: int, position: Doubles, gradient:
 
 @inline
 def _add_hyperprior(joint: Joint, k: int, wanted: int, gradient: Doubles) -> float:
+    """Add the derivatives of free sigma k's own prior, and return its energy."""
     parent, alpha = joint.parent[k], joint.alphas[k]
     ratio = (joint.sigmas[parent] if parent >= 0 else joint.widths[k]) / joint.sigmas[k]
     gradient[joint.coordinate[k]] += alpha * (1 - ratio**2)
@@ -61,6 +89,7 @@ def _add_hyperprior(joint: Joint, k: int, wanted: int, gradient: Doubles) -> flo
 
 @export
 def joint_potential(joint: Joint, wanted: int, position: Doubles, gradient: Doubles) -> float:
+    """Always fills `gradient`; the energy is right only if LOSS is wanted."""
     posterior = joint.posterior
     read_noise(posterior)
     _find_state(joint, position)

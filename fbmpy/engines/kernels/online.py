@@ -5,10 +5,12 @@ With one case at a time, vectors run along a layer's units instead of along the 
 
 from fbmpy.engines.kernels.activations import IDENTITY, activate, chain_rule
 from fbmpy.engines.kernels.losses import score
-from fbmpy.engines.native.language import export, inline
+from fbmpy.engines.native.language import export, inline, row_reader
 from fbmpy.engines.native.structs import Doubles, Reals
 from fbmpy.engines.native.vectors import LANES, WIDE, broadcast, load_narrow, select, store, total
-from fbmpy.engines.structs import PASS_STAGE_FIELDS, RUN_FIELDS, Pass
+from fbmpy.engines.structs import Pass, PassStage, Run
+
+_stage, _run = row_reader(PassStage), row_reader(Run)
 
 
 @inline
@@ -49,24 +51,25 @@ def _forward(plan: Pass, row: int) -> None:
     for unit in range(inputs):
         values[1 + unit] = plan.inputs[row * inputs + unit]
     for number in range(plan.stage_count):
-        stage = plan.stages + number * PASS_STAGE_FIELDS
-        for unit in range(stage[1], stage[1] + stage[2], WIDE):
+        stage = _stage(plan.stages, number)
+        for unit in range(stage.first_unit, stage.first_unit + stage.unit_count, WIDE):
             store(values, unit, broadcast(0.0))
             store(plan.slopes, unit, broadcast(0.0))
-        for place in range(stage[4], stage[5]):
-            run = plan.runs + place * RUN_FIELDS
-            sources, units, weights = values + run[0], values + run[1], plan.weights + run[2]
-            if stage[3]:
-                _fan_in(plan, units, sources, weights, run[3])
+        for place in range(stage.runs_start, stage.runs_stop):
+            run = _run(plan.runs, place)
+            sources, units = values + run.source, values + run.unit
+            weights = plan.weights + run.weight
+            if stage.fans_in:
+                _fan_in(plan, units, sources, weights, run.length)
             else:
-                _fan_out(plan, units, sources[0], weights, run[3])
-        if stage[0] != IDENTITY:
-            activate(stage[0], values + stage[1], 1, 0, stage[2])
+                _fan_out(plan, units, sources[0], weights, run.length)
+        if stage.activation != IDENTITY:
+            activate(stage.activation, values + stage.first_unit, 1, 0, stage.unit_count)
 
 
 @inline
 def _set_output_slopes(plan: Pass, row: int) -> None:
-    network, first = plan.network, plan.stages[(plan.stage_count - 1) * PASS_STAGE_FIELDS + 1]
+    network, first = plan.network, _stage(plan.stages, plan.stage_count - 1).first_unit
     outputs, count = network.scratch, network.output_count
     for unit in range(count):
         store(outputs, unit * network.stride, broadcast(plan.values[first + unit]))
@@ -78,16 +81,23 @@ def _set_output_slopes(plan: Pass, row: int) -> None:
 
 @inline
 def _backward(plan: Pass) -> None:
-    values, slopes, first_computed = plan.values, plan.slopes, plan.stages[1]
+    values, slopes, first_computed = plan.values, plan.slopes, _stage(plan.stages, 0).first_unit
     for number in range(plan.stage_count - 1, -1, -1):
-        stage = plan.stages + number * PASS_STAGE_FIELDS
-        if stage[0] != IDENTITY:
-            chain_rule(stage[0], values + stage[1], slopes + stage[1], 1, 0, stage[2])
-        for place in range(stage[4], stage[5]):
-            run = plan.runs + place * RUN_FIELDS
-            source, unit, length = run[0], run[1], run[3]
-            weights, gradient = plan.weights + run[2], plan.gradient + run[2]
-            if stage[3]:
+        stage = _stage(plan.stages, number)
+        if stage.activation != IDENTITY:
+            chain_rule(
+                stage.activation,
+                values + stage.first_unit,
+                slopes + stage.first_unit,
+                1,
+                0,
+                stage.unit_count,
+            )
+        for place in range(stage.runs_start, stage.runs_stop):
+            run = _run(plan.runs, place)
+            source, unit, length = run.source, run.unit, run.length
+            weights, gradient = plan.weights + run.weight, plan.gradient + run.weight
+            if stage.fans_in:
                 _add_multiple(gradient, slopes[unit], values + source, length)
                 if source + length > first_computed:
                     _add_multiple(slopes + source, slopes[unit], weights, length)

@@ -1,6 +1,6 @@
 """The two matrix primitives, on a block of rows that share their sources (see program.py)."""
 
-from fbmpy.engines.native.language import inline, kernel, specialised
+from fbmpy.engines.native.language import inline, kernel, row_reader, specialised
 from fbmpy.engines.native.structs import Indexes, Reals
 from fbmpy.engines.native.vectors import (
     LANES,
@@ -13,7 +13,7 @@ from fbmpy.engines.native.vectors import (
     store,
     wide_zeros,
 )
-from fbmpy.engines.structs import BLOCK_FIELDS, MAX_HEIGHT, Network
+from fbmpy.engines.structs import MAX_HEIGHT, Block, Network
 
 
 @inline
@@ -68,6 +68,7 @@ def _correlate(
         )
 
 
+_block = row_reader(Block)
 _HEIGHTS = range(1, MAX_HEIGHT + 1)
 _combine_any, _correlate_any = specialised(_combine, _HEIGHTS), specialised(_correlate, _HEIGHTS)
 
@@ -76,9 +77,9 @@ _combine_any, _correlate_any = specialised(_combine, _HEIGHTS), specialised(_cor
 def combine(network: Network, first: int, stop: int, scratch: Reals, cases: int) -> None:
     """Compute the rows of some blocks as weighted sums of their sources."""
     for number in range(first, stop):
-        block = network.blocks + number * BLOCK_FIELDS
-        rows, weights = network.rows + block[2], network.packed + block[3]
-        _combine_any(block[0], (block[1], rows, weights, scratch, cases))
+        block = _block(network.blocks, number)
+        rows, weights = network.rows + block.rows_start, network.packed + block.packed_start
+        _combine_any(block.height, (block.source_count, rows, weights, scratch, cases))
 
 
 @kernel
@@ -88,6 +89,6 @@ def correlate(
     """Add a tile's share to the gradient of some blocks' packed weights."""
     slopes = values + network.slopes_start
     for number in range(first, stop):
-        block = network.blocks + number * BLOCK_FIELDS
-        rows = network.rows + block[2]
-        _correlate_any(block[0], (block[1], rows, gradient + block[3], values, slopes, cases))
+        block = _block(network.blocks, number)
+        rows, sums = network.rows + block.rows_start, gradient + block.packed_start
+        _correlate_any(block.height, (block.source_count, rows, sums, values, slopes, cases))

@@ -3,10 +3,12 @@
 from fbmpy.engines.kernels.activations import activate, chain_rule
 from fbmpy.engines.kernels.losses import score
 from fbmpy.engines.kernels.products import combine, correlate
-from fbmpy.engines.native.language import export, inline
+from fbmpy.engines.native.language import export, inline, row_reader
 from fbmpy.engines.native.structs import Reals
 from fbmpy.engines.native.vectors import WIDE, broadcast, load, store, total
-from fbmpy.engines.structs import GRADIENT, LOSS, OUTPUTS, ROW_LOSSES, STAGE_FIELDS, Network
+from fbmpy.engines.structs import GRADIENT, LOSS, OUTPUTS, ROW_LOSSES, Network, TileStage
+
+_stage = row_reader(TileStage)
 
 
 @inline
@@ -25,12 +27,13 @@ def run_tile(
     """Do what is wanted for a tile of cases, adding to a packed gradient; return their loss."""
     stride, padded, slopes = network.stride, network.padded_cases, values + network.slopes_start
     _copy_rows(values + stride, stride, network.inputs + first, padded, network.input_count, cases)
-    stage = network.stages
     for number in range(network.stage_count):
-        stage = network.stages + number * STAGE_FIELDS
-        combine(network, stage[3], stage[4], values, cases)
-        activate(stage[0], values + stage[1] * stride, stage[2], stride, cases)
-    outputs = values + stage[1] * stride
+        stage = _stage(network.stages, number)
+        combine(network, stage.forward_start, stage.forward_stop, values, cases)
+        activate(
+            stage.activation, values + stage.first_row * stride, stage.row_count, stride, cases
+        )
+    outputs = values + _stage(network.stages, network.stage_count - 1).first_row * stride
     if wanted & OUTPUTS:
         _copy_rows(network.outputs + first, padded, outputs, stride, network.output_count, cases)
     if wanted == OUTPUTS:
@@ -44,11 +47,13 @@ def run_tile(
         _copy_rows(network.row_losses + first, 0, losses, 0, 1, cases)
     if wanted & GRADIENT:
         for number in range(network.stage_count - 1, -1, -1):
-            stage = network.stages + number * STAGE_FIELDS
-            combine(network, stage[5], stage[6], slopes, cases)
-            start = stage[1] * stride
-            chain_rule(stage[0], values + start, slopes + start, stage[2], stride, cases)
-            correlate(network, stage[3], stage[4], gradient, values, cases)
+            stage = _stage(network.stages, number)
+            combine(network, stage.backward_start, stage.backward_stop, slopes, cases)
+            start = stage.first_row * stride
+            chain_rule(
+                stage.activation, values + start, slopes + start, stage.row_count, stride, cases
+            )
+            correlate(network, stage.forward_start, stage.forward_stop, gradient, values, cases)
     loss = broadcast(0.0)
     if wanted & LOSS:
         for case in range(0, cases, WIDE):

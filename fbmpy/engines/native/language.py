@@ -105,6 +105,20 @@ def _add_to_pointer(context: Any, builder: Any, signature: Any, args: Any) -> An
     return builder.gep(args[0], [context.cast(builder, args[1], signature.args[1], types.int64)])
 
 
+def row_reader(struct: Any) -> Any:
+    """`f(table, n)` is row n of a table of these structs, which `Struct.row` made."""
+
+    @intrinsic
+    def read(typing: Any, table: Any, number: Any) -> Any:
+        def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+            place = builder.mul(args[1], ir.IntType(64)(len(struct.fields)))
+            return builder.bitcast(builder.gep(args[0], [place]), cgutils.voidptr_t)
+
+        return numba_type(struct)(table, types.int64), emit
+
+    return read
+
+
 def specialised(function: Any, constants: Iterable[int]) -> Any:
     """`f(n, (a, b))` runs `function(n, a, b)` in a copy compiled for that constant n."""
 

@@ -73,6 +73,11 @@ class Struct:
         self.__dict__.update(_memory=memory, address=ctypes.addressof(memory))
         self.assign(**values)
 
+    @classmethod
+    def row(cls, **values: int) -> list[int]:
+        """A struct of integers as a row of a table; see `language.row_reader`."""
+        return [values[name] for name in cls.fields]
+
     def assign(self, **values: Any) -> None:
         for name, value in values.items():
             setattr(self, name, value)

@@ -6,22 +6,21 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from fbmpy.arrays import Floats
-from fbmpy.convergence import diagnostics, verdicts
-from fbmpy.convergence.stationarity import chains_disagree, drifting_fraction
-from fbmpy.convergence.verdicts import Quantity, Verdict
+from fbmpy.convergence import verdicts
+from fbmpy.convergence.quantities import Quantity, measure
+from fbmpy.convergence.verdicts import Verdict
 from fbmpy.errors import UserError
 from fbmpy.log import Log
 from fbmpy.predict.importance import Importance
-from fbmpy.run.inspection.invariants import PROBES, Invariants, judged_sigmas, trace_invariants
+from fbmpy.run.inspection.invariants import PROBES, judged_sigmas, trace_invariants
 from fbmpy.run.stored.network import load_layout
-from fbmpy.run.stored.recipes import BY_AUTO
 from fbmpy.run.stored.selection import NetworkPool, Selection, filled_chains, posterior_rows
+from fbmpy.samplers.registry import sampler_with_code
 from fbmpy.spec.ranges import IterationRange
 
 MIN_LENGTH = 20  # draws a chain; with fewer, every measure is noise
 MAX_DRAWS = 20_000  # longer runs are thinned
 MAX_VALUES = 20_000_000  # quantities times draws
-BATCH_VALUES = 200_000
 
 
 @dataclass
@@ -96,13 +95,16 @@ def _judge(diagnosis: Diagnosis, chains: list[Selection], precision: str | None)
     invariants = trace_invariants(NetworkPool(kept), precision)
     diagnosis.chains, diagnosis.draws = len(kept), len(iterations)
     diagnosis.iterations = int(iterations[0]), int(iterations[-1])
-    diagnosis.quantities = _measure(invariants, len(kept))
+    values = invariants.values.reshape(len(invariants.names), len(kept), -1)
+    diagnosis.quantities = measure(invariants.names, invariants.kinds, values)
 
     found = verdicts.mixing_verdicts(diagnosis.moving, iterations)
     rates = [_mean_of_known(rows.read("rejection_rate", math.nan)) for rows in chains]
     diagnosis.rejection_rate = _mean_of_known(np.array(rates))
-    self_tuned = chains[0][-1:].read("sampler")[0] == BY_AUTO
-    found += verdicts.rejection_verdicts(rates, not found, self_tuned)
+    sampler = sampler_with_code(chains[0][-1:].read("sampler")[0])
+    found += verdicts.rejection_verdicts(rates, not found, sampler.rejection_advice)
+    if sampler.caveat:
+        diagnosis.notes.append(sampler.caveat)
     if (log_weights := np.concatenate([rows.log_weights() for rows in chains])).any():
         diagnosis.importance_ess = Importance.of(log_weights).adjusted_sample_size
         diagnosis.notes.append("The table ignores the annealing runs' importance weights.")
@@ -130,43 +132,6 @@ def _equal_lengths(chains: list[Selection], notes: list[str]) -> list[Selection]
     if step > 1:
         notes.append(f"One draw in {step} was measured, so the true ESS may be greater.")
     return [rows[-length:][(length - 1) % step :: step] for rows in chains]
-
-
-def _measure(invariants: Invariants, chains: int) -> list[Quantity]:
-    values = invariants.values.reshape(len(invariants.names), chains, -1)
-    size = max(1, BATCH_VALUES // values[0].size)
-    is_likelihood = np.array(invariants.kinds) == "likelihood"
-    measures: list[tuple] = []
-    for start in range(0, len(values), size):
-        batch = slice(start, start + size)
-        with np.errstate(all="ignore"):
-            columns = _measure_batch(values[batch], is_likelihood[batch])
-        measures += zip(*(column.tolist() for column in columns), strict=True)
-    rows = zip(invariants.names, invariants.kinds, measures, strict=True)
-    return [Quantity(name, kind, *measured) for name, kind, measured in rows]
-
-
-def _measure_batch(values: Floats, is_likelihood: np.ndarray) -> list[np.ndarray]:
-    """A column for each of Quantity's measures."""
-    pooled = diagnostics.POOLED
-    draws = np.where(np.isfinite(values).all(axis=pooled, keepdims=True), values, 0)
-    scores = diagnostics.normal_scores(draws)
-    # Ranks would hide how far below the rest the first few log likelihoods lie.
-    drift = drifting_fraction(np.where(is_likelihood[:, None, None], draws, scores))
-    settled = slice(draws.shape[-1] // 2, None)  # so that a slow start is no disagreement
-    spreads = diagnostics.normal_scores(diagnostics.folded(draws[..., settled]))
-    apart = chains_disagree(scores[..., settled]) | chains_disagree(spreads)
-    rhat = diagnostics.rank_rhat(draws)
-    return [
-        values.mean(axis=pooled),
-        (values - values[:, :1, :1]).std(axis=pooled, ddof=1),  # exactly zero if constant
-        diagnostics.monte_carlo_error(draws),
-        rhat,
-        diagnostics.bulk_ess(draws),
-        diagnostics.tail_ess(draws),
-        drift,
-        (apart | (chains_disagree(scores) & (drift == 0))) & (rhat > verdicts.MAX_RHAT),
-    ]
 
 
 def _mean_of_known(values: Floats) -> float:

@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from fbmpy.arrays import Floats
+from fbmpy.engines.step_scales import StepScales
+from fbmpy.engines.targets import make_target
 from fbmpy.log import Log
-from fbmpy.run.sampling.targets import load_observations, make_engine, make_target
+from fbmpy.run.sampling.targets import load_observations, make_engine
 from fbmpy.run.stored.network import load_layout, load_row
 
 
@@ -25,6 +27,9 @@ class StoredPoint:
             )
         self.target.sigmas[:] = row["sigmas"]
         self.weights: Floats = row["weights"]
+
+    def step_scales(self) -> Floats:
+        return StepScales.for_engine(self.target.engine).compute(self.target.sigmas)
 
     def energies_around(self, coordinate: int, delta: float) -> Difference:
         return Difference(*map(self.target.energy, self._neighbours(coordinate, delta)))

@@ -18,10 +18,12 @@ from fbmpy.run.stored.names import Names, load_names
 from fbmpy.run.stored.network import check_data
 from fbmpy.run.stored.results import result_pool, without_warmup
 from fbmpy.run.stored.selection import NetworkPool, Selection, every_row, select
+from fbmpy.samplers.registry import SAMPLERS
 from fbmpy.spec.ranges import IterationRange
 
 # Of use only to resume a run, or to tell the kinds of row apart.
-BOOKKEEPING = {"sampler", "warmup", "auto_iterations", "start_checksum", "tuned_step"}
+BOOKKEEPING = {"sampler", "warmup", "start_checksum"}
+BOOKKEEPING |= {name for sampler in SAMPLERS.values() for name in sampler.bookkeeping}
 ARVIZ_NAMES = {"stepsize_factor": "step_size", "energy_change": "energy_error"}
 
 

@@ -4,52 +4,48 @@ import time
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, Protocol
-
-import numpy as np
+from typing import Any, NamedTuple
 
 from fbmpy.engines.interfaces import AnyEngine
 from fbmpy.log import Row
-from fbmpy.net.layout import NONE, Layout
+from fbmpy.net.layout import Layout
 from fbmpy.net.losses import Observations
-from fbmpy.net.priors import fixed_sigmas, weight_scales
-from fbmpy.run.sampling.targets import make_engine, make_joint_target, make_target
-from fbmpy.run.stored.recipes import BY_AUTO, BY_OPERATIONS
+from fbmpy.run.sampling.targets import make_engine
+from fbmpy.run.stored.recipes import Stage
 from fbmpy.run.stored.seeds import iteration_generator
 from fbmpy.run.stored.timing import cpu_seconds
-from fbmpy.samplers.auto import AutoSampler
-from fbmpy.samplers.operations import OperationSampler
-from fbmpy.spec.operations import McSpec
+from fbmpy.samplers.interface import Sampler
+from fbmpy.samplers.registry import sampler_for
 from fbmpy.spec.sampling import Sampling
 
-LOG_SIGMA_SPREAD = 0.5  # between the starts of chains
-WIDEST_START = 1.0  # of a weight; vague priors would start it far out in a flat region
+# In these, a saved row speaks for the unsaved ones before it.
+AVERAGED, SUMMED = ("rejection_rate", "slice_evaluations"), ("nonfinite",)
 
 
-class Sampler(Protocol):
-    def start(self, generator: np.random.Generator, first: Row | None, /) -> Row: ...
-
-    def iterate(self, last: Row, generator: np.random.Generator, /) -> Row: ...
+class Built(NamedTuple):
+    stage: Stage
+    threads: int
+    sampler: Sampler
 
 
 @dataclass(eq=False)
 class Chains:
-    """A task is a chain."""
+    """The `Work` of net-mc, in which a task is a chain."""
 
     layout: Layout
     observations: Observations
     seed: int
-    stages: list[tuple[int, McSpec]]
+    stages: list[Stage]
     schedule: list[float]
     origin: Row | None  # the generated or trained network that the first chain began from
     sampling: Sampling
     precision: str
     device: str
     engine: "AnyEngine | None" = None  # one that a batch of chains shares
-    _built: dict[tuple[int, int], Sampler] = field(default_factory=dict, init=False)
+    _built: Built | None = field(default=None, init=False)  # only one, as it holds the data
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_built": {}}
+        return vars(self) | {"_built": None}
 
     def reached(self, last: Row | None) -> int:
         """The iteration that a chain with this last row goes on from."""
@@ -63,59 +59,42 @@ class Chains:
         every = self.sampling.save_every
         clock = time.process_time if self.device == "cpu" else time.monotonic
         while not self.is_finished(last):
-            first = self.reached(last) + 1
-            iterations = range(first, first + -first % every + 1)
-            seconds = cpu_seconds(last) - clock()
-            totals = dict.fromkeys(("nonfinite", "rejection_rate", "slice_evaluations"), 0)
-            for iteration in iterations:
-                last = self._iterate(task, iteration, last, threads)
-                for name in totals.keys() & last.keys() if every > 1 else ():
-                    totals[name] += last[name]
-            assert last is not None
-            if every > 1:  # a saved row speaks for the unsaved ones before it
-                for name in totals.keys() & last.keys():
-                    last[name] = totals[name] / len(iterations)
-                last["nonfinite"] = totals["nonfinite"]
+            reached, seconds = self.reached(last), cpu_seconds(last) - clock()
+            iterations = range(reached + 1, (reached // every + 1) * every + 1)
+            last = self._saved_row(task, iterations, last, threads)
             last["cpu_seconds"] = seconds + clock()
             yield last
 
+    def _saved_row(self, chain: int, iterations: range, last: Row | None, threads: int) -> Row:
+        """The last of these iterations, with the statistics of them all."""
+        totals = dict.fromkeys(AVERAGED + SUMMED, 0)
+        for iteration in iterations:
+            last = row = self._iterate(chain, iteration, last, threads)
+            for name in totals:
+                totals[name] += row.get(name, 0)
+        for name in totals.keys() & row.keys():
+            row[name] = totals[name] if name in SUMMED else totals[name] / len(iterations)
+        return row
+
     def _iterate(self, chain: int, iteration: int, last: Row | None, threads: int) -> Row:
-        stage = bisect_left(self.stages, iteration, key=lambda stage: stage[0]) - 1
-        after, spec = self.stages[stage]
-        kind = BY_AUTO if spec.operations[0].name == "auto" else BY_OPERATIONS
-        sampler = self._built.get((stage, threads)) or self._build(stage, kind, threads)
+        stage = self.stages[bisect_left(self.stages, iteration, key=lambda each: each.after) - 1]
+        sampler = self._sampler(stage, threads)
         generator = iteration_generator(self.seed, chain, iteration)
-        if last is None and chain > 0 and kind == BY_OPERATIONS:
-            last = dispersed_start(self.layout, self.origin, generator)
-        retune = kind == BY_AUTO and iteration == after + 1
-        if last is None or last.get("sampler") != kind or retune:
+        if last is None and chain > 0:
+            last = sampler.start_apart(generator, self.origin)
+        retune = sampler.retunes and iteration == stage.after + 1
+        if last is None or last.get("sampler") != sampler.code or retune:
             last = sampler.start(generator, last)
-        return sampler.iterate(last, generator) | {"iteration": iteration, "sampler": kind}
+        return sampler.iterate(last, generator) | {"iteration": iteration, "sampler": sampler.code}
 
-    def _build(self, stage: int, kind: int, threads: int) -> Sampler:
-        spec, sampling = self.stages[stage][1], self.sampling
-        engine = self.engine or make_engine(
-            self.layout, self.observations, self.precision, self.device, threads
-        )
-        sampler: Sampler
-        if kind == BY_AUTO:
-            arguments = spec.operations[0].arguments
-            joint = make_joint_target(engine)
-            sampler = AutoSampler(joint, arguments["warmup"], arguments["steps"])
-        else:
-            target = make_target(engine)
-            sampler = OperationSampler(
-                spec, target, self.schedule, sampling.decay, sampling.temperature
+    def _sampler(self, stage: Stage, threads: int) -> Sampler:
+        built = self._built
+        if built is None or built.stage is not stage or built.threads != threads:
+            engine = self.engine or make_engine(
+                self.layout, self.observations, self.precision, self.device, threads
             )
-        self._built = {(stage, threads): sampler}  # only one, since each holds a copy of the data
-        return sampler
-
-
-def dispersed_start(layout: Layout, origin: Row | None, generator: np.random.Generator) -> Row:
-    """Sigmas scattered around the first chain's starting ones, and random weights to match."""
-    own = LOG_SIGMA_SPREAD * generator.standard_normal(layout.sigma_count)
-    own[np.isinf(layout.sigma_alpha)] = 0
-    inherited = np.where(layout.sigma_parent == NONE, 0, own[layout.sigma_parent])
-    sigmas = (origin["sigmas"] if origin else fixed_sigmas(layout)) * np.exp(own + inherited)
-    scales = np.minimum(weight_scales(layout, sigmas), WIDEST_START)
-    return {"weights": scales * generator.standard_normal(layout.weight_count), "sigmas": sigmas}
+            sampler = sampler_for(stage.spec).build(
+                stage.spec, engine, self.schedule, self.sampling
+            )
+            built = self._built = Built(stage, threads, sampler)
+        return built.sampler

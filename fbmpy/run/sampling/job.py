@@ -15,8 +15,7 @@ from fbmpy.run.sampling.targets import load_observations
 from fbmpy.run.stored.network import load_layout
 from fbmpy.run.stored.recipes import check_operations, load_schedule, load_stages
 from fbmpy.run.stored.seeds import load_seed
-from fbmpy.samplers.auto import TUNED_BY_SIGMA
-from fbmpy.samplers.moves import MOVES_WITH_MOMENTUM
+from fbmpy.samplers.registry import sampler_for
 from fbmpy.spec.sampling import Sampling
 
 
@@ -25,6 +24,7 @@ class Outcome:
     finished: bool = True  # false if the deadline came first
     rows: int = 0  # saved by this run, in all chains
     all_rejected: int = 0  # rows in which every proposal was rejected
+    caveat: str = ""  # the sampler's
 
 
 def run_chains(
@@ -48,25 +48,25 @@ def run_chains(
     if count > MAX_CHAINS:
         raise UserError(f"{count:,} chains are over the limit of {MAX_CHAINS}")
     work = _load_work(log, sampling, resolve_precision(precision), device)
+    layout, spec = work.layout, work.stages[-1].spec
+    sampler = sampler_for(spec)
     lasts = {chain.index: chain.row(-1) for chain in log.chains[:count] if len(chain)}
     starts = {n: lasts.get(n) for n in range(count) if not work.is_finished(lasts.get(n))}
     annealed = any(not math.isnan(last.get("log_weight", math.nan)) for last in lasts.values())
-    if annealed and work.stages[-1][1].names.isdisjoint({"AIS", "auto"}):
+    if annealed and sampler.tempers and "AIS" not in spec.names:
         note(
             "Warning: as in FBM, the chain keeps the temperature and importance weight that AIS "
             "left; to sample the posterior, go on from log-copy -b"
         )
 
-    like = {"weights": np.zeros(work.layout.weight_count), "sigmas": work.layout.sigma_width}
-    if not work.stages[-1][1].names.isdisjoint(MOVES_WITH_MOMENTUM):
-        like["momentum"] = like["weights"]
-    if "auto" in work.stages[-1][1].names:
-        like |= dict.fromkeys(TUNED_BY_SIGMA, like["sigmas"])
+    lengths = {"weights": layout.weight_count, "sigmas": layout.sigma_count}
+    lengths |= sampler.carried_arrays(spec, layout)
+    like = {name: np.zeros(length) for name, length in lengths.items()}
     planned = {n: sampling.rows_after(work.reached(last)) or 0 for n, last in starts.items()}
     for number, rows in planned.items():
         writer.reserve(number, max(rows, 1), like)
 
-    outcome = Outcome()
+    outcome = Outcome(caveat=sampler.caveat)
 
     def append(task: int, row: Row) -> None:
         writer.append(row.pop("chain", task), row)
@@ -93,12 +93,13 @@ def run_chains(
 
 def _load_work(log: Log, sampling: Sampling, precision: str, device: str) -> Chains:
     layout, stages, schedule = load_layout(log), load_stages(log), load_schedule(log)
-    latest = stages[-1][1]
+    latest = stages[-1].spec
     check_operations(latest, layout)
     if "AIS" in latest.names and schedule is None:
         raise UserError(f"AIS needs a schedule, and {log.path} has none; see mc-temp-sched")
-    if "auto" in latest.names and sampling.decay is not None:
-        raise UserError("auto takes no decay or temperature; choose operations with mc-spec")
+    if sampling.decay is not None and not sampler_for(latest).tempers:
+        name = latest.operations[0].name
+        raise UserError(f"{name} takes no decay or temperature; choose operations with mc-spec")
     return Chains(
         layout,
         load_observations(log, layout),

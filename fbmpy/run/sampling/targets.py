@@ -2,9 +2,7 @@
 
 from fbmpy.engines.cpu import Engine
 from fbmpy.engines.gpu.device import check_device
-from fbmpy.engines.interfaces import AnyEngine, AnyJointPosterior, AnyPosterior
-from fbmpy.engines.joint import JointPosterior
-from fbmpy.engines.posterior import Posterior
+from fbmpy.engines.interfaces import AnyEngine
 from fbmpy.errors import UserError
 from fbmpy.log import Log
 from fbmpy.net.layout import Layout
@@ -37,19 +35,3 @@ def make_engine(
     from fbmpy.engines.gpu.engine import GpuEngine
 
     return GpuEngine(layout, rows.inputs, rows.targets, precision)
-
-
-def make_target(engine: AnyEngine) -> AnyPosterior:
-    if isinstance(engine, Engine):
-        return Posterior(engine)
-    from fbmpy.engines.gpu.targets import GpuPosterior
-
-    return GpuPosterior(engine)
-
-
-def make_joint_target(engine: AnyEngine) -> AnyJointPosterior:
-    if isinstance(engine, Engine):
-        return JointPosterior(engine)
-    from fbmpy.engines.gpu.targets import GpuJointPosterior
-
-    return GpuJointPosterior(engine)

@@ -1,0 +1,66 @@
+"""What moves report, and its sum over an iteration.
+
+A move returns its state and its info: a named tuple, whose fields declare the move's statistics,
+or None if it has none. Those in COUNTS add up; of any other, the latest value is stored in the row.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from fbmpy.rows import Row
+
+COUNTS = ("proposals", "rejections", "slices", "slice_evaluations", "nonfinite")
+
+
+class Decision(NamedTuple):
+    accepted: bool
+    energy_change: float  # infinite if it was not finite
+
+
+class ProposalInfo(NamedTuple):
+    """The info of a move that accepts or rejects. None leaves an earlier move's value standing."""
+
+    proposals: int
+    rejections: int
+    nonfinite: int
+    energy_change: float | None
+    move_offset: int | None  # the steps from the start to the state that was taken
+    stepsize_factor: float
+
+    @classmethod
+    def of(cls, decisions: Sequence[Decision], offset: int, factor: float) -> "ProposalInfo":
+        rejections, nonfinite, change = 0, 0, None
+        for accepted, change in decisions:
+            rejections += not accepted
+            nonfinite += change == math.inf
+        return cls(len(decisions), rejections, nonfinite, change, offset, abs(factor))
+
+
+class Statistics:
+    """An iteration's infos so far."""
+
+    def __init__(self) -> None:
+        self._counts = dict.fromkeys(COUNTS, 0)
+        self._latest: Row = {"energy_change": 0.0, "move_offset": 0, "stepsize_factor": 1.0}
+
+    def add(self, info: NamedTuple) -> None:
+        counts = self._counts
+        for name, value in zip(info._fields, info, strict=True):
+            if name in counts:
+                counts[name] += value
+            elif value is not None:
+                self._latest[name] = value
+
+    def row(self) -> Row:
+        counts = self._counts
+        return {
+            "rejection_rate": _ratio(counts["rejections"], counts["proposals"]),
+            "slice_evaluations": _ratio(counts["slice_evaluations"], counts["slices"]),
+            "nonfinite": counts["nonfinite"],
+            **self._latest,
+        }
+
+
+def _ratio(count: int, total: int) -> float:
+    return count / total if total else math.nan
