@@ -45,5 +45,5 @@ def _equal(words: list[str], chain: int | None) -> bool:
 def _rows(log: Log, index: int, chain: int | None) -> list[Row | None]:
     rows = rows_at(log, index, chain)
     if not any(rows):
-        raise UserError(f"{log.path} has no iteration {index}")
+        raise UserError(f"{log.name_of(chain)} has no iteration {index}")
     return rows

@@ -18,10 +18,10 @@ _WEIGHTS_ONLY, _SIGMAS_ONLY, _PLAIN = ("-p", "-w", "-P"), ("-h", "-s", "-H"), ("
 @fbm_command("[-p|-h|-P|-H] [-lN] [-sN] [GROUP] LOG [INDEX]")
 @chain_option
 def command(words: list[str], chain: int | None) -> None:
-    """Print the weights and sigmas of iteration INDEX (default: the last) of the first chain.
+    """Print the weights and sigmas of iteration INDEX (default: the last).
 
-    GROUP picks one group, by the number in brackets. An iteration of ebl-train also shows its
-    classes of weights.
+    The chain is by default the first that has this iteration. GROUP picks one group, by the number
+    in brackets. An iteration of ebl-train also shows its classes of weights.
 
     \b
       -p, -w   weights only           -P    weights only, one a line, in full precision
@@ -39,7 +39,7 @@ def command(words: list[str], chain: int | None) -> None:
         raise usage_error()
     with Log(rest[0]) as log:
         layout = load_layout(log)
-        row = load_row(log, parse_whole(rest[1], "the index") if rest[1:] else None, chain or 0)
+        row = load_row(log, parse_whole(rest[1], "the index") if rest[1:] else None, chain)
     display.check_group(layout)
     if mode in _PLAIN:
         print_lines(plain_lines(layout, row["weights"], row["sigmas"], display))

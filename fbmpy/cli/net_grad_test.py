@@ -24,7 +24,7 @@ def command(words: list[str], chain: int | None, precision: str | None) -> None:
         raise usage_error()
     path, index, *rest = words
     iteration = parse_whole(index, "the index")
-    point = StoredPoint(path, iteration, chain or 0, precision)
+    point = StoredPoint(path, iteration, chain, precision)
     place = f"Log file: {path}  Index: {iteration}"
     if rest == ["-"]:
         print_lines(energy_lines(point, place))

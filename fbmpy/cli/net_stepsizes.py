@@ -26,7 +26,7 @@ def command(words: list[str], chain: int | None, precision: str | None) -> None:
     path, index, *rest = words[bare:]
     iteration = parse_whole(index, "the index")
     delta = parse_real(rest[0], "delta", positive=True) if rest else None
-    point = StoredPoint(path, iteration, chain or 0, precision)
+    point = StoredPoint(path, iteration, chain, precision)
     if bare:
         print_lines(bare_stepsize_lines(point, delta))
     else:

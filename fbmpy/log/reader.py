@@ -145,6 +145,11 @@ class Log:
             raise UserError(f"{self.path} has no chain {number}, only 0 to {len(self.chains) - 1}")
         return self.chains if number is None else [self.chains[number]]
 
+    def name_of(self, chain: int | None) -> str:
+        """For a message on what is lacking: the other chains may be ahead of a chosen one."""
+        alone = chain is None or len(self.chains) == 1
+        return self.path if alone else f"chain {chain} of {self.path}"
+
     def spec(self, name: str) -> Spec | None:
         """The newest specification of this name."""
         history = self.spec_history(name)

@@ -81,7 +81,8 @@ def _gather(
         return context | {"obstacle": f"its data cannot be used; {error}"}
     context["case_counts"] = {part: len(each) for part, each in cases.items() if each}
     if not filled_chains(log, chain):
-        return context | {"obstacle": "the log has no networks yet; net-mc samples some"}
+        empty = f"chain {chain}" if filled_chains(log) else "the log"
+        return context | {"obstacle": f"{empty} has no networks yet; net-mc samples some"}
     if span is None and log.spec("schedule") and not posterior_rows(log, None, chain):
         return context | {"obstacle": "no annealing run has ended yet"}
     pool = result_pool(log, span, chain)

@@ -46,7 +46,8 @@ def copy_iterations(
     if picks and (needed := sorted(ignored.letters & set("WSMV"))):
         raise UserError(f"iterations cannot be copied without type {needed[0]}")
     if wanted and not picks:
-        note(f"{log.path} has no iterations in that range, so only specifications are copied")
+        source = log.name_of(chain_number)
+        note(f"{source} has no iterations in that range, so only specifications are copied")
 
     old = {chain.index: chain.read("iteration", positions) for chain, positions in picks}
     new = {key: numbering.iterations(len(it)) if numbering else it for key, it in old.items()}
@@ -97,7 +98,8 @@ def append_iterations(
         writer.reserve(target, len(positions), like)
         plans.append((target, end, inherited, _renumbered(chain, positions, numbers, ignored)))
     if not plans:
-        note(f"{log.path} has no iterations{' in that range' * bool(wanted)}, so none is appended")
+        source = log.name_of(chain_number)
+        note(f"{source} has no iterations{' in that range' * bool(wanted)}, so none is appended")
     for target, end, inherited, blocks in plans:
         for block in blocks:
             rows = len(block["iteration"])

@@ -62,9 +62,9 @@ def diagnose(
     present = filled_chains(log, chain)
     chosen = posterior_rows(log, span, chain)
     if not present:
-        raise UserError(f"{log.path} has no networks yet")
+        raise UserError(f"{log.name_of(chain)} has no networks yet")
     if not chosen and span is not None:
-        raise UserError(f"{log.path} has no finished iterations in the range")
+        raise UserError(f"{log.name_of(chain)} has no finished iterations in the range")
     if not chosen:
         return Diagnosis(
             [verdicts.too_short("the warm-up, or the first annealing run, is not over")]

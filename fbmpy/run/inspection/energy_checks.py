@@ -19,7 +19,7 @@ class Difference(NamedTuple):
 
 
 class StoredPoint:
-    def __init__(self, path: str, iteration: int, chain: int, precision: str | None) -> None:
+    def __init__(self, path: str, iteration: int, chain: int | None, precision: str | None) -> None:
         with Log(path) as log:
             layout, row = load_layout(log), load_row(log, iteration, chain)
             self.target = make_target(

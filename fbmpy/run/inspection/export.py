@@ -67,7 +67,9 @@ def plan_export(
     pool = result_pool(log, span, chain)
     if not (chains := without_warmup(pool)):
         place = "yet" if span is None else "in the range"
-        raise UserError(f"{log.path} has no draws after its warm-up {place}; run net-mc for longer")
+        raise UserError(
+            f"{log.name_of(chain)} has no draws after its warm-up {place}; run net-mc for longer"
+        )
     export = Export(pool.layout, load_names(log, pool.layout), equal_ends(chains))
     if (length := len(export.draws[0])) < max(map(len, chains)):
         export.notes.append(f"The chains differ in length, so each gives its last {length} draws.")

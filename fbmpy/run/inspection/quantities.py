@@ -89,7 +89,7 @@ def traces(request: Request, follow: bool = False) -> Iterator[Trace]:
             table = QuantityTable(request.quantities, source)
             found = select(log, span, request.chain)
             if not found and not following:
-                note(f"{path} has no iterations in the range {span.word()}")
+                note(f"{log.name_of(request.chain)} has no iterations in the range {span.word()}")
             for rows in found or [every_row(log)[0][:0]]:
                 name = f"{path} chain {rows.chain_number}" if len(log.chains) > 1 else path
                 yield Trace(name, table, rows)

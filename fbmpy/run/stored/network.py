@@ -1,9 +1,9 @@
 """The network and data model of a log: storing them, loading them, and matching them to data."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from fbmpy.errors import UserError
-from fbmpy.log import Log, LogWriter, create_log
+from fbmpy.errors import UserError, note
+from fbmpy.log import Log, LogWriter, Row, create_log
 from fbmpy.net.layout import Layout
 from fbmpy.spec.model import ModelSpec
 from fbmpy.spec.network import NetSpec
@@ -36,15 +36,20 @@ def load_layout(log: Log) -> Layout:
     return Layout(load_net(log), load_model(log))
 
 
-def load_row(log: Log, iteration: int | None = None, chain_number: int = 0) -> dict[str, Any]:
-    """One iteration of a chain; by default its last."""
-    (chain,) = log.chosen_chains(chain_number)
-    if len(chain) == 0:
-        raise UserError(f"{log.path} has no networks yet; make one with net-gen or net-mc")
-    position = -1 if iteration is None else chain.find(iteration)
-    if position is None:
-        raise UserError(f"{log.path} has no iteration {iteration}")
-    return chain.row(position)
+def load_row(log: Log, iteration: int | None = None, chain: int | None = None) -> Row:
+    """An iteration, by default the last, of this chain or else of the first chain that has it."""
+    filled = [each for each in log.chosen_chains(chain) if len(each)]
+    if not filled:
+        raise UserError(
+            f"{log.name_of(chain)} has no networks yet; make one with net-gen or net-mc"
+        )
+    for each in filled:
+        position = -1 if iteration is None else each.find(iteration)
+        if position is not None:
+            if chain is None and each.index > 0:
+                note(f"Using chain {each.index} of {log.path}, the first with such an iteration.")
+            return each.row(position)
+    raise UserError(f"{log.name_of(chain)} has no iteration {iteration}")
 
 
 def store_model(writer: LogWriter, model: ModelSpec) -> None:

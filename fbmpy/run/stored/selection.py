@@ -176,9 +176,11 @@ def _required(log: Log, span: IterationRange | None, chain: int | None) -> list[
     if found := posterior_rows(log, span, chain):
         return found
     if not filled_chains(log, chain):
-        raise UserError(f"{log.path} has no networks yet")
+        raise UserError(f"{log.name_of(chain)} has no networks yet")
     if select(log, span, chain):
-        raise UserError(f"{log.path}: no annealing run ends in the range")
+        raise UserError(f"{log.name_of(chain)}: no annealing run ends in the range")
     if span is None:
-        raise UserError(f"{log.path} is still in its warm-up; run it for longer, or give a range")
-    raise UserError(f"{log.path} has no iterations in the range")
+        raise UserError(
+            f"{log.name_of(chain)} is still in its warm-up; run it for longer, or give a range"
+        )
+    raise UserError(f"{log.name_of(chain)} has no iterations in the range")
