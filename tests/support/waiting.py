@@ -2,7 +2,6 @@
 
 import os
 import shlex
-import signal
 import subprocess
 import sys
 import time
@@ -11,6 +10,9 @@ from pathlib import Path
 
 PATIENCE = 120  # seconds; only a hang takes this long
 ROOT = Path(__file__).resolve().parents[2]
+
+# A background job inherits an ignored SIGINT. A preexec_fn would fork, which JAX cannot survive.
+HEEDS_CTRL_C = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
 
 # The real program, but committing so often that a test has little to wait for.
 HURRIED = """
@@ -24,12 +26,11 @@ fbmpy.cli.main.main()
 def running(line, script=HURRIED):
     """A process that leads its own group, as in a terminal. It is killed when the block ends."""
     with subprocess.Popen(
-        [sys.executable, "-c", script, *shlex.split(line)],
+        [sys.executable, "-c", HEEDS_CTRL_C + script, *shlex.split(line)],
         env={**os.environ, "PYTHONPATH": str(ROOT)},
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         start_new_session=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         try:
             yield process
