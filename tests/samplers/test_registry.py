@@ -70,3 +70,9 @@ def test_commands_say_what_a_new_sampler_declares(cli, wander):
     assert Wander.caveat in diagnosis and Wander.rejection_advice in diagnosis
     assert "'wander' stands alone" in cli.refused("mc-spec log wander 5 negate")
     assert "wander takes no decay" in cli.refused("net-mc log 50 / 0.5")
+
+
+def test_the_help_names_every_operation(cli):
+    words = cli("mc-spec --help").out.replace(",", " ").replace("[end]", "end").split()
+    unnamed = {name for name in GRAMMAR if name not in words}
+    assert all(name.startswith("sample-lower-") for name in unnamed), unnamed
