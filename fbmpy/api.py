@@ -104,6 +104,7 @@ class OpenLog:
         return means
 
     def _checked(self, inputs: Any) -> Cases:
+        """A data frame or an array as raw cases, if the log's network can take them."""
         if self._log.spec("data") is not None:
             check_data(self._layout, self._spec)
         if hasattr(inputs, "keys") and (table := load_table_spec(self._log)):

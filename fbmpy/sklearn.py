@@ -119,6 +119,7 @@ class _BayesianMLP(BaseEstimator):
         return validate_data(self, X, y, dtype=np.float64, ensure_all_finite="allow-nan", **options)
 
     def _fit(self, X: Floats, target: RawColumn) -> None:
+        """Run net-fit's job on a log, temporary unless `log_path` is set, and keep its draws."""
         self._check_parameters()
         names = getattr(self, "feature_names_in_", [f"x{n}" for n in range(X.shape[1])])
         inputs = [RawColumn(name, values) for name, values in zip(names, X.T, strict=True)]
@@ -153,6 +154,7 @@ class _BayesianMLP(BaseEstimator):
         return int(check_random_state(self.random_state).randint(2**31))
 
     def _summaries(self, X: Any, levels: Sequence[float] = ()) -> list[Summary]:
+        """Predictions, a batch of rows at a time."""
         check_is_fitted(self, "n_iter_")
         X, columns = self._validated(X, reset=False), self._model.table.columns
         summaries = []

@@ -110,6 +110,7 @@ def main() -> NoReturn:
 
 
 def _exit(status: int) -> NoReturn:
+    """End the process; for a status of 128 plus a stop signal, by that signal."""
     if status - 128 in (*STOP_SIGNALS, signal.SIGPIPE):
         # Only death by the signal itself tells a shell's loop, or make, to stop as well.
         signal.signal(status - 128, signal.SIG_DFL)

@@ -51,6 +51,7 @@ def command(words: list[str], chain: int | None) -> None:
 
 
 def _parse_flags(words: list[str]) -> tuple[str, Display, list[str]]:
+    """The flag that chose what to show, the layout, and the words after the flags."""
     mode, display, rest = "", Display(), list(words)
     while rest and rest[0].startswith("-"):
         flag = rest.pop(0)

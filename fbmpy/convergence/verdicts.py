@@ -53,6 +53,7 @@ def mixing_verdicts(moving: Sequence[Quantity], iterations: Integers) -> list[Ve
 
 
 def _drifting(drifting: list[Quantity], iterations: Integers) -> Verdict:
+    """Advise dropping the start if the drift ends early, and otherwise a longer run."""
     fraction, last = max(quantity.drift for quantity in drifting), int(iterations[-1])
     if fraction < 1 / 4:
         settled = iterations[math.ceil(2 * fraction * len(iterations))]
@@ -64,6 +65,7 @@ def _drifting(drifting: list[Quantity], iterations: Integers) -> Verdict:
 
 
 def _few_draws(moving: Sequence[Quantity], iterations: Integers) -> Iterator[Verdict]:
+    """If ESS or R-hat falls short, a verdict with the length of run that should do."""
     slowest = min(moving, key=lambda quantity: quantity.ess)
     worst = max(moving, key=lambda quantity: quantity.rhat)
     if slowest.ess < MIN_ESS:
@@ -81,6 +83,7 @@ def _few_draws(moving: Sequence[Quantity], iterations: Integers) -> Iterator[Ver
 
 
 def weight_verdicts(importance_ess: float) -> Iterator[Verdict]:
+    """`importance_ess` is the number of annealing runs that their weights leave in effect."""
     if importance_ess < MIN_ESS:
         yield Verdict(
             "few_draws",
@@ -101,6 +104,7 @@ def rejection_verdicts(rates: Sequence[float], mixes: bool, advice: str) -> Iter
 
 
 def signal_verdicts(signal: float) -> Iterator[Verdict]:
+    """`signal` is the predictions' spread over the cases, as a fraction of the targets'."""
     if signal < MIN_SIGNAL:
         yield Verdict(
             "collapsed",

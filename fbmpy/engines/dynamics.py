@@ -7,7 +7,7 @@ from fbmpy.engines.native.structs import Struct, address
 from fbmpy.engines.structs import FRESH, GRADIENT, LOSS, Dynamics, WindowMemory
 
 
-class Window:
+class CompiledWindow:
     """The states at one end of a trajectory, and the one that was drawn from them."""
 
     def __init__(self, size: int) -> None:
@@ -18,7 +18,7 @@ class Window:
             position=self.position, momentum=self.momentum, report=self._report
         )
 
-    def updated(self) -> "Window":
+    def updated(self) -> "CompiledWindow":
         """Itself, with what the kernel has just reported."""
         index, self.free_energy = self._report.tolist()
         self.index = int(index)
@@ -35,7 +35,7 @@ class CompiledTarget:
         self.size = size
         self._context = context
         self._potential = getattr(kernels, potential)
-        self._stay, self._move = Window(size), Window(size)
+        self._stay, self._move = CompiledWindow(size), CompiledWindow(size)
         self._start_position, self._start_momentum, self._stepsizes = np.zeros((3, size))
         self._position, self._momentum, self._gradient = np.zeros((3, size))
         self._point = address(self._position), address(self._gradient)
@@ -88,7 +88,7 @@ class CompiledTarget:
         temperature: float = 1.0,
         half_momentum: bool = True,
         pick: tuple[float, float] = (0.0, 0.0),
-    ) -> tuple[Window, Window]:
+    ) -> tuple[CompiledWindow, CompiledWindow]:
         """The reject and accept windows, which the next call overwrites."""
         self._begin(position, momentum, stepsizes)
         path = steps // jump, jump, window, offset, half_momentum

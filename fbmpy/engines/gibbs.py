@@ -70,6 +70,7 @@ class SigmaSampler:
         )
 
     def _plan(self, group: int | None, lower_only: bool) -> Sweep:
+        """Make and keep the sweep over one group's sigmas, the noise's, or all but the noise's."""
         layout = self._layout
         if group == _NOISE:
             span = layout.noise_sigmas
@@ -89,6 +90,7 @@ class SigmaSampler:
 
 
 def _is_upper(layout: Layout) -> np.ndarray:
+    """Whether each sigma has hidden precisions below it: of free children, or of a t prior."""
     upper = np.zeros(layout.sigma_count + 1, dtype=bool)  # the last place takes NONE
     heavy_tailed = np.isfinite(layout.weight_alpha)
     upper[layout.weight_sigma[heavy_tailed]] = True
@@ -98,6 +100,7 @@ def _is_upper(layout: Layout) -> np.ndarray:
 
 
 def _describe(layout: Layout) -> Forest:
+    """The forest of sigmas, with the weights that each scales listed together."""
     adjusted = np.flatnonzero(layout.weight_adjustment != NONE)
     members = np.concatenate([np.arange(layout.weight_count), adjusted])
     owners = np.concatenate([layout.weight_sigma, layout.weight_adjustment[adjusted]])

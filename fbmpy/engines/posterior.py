@@ -9,6 +9,7 @@ from fbmpy.engines.structs import WeightPosterior
 
 
 def describe_posterior(engine: Engine, sigmas: Floats) -> WeightPosterior:
+    """The kernel's struct. It points into `sigmas`, so it follows their changes."""
     layout = engine.layout
     return WeightPosterior(
         network=engine.network,

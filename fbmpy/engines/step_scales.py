@@ -50,6 +50,7 @@ class StepScales:
 
 
 def _describe(layout: Layout, observations: Observations, as_fbm: bool) -> Graph:
+    """The network as a graph of units and links, with the data's typical squares."""
     net = layout.net
     first_unit = np.cumsum([1, *net.sizes])
     offset = np.full(first_unit[-1], NONE)

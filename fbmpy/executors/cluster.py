@@ -82,6 +82,7 @@ class ClusterExecutor:
         return min(free, key=self._load.__getitem__, default=None)
 
     def _send(self, assignment: Assignment, worker: str, with_work: bool) -> None:
+        """Submit an assignment, preferably to this worker, and await it in a thread."""
         self._load[worker] += 1
         self._has_work.add(worker)
         arguments = (self._token, self._work if with_work else None, pickle.dumps(assignment))
@@ -102,6 +103,7 @@ class ClusterExecutor:
         threading.Thread(target=self._await, args=(future, worker, assignment), daemon=True).start()
 
     def _await(self, future: Any, worker: str, assignment: Assignment) -> None:
+        """Queue an assignment's result for `collect`."""
         try:
             reply = future.result()
             result = reply and pickle.loads(reply)
@@ -118,6 +120,7 @@ class ClusterExecutor:
         self._workers = workers
 
     def _keep_surveying(self) -> None:
+        """Follow the workers as they come and go, until the executor closes or fails."""
         while not self.failure and not self._closed.wait(SURVEY_SECONDS):
             try:
                 self._survey()
@@ -127,6 +130,7 @@ class ClusterExecutor:
                     self.failure = self.failure or self._explained(error)
 
     def _explained(self, error: BaseException) -> BaseException:
+        """Dask's error as one line for the user."""
         if isinstance(error, UserError | KeyboardInterrupt | Stopped):
             return error
         if type(error).__name__ == "KilledWorker":

@@ -28,6 +28,7 @@ def unpack_rows(packed: Packed) -> list[Row]:
 
 
 def _packed(values: Sequence[Any]) -> Sequence[Any] | np.ndarray:
+    """One array if the values are NumPy's and alike, and otherwise the values themselves."""
     first = values[0]
     if isinstance(first, np.ndarray | np.number) and len(set(map(type, values))) == 1:
         if isinstance(first, np.number):

@@ -11,7 +11,7 @@ import threading
 import time
 from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe, wait
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 from fbmpy.errors import UserError
 from fbmpy.executors.interface import Assignment, Segment, Work, portable
@@ -25,6 +25,14 @@ _START = (
     "import sys; sys.path[:] = sys.argv[2:]; "
     "from fbmpy.executors.processes import serve_spawned; serve_spawned(int(sys.argv[1]))"
 )
+
+
+class Report(NamedTuple):
+    """What a worker sends to its parent."""
+
+    segments: list[Segment]
+    idle: bool
+    failure: BaseException | None
 
 
 class ProcessExecutor:
@@ -70,6 +78,7 @@ class ProcessExecutor:
             self._end(pipe)
 
     def _start(self, work: Work, thread_counts: list[int]) -> None:
+        """Fork the workers where that is safe, and otherwise spawn them."""
         forking = _fork_is_safe()
         for threads in thread_counts:
             ours, theirs = Pipe()
@@ -88,19 +97,21 @@ class ProcessExecutor:
                     pipe.send((work, threads))
 
     def _read(self, pipe: Connection) -> list[Segment]:
+        """Take one report. A worker that has died becomes a failure."""
         try:
-            segments, idle, failure = pipe.recv()
+            report: Report = pipe.recv()
         except (EOFError, OSError):
             code = self._end(pipe)
             cause = f"was killed by signal {-code}" if code < 0 else f"ended with status {code}"
             hint = ", perhaps for lack of memory" if code == -signal.SIGKILL else ""
-            segments, idle, failure = [], True, UserError(f"a worker process {cause}{hint}")
-        if idle:
+            report = Report([], idle=True, failure=UserError(f"a worker process {cause}{hint}"))
+        if report.idle:
             self._busy.discard(pipe)
-        self.failure = self.failure or failure
-        return segments
+        self.failure = self.failure or report.failure
+        return report.segments
 
     def _end(self, pipe: Connection) -> int:
+        """Kill a worker, and return its exit code."""
         process_id = self._process_ids.pop(pipe)
         os.kill(process_id, signal.SIGKILL)
         pipe.close()
@@ -121,18 +132,20 @@ def _spawn(pipe: Connection) -> int:
 
 
 def serve_spawned(descriptor: int) -> NoReturn:
+    """A spawned worker's entry. Unlike a forked one, it gets its work through the pipe."""
     os.set_inheritable(descriptor, False)
     pipe = Connection(descriptor)
     try:
         work, threads = pipe.recv()
     except Exception as error:
         with suppress(OSError):
-            pipe.send(([], True, portable(error)))
+            pipe.send(Report([], idle=True, failure=portable(error)))
         os._exit(1)
     _serve(pipe, work, threads)
 
 
 def _serve(pipe: Connection, work: Work, threads: int) -> NoReturn:
+    """A worker's life: run each assignment, reporting as it goes. None tells it to halt."""
     try:
         for number in STOP_SIGNALS:  # they reach the whole process group; the parent decides
             signal.signal(number, lambda *_: None)
@@ -147,6 +160,6 @@ def _serve(pipe: Connection, work: Work, threads: int) -> NoReturn:
                     segments += executor.halt()
                 idle = halting or executor.has_room()
                 if segments or idle:
-                    pipe.send((segments, idle, failure))
+                    pipe.send(Report(segments, idle, failure))
     finally:
         os._exit(0)  # a forked child must not run its parent's clean-up

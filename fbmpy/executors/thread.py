@@ -75,6 +75,7 @@ class ThreadExecutor:
             self._ready.set()
 
     def _run(self, work: Work, assignment: Assignment, threads: int) -> None:
+        """Queue an assignment's rows, waiting whenever too many are uncollected."""
         most = 0
         for made in advance(work, assignment, threads):
             self._made.append(made)

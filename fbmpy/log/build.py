@@ -102,6 +102,7 @@ def built_file(path: str, scratch: str, contents: Contents) -> Iterator[None]:
 
 
 def _write(descriptor: int, contents: Contents) -> None:
+    """Write HDF5's skeleton, and then the arrays, rows and counts at the places that it gives."""
     arrays: dict[str, Array] = {STAMP: np.frombuffer(os.urandom(16), np.uint8)}
     arrays |= {SPECS + name: text for name, text in contents.specs.items()}
     arrays |= {DATA + name: array for name, array in contents.arrays.items()}
@@ -178,6 +179,7 @@ class _Skeleton(io.RawIOBase):
         return len(buffer)
 
     def _pair_with_pages(self, buffer: Any) -> Iterator[tuple[memoryview, memoryview]]:
+        """Cut a buffer at page boundaries: each part of a page, with its part of the buffer."""
         rest = memoryview(buffer).cast("B")
         while rest:
             within = self._position % PAGE_BYTES

@@ -45,6 +45,7 @@ def copy_log(
 
 
 def _install(path: str, contents: Contents) -> None:
+    """Build the log under a scratch name and rename it, after any backup."""
     target = os.path.realpath(path)
     with (
         disk.naming_failures(path),
@@ -60,6 +61,7 @@ def _install(path: str, contents: Contents) -> None:
 
 
 def _reason_to_keep(path: str) -> str | None:
+    """Why the file at `path` must be backed up; None if it may be replaced."""
     if not os.path.exists(path) or os.path.getsize(path) == 0:
         return None
     try:

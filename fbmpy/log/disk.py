@@ -34,6 +34,7 @@ def allocate(descriptor: int, size: int) -> None:
 
 
 def rename(source: str, target: str) -> None:
+    """Rename, and sync the folder so that the new name survives a crash."""
     os.replace(source, target)
     folder = os.open(os.path.dirname(target), os.O_RDONLY)
     try:

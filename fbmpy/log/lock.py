@@ -41,6 +41,7 @@ class WriterLock:
             os.close(self._descriptor)
 
     def _take(self, path: str) -> bool:
+        """Lock the lock file. False if its last holder removed it meanwhile."""
         try:
             self._descriptor = os.open(self._path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)
         except OSError as error:

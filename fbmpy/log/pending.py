@@ -91,6 +91,7 @@ class Pending:
         self._blocks[chain].append(block)
 
     def _admit(self, chain: int, first: int, last: int, sizes: tuple[int, int]) -> None:
+        """Refuse iterations from `first` to `last` unless they can follow the chain's others."""
         if sizes != self._sizes:
             self._check_sizes(sizes)
         if not 0 <= chain < len(self._last):

@@ -88,6 +88,7 @@ class Chain:
         return values.astype(self._columns[name].dtype, copy=False)
 
     def _gather(self, name: str, positions: np.ndarray) -> np.ndarray:
+        """Scattered positions, with one read for each cluster of them."""
         column = self._columns[name]
         values = np.empty((len(positions), *column.shape), column.dtype)
         if not len(positions):

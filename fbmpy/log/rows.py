@@ -74,6 +74,7 @@ def stack_rows(rows: list[Row]) -> Block:
 
 
 def _stack_uneven(rows: list[Row], name: str) -> np.ndarray:
+    """A column that some rows lack, or hold with other types or shapes."""
     values = {index: np.asarray(row[name]) for index, row in enumerate(rows) if name in row}
     kinds = {(value.dtype, value.shape) for value in values.values()}
     column = Column.holding(*kinds.pop())

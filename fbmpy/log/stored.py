@@ -82,6 +82,7 @@ class Stored:
             yield self._read(slice(start, stop), start * math.prod(inner), (stop - start, *inner))
 
     def _read(self, index: object, first: int, shape: tuple[int, ...]) -> np.ndarray:
+        """Read from element `first` on; by HDF5's `index` if the dataset has no plain offset."""
         values = np.empty(shape, self.dtype)
         if values.size == 0:
             return values

@@ -174,6 +174,7 @@ class LogWriter:
             raise
 
     def _write_in_place(self) -> None:
+        """Commit: write the rows, sync them, and only then count them."""
         assert self._places is not None
         with self._opened() as descriptor, postponed_interrupts():
             for chain, blocks in self._pending.blocks().items():
@@ -208,6 +209,7 @@ class LogWriter:
             os.close(descriptor)
 
     def _check_unchanged(self) -> None:
+        """Refuse to write if anything else has moved, replaced or unlocked the log."""
         log = self.log
         if not disk.is_at(self.path, log.file.status):
             raise self._lost("replaced" if os.path.exists(self.path) else "deleted or moved")
@@ -225,6 +227,7 @@ class LogWriter:
         return UserError(f"{self.path} was {fate} while this command was writing it")
 
     def _finish(self) -> None:
+        """Commit, give back reserved room if much is unused, and sync."""
         planned, self._reserved_room, self._reserved_chains = self._reserved_room, 0, 0
         if self._pending.nbytes:
             self.commit()

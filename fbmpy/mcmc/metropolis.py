@@ -14,6 +14,7 @@ from fbmpy.mcmc.statistics import Decision, ProposalInfo
 def metropolis(
     state: ChainState, stepsize: StepRule, barker: bool = False
 ) -> tuple[ChainState, ProposalInfo]:
+    """Propose a change to all coordinates at once."""
     proposal = state.generator.standard_normal(len(state.position))
     factor = state.draw_factor(stepsize)
     proposal *= state.stepsizes(factor)
@@ -31,6 +32,7 @@ def metropolis_singly(
     barker: bool = False,
     one_at_random: bool = False,
 ) -> tuple[ChainState, ProposalInfo]:
+    """Propose a change to each coordinate in turn, or to one at random."""
     factor, decisions, accepted = state.draw_factor(stepsize), [], False
     position, stepsizes = state.position, state.stepsizes(factor)
     for coordinate in state.coordinates(among, one_at_random):
@@ -43,6 +45,7 @@ def metropolis_singly(
 
 
 def _decide(state: ChainState, old_energy: float, new_energy: float, barker: bool) -> Decision:
+    """By Metropolis's rule, or by Barker's."""
     allowance = state.draw_allowance()
     if barker:  # u < R / (1 + R) is u / (1 - u) < R
         complement = -math.expm1(-allowance / state.temperature)

@@ -30,6 +30,7 @@ class ProposalInfo(NamedTuple):
 
     @classmethod
     def of(cls, decisions: Sequence[Decision], offset: int, factor: float) -> "ProposalInfo":
+        """The info of these decisions, with the last one's change in energy."""
         rejections, nonfinite, change = 0, 0, None
         for accepted, change in decisions:
             rejections += not accepted

@@ -86,6 +86,7 @@ def _sigma_lines(kind: str, sigmas: Floats) -> Iterator[str]:
 
 
 def _weight_lines(group: Group, weights: Floats, sigmas: Floats, display: Display) -> Iterator[str]:
+    """A paragraph of weights for each source, labelled with its sigmas if those are shown."""
     if group.spec.kind != "weights":
         labels = [f"{sigmas[0]:10.2f}:"]
     elif group.configured is not None:

@@ -34,6 +34,7 @@ def replacing(path: str, suffixes: Sequence[str]) -> Iterator[str]:
 
 
 def _check_replaceable(path: str, suffixes: Sequence[str]) -> None:
+    """Only an empty file, or one with a suffix of this kind of output, may be overwritten."""
     if not os.path.basename(path) or (os.path.exists(path) and not os.path.isfile(path)):
         raise UserError(f"'{path}' is not the name of an ordinary file")
     if not os.path.exists(path):

@@ -92,6 +92,7 @@ def _logs(title: str, values: Floats, average: AverageLine) -> Field:
 
 
 def _fields(result: Predictions, options: PredictionOptions) -> Iterator[Field]:
+    """The table's groups of columns, in FBM's order."""
     means, targets, expected = result.means, result.targets, options.has("E")
     if options.has("i"):
         yield _values("Inputs", result.inputs)
@@ -131,6 +132,7 @@ def _where_known(values: Floats, targets: Floats) -> Floats:
 
 
 def _mode_fields(result: Predictions, means: Floats, expected: bool) -> Iterator[Field]:
+    """The likeliest class, whether it is wrong, and its expected error."""
     guesses = means.argmax(axis=1)[:, None] if result.kind == "class" else means > 0.5
     count = guesses.shape[1]
     form = " %6.0f  " if count == 1 else " " + " %2.0f" * count + "  " * (count == 2)
@@ -146,6 +148,7 @@ def _mode_fields(result: Predictions, means: Floats, expected: bool) -> Iterator
 
 
 def _averages(fields: list[Field], result: Predictions, options: PredictionOptions) -> str:
+    """The closing lines: averages over the cases, of actual losses and then of expected ones."""
     sections = {False: "", True: ""}
     for field in fields:
         if line := field.average:

@@ -90,6 +90,7 @@ class AutoSampler(Sampler):
 
     @np.errstate(all="ignore")  # a diverging proposal is counted, and rejected
     def iterate(self, last: Row, generator: np.random.Generator) -> Row:
+        """Trajectories at fixed noise, any tuning, and then Gibbs updates of the sigmas."""
         target, coordinates = self._target, self._coordinates
         done = int(last["auto_iterations"])
         warming, settling = done < self._warmup, done < min(SETTLING, self._warmup // 2)

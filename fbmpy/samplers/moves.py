@@ -106,6 +106,7 @@ def bind_moves(
     table = MOVES_WITH_MOMENTUM | OTHER_MOVES | NetworkMoves(target, schedule).table()
 
     def until_end(rest: Iterator[Operation]) -> list[Move | Repeat]:
+        """The moves up to the `end` that closes this level of repeats."""
         moves: list[Move | Repeat] = []
         for operation in rest:
             name, arguments = operation.name, operation.arguments

@@ -124,6 +124,7 @@ class OperationSampler(Sampler):
         return state
 
     def _record(self, state: ChainState, statistics: Statistics) -> Row:
+        """The row that holds a state. What no operation has used gets no column."""
         row: Row = {
             "weights": state.position,
             "sigmas": self._target.sigmas.copy(),

@@ -67,6 +67,7 @@ class _Expansion:
         return value
 
     def _connect(self, item: Connection, emit: bool) -> None:
+        """Move to an item's indexes, which may be relative, and add the connection if `emit`."""
         source, unit, parameter = self.position
         self.position = (
             self._value(item.source, source),
@@ -92,6 +93,10 @@ class _Expansion:
         self.letters[item.letter] = new
 
     def _repeat(self, item: Repeat, counts: tuple[int, ...]) -> None:
+        """Walk a loop's passes until they repeat alike, and extrapolate the rest.
+
+        `counts` has the repeat counts of the enclosing loops.
+        """
         times = self._value(item.times)
         if times < 1:
             raise item.place.error(f"a repeat count must be positive, not {times}")

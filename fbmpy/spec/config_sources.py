@@ -37,6 +37,7 @@ def read_config(sources: str) -> list[ConfigText]:
 
 
 def _command_output(command: str, room: int) -> bytes:
+    """A shell command's output, cut off one byte beyond `room`."""
     with subprocess.Popen(command, shell=True, stdout=subprocess.PIPE) as process:
         assert process.stdout is not None
         output = process.stdout.read(room + 1)

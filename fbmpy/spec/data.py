@@ -103,6 +103,7 @@ class DataSpec:
 
 
 def _parse_sizes(words: Sequence[str]) -> tuple[int, int, IntTarget]:
+    """The numbers of inputs and of targets, and the range of integer targets."""
     if len(words) < 2:
         raise UserError("expected the numbers of inputs and of targets before '/'")
     if len(words) > 3:

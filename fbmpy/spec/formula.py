@@ -105,6 +105,7 @@ class _Reader:
         return math.pi if token == "Pi" else UNIVARIATE[token](self.operand())
 
     def variable(self) -> float:
+        """A variable's value or, before `~`, its term under the density that follows."""
         name = self.take()
         if name not in self.variables:
             hint = "exponents are written 1E4" if name[0] == "e" else "functions have a capital"

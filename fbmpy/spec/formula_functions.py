@@ -5,6 +5,8 @@ from collections.abc import Callable
 
 
 def _as_in_c(function: Callable[[float], float], odd: bool = False) -> Callable[[float], float]:
+    """An `odd` function overflows with the sign of its argument."""
+
     def value(x: float) -> float:
         try:
             return function(x)

@@ -57,6 +57,7 @@ def switch(key: str, flag: str) -> Argument:
 
 
 def adaptation(default_aim: float) -> Argument:
+    """The option -a, which tunes the adaptive factor."""
     usage = "-a[AIM][%RATE][/ALARM]"
 
     def read(rest: str) -> Adaptation:

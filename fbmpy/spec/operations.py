@@ -154,6 +154,7 @@ def usage(name: str) -> str:
 
 
 def _parse_operation(left: deque[str]) -> Operation:
+    """Take an operation and its arguments off the front of the words."""
     word = left.popleft()
     name = ALIASES.get(word, word)
     if name in LEFT_OUT:
@@ -174,6 +175,7 @@ def _parse_operation(left: deque[str]) -> Operation:
 
 
 def _parse_arguments(grammar: list[Argument], left: deque[str]) -> dict[str, Any]:
+    """Take options, and then positional values, off the front of the words."""
     values = {argument.key: argument.default for argument in grammar}
     options = {argument.flag: argument for argument in grammar if argument.flag}
     while left and re.match("-[A-Za-z]", left[0]):
@@ -199,6 +201,7 @@ def _is_value(word: str) -> bool:
 
 
 def _parse_trajectory(words: Sequence[str]) -> str:
+    """The words after the slash, as halfp or halfq."""
     method, *rest = words or [""]
     if method in LEFT_OUT_INTEGRATORS:
         raise UserError(f"FBM's integrator '{method}' is not supported; use leapfrog")
@@ -214,6 +217,7 @@ def _parse_trajectory(words: Sequence[str]) -> str:
 
 
 def _check_list(operations: list[Operation], leapfrog: str | None) -> None:
+    """Refuse operations that are each valid, but not together."""
     if not operations:
         raise UserError("give at least one operation")
     if len(operations) > MAX_OPERATIONS:

@@ -36,6 +36,7 @@ def split_realisations(rows: Iterable[tuple[int, list[float]]]) -> list[Floats]:
 def summarise(
     realisations: Sequence[Floats], max_lag: int | None, presumed_mean: float | None
 ) -> SeriesSummary:
+    """Pool the realisations' lagged products, about the presumed mean or else their own."""
     lengths = [len(values) for values in realisations]
     count, points = len(lengths), sum(lengths)
     everything = np.concatenate(realisations)

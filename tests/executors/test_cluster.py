@@ -9,6 +9,7 @@ import pytest
 import fbmpy
 from fbmpy.errors import UserError
 from fbmpy.executors import cluster as executor
+from fbmpy.executors import tasks as task_queue
 from fbmpy.log import Log, LogWriter, create_log
 from fbmpy.run import jobs
 from tests.support.cluster import Cluster
@@ -33,7 +34,7 @@ def cluster(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def short_segments(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(jobs, "SEGMENT_SECONDS", 0.05)
+    monkeypatch.setattr(task_queue, "SEGMENT_SECONDS", 0.05)
 
 
 def run_and_then(action, work, address):

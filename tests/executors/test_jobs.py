@@ -12,7 +12,8 @@ import pytest
 
 from fbmpy.errors import UserError
 from fbmpy.executors import cores, processes, thread
-from fbmpy.executors.interface import Segment
+from fbmpy.executors import tasks as task_queue
+from fbmpy.executors.interface import Assignment, Segment
 from fbmpy.log import Log, LogWriter, create_log
 from fbmpy.run import jobs
 from tests.support.toy_work import Walk, column, expected_weights, walk
@@ -36,7 +37,7 @@ def delivered(work, tasks, **options):
 
 @pytest.mark.parametrize("count", [1, 2])
 def test_rows_do_not_depend_on_workers_turns_or_resuming(monkeypatch, count):
-    monkeypatch.setattr(jobs, "TURN_SECONDS", 0)  # cuts each task after every row
+    monkeypatch.setattr(task_queue, "TURN_SECONDS", 0)  # cuts each task after every row
     for length in (10, 30):
         assert walk("log", Walk(length), 3, jobs=count)
     assert column("log", "weights") == expected_weights(30, 3)
@@ -52,13 +53,13 @@ def test_workers_start_afresh_where_forking_is_unsafe(monkeypatch):
 
 
 def test_chains_take_turns(monkeypatch):
-    monkeypatch.setattr(jobs, "TURN_SECONDS", 0)
+    monkeypatch.setattr(task_queue, "TURN_SECONDS", 0)
     assert [task for task, _ in delivered(Walk(4), range(3), jobs=1)] == [0, 1, 2] * 4
 
 
-@pytest.mark.parametrize("held", [0, jobs.HELD_BYTES])
+@pytest.mark.parametrize("held", [0, task_queue.HELD_BYTES])
 def test_many_short_tasks_arrive_in_order(monkeypatch, held):
-    monkeypatch.setattr(jobs, "HELD_BYTES", held)
+    monkeypatch.setattr(task_queue, "HELD_BYTES", held)
     tasks = range(200, 0, -1)
     rows = delivered(Walk(2), tasks, jobs=3, ordered=True)
     assert [(task, row["iteration"]) for task, row in rows] == [
@@ -69,7 +70,7 @@ def test_many_short_tasks_arrive_in_order(monkeypatch, held):
 def test_a_fast_task_waits_for_its_rows_to_be_taken(monkeypatch):
     monkeypatch.setattr(thread, "SEGMENT_BYTES", 10_000)
     executor = thread.ThreadExecutor(Walk(10**9), 1)
-    executor.submit(jobs.Assignment({0: None}, np.inf))
+    executor.submit(Assignment({0: None}, np.inf))
     time.sleep(0.2)
     (segment,) = executor.collect(PATIENCE)
     executor.close(patient=True)

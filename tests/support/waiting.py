@@ -16,8 +16,8 @@ HEEDS_CTRL_C = "import signal; signal.signal(signal.SIGINT, signal.default_int_h
 
 # The real program, but committing so often that a test has little to wait for.
 HURRIED = """
-import fbmpy.cli.main, fbmpy.log.writer, fbmpy.run.jobs
-fbmpy.log.writer.COMMIT_SECONDS = fbmpy.run.jobs.SEGMENT_SECONDS = 0.05
+import fbmpy.cli.main, fbmpy.executors.tasks, fbmpy.log.writer
+fbmpy.log.writer.COMMIT_SECONDS = fbmpy.executors.tasks.SEGMENT_SECONDS = 0.05
 fbmpy.cli.main.main()
 """
 

@@ -16,6 +16,7 @@ Serve = Callable[[Any, list[tuple]], list[Any]]
 
 
 def run_in_step(jobs: Sequence[Callable[[], Result]], serve: Serve) -> list[Result]:
+    """The jobs' results. Each round, `serve` answers all waiting requests of a kind together."""
     turns = [_Turn(job) for job in jobs]
     try:
         for turn in turns:
@@ -25,7 +26,8 @@ def run_in_step(jobs: Sequence[Callable[[], Result]], serve: Serve) -> list[Resu
             by_kind = defaultdict(list)
             for turn in turns:
                 if turn.request:
-                    by_kind[turn.request[0]].append((turn, turn.request[1]))
+                    kind, arguments = turn.request
+                    by_kind[kind].append((turn, arguments))
             for kind, asking in by_kind.items():
                 replies = serve(kind, [arguments for _, arguments in asking])
                 for (turn, _), reply in zip(asking, replies, strict=True):
@@ -67,6 +69,7 @@ class _Turn(threading.Thread):
             self._pauses.put(None)
 
     def ask(self, kind: Hashable, arguments: tuple) -> Any:
+        """In the job's thread: pause until the request is answered."""
         self.request = kind, arguments
         self._pauses.put(None)
         reply, self.request = self.replies.get(), None

@@ -13,11 +13,16 @@ from fbmpy.net.joint import JointCoordinates
 
 
 @dataclass(frozen=True, eq=False)
-class Window:
+class GpuWindow:
     position: Floats
     momentum: Floats
     index: int
     free_energy: float
+
+
+def _window(state: Floats, report: list[float]) -> GpuWindow:
+    (position, momentum), (index, free_energy) = state, report
+    return GpuWindow(position, momentum, int(index), free_energy)
 
 
 class GpuTarget(ABC):
@@ -64,7 +69,7 @@ class GpuTarget(ABC):
         temperature: float = 1.0,
         half_momentum: bool = True,
         pick: tuple[float, float] = (0.0, 0.0),
-    ) -> tuple[Window, Window]:
+    ) -> tuple[GpuWindow, GpuWindow]:
         states, reports = self.engine.call(
             (trajectories.trajectory, self._energy, half_momentum),
             self._fixed(),
@@ -72,12 +77,7 @@ class GpuTarget(ABC):
             np.array([steps // jump, jump, window, offset]),
             np.array([temper, temperature, *pick], dtype=float),
         )
-        stay, move = (
-            Window(position, momentum, int(index), free_energy)
-            for (position, momentum), (index, free_energy) in zip(
-                states, reports.tolist(), strict=True
-            )
-        )
+        stay, move = map(_window, states, reports.tolist())
         return stay, move
 
 

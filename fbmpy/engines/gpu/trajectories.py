@@ -63,6 +63,7 @@ def trajectory(
         ]
 
     def visit(number: AnyArray, carried: tuple[Point, list[Kept]]) -> tuple[Point, list[Kept]]:
+        """Make one jump, with its tempering, and offer the new state to the windows."""
         point, windows = carried
         point = _select(number == offset + 1, start, point)  # the backward part is done
         backward = number <= offset
@@ -89,6 +90,8 @@ def trajectory(
 def _take_steps(
     potential: Potential, half_momentum: bool, start: Point, stepsizes: AnyArray, steps: AnyArray
 ) -> Point:
+    """Leapfrog steps, which begin and end with half a step of the momentum or the position."""
+
     def kick_first(_: AnyArray, point: Point) -> Point:
         momentum = point.momentum - stepsizes / 2 * point.gradient
         position = point.position + stepsizes * momentum

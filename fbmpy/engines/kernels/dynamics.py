@@ -20,6 +20,7 @@ def _copy(size: int, target: Doubles, source: Doubles) -> None:
 
 @kernel
 def _advance(system: Dynamics, values: Doubles, rates: Doubles, time: float) -> None:
+    """Move positions or momenta at these rates, for `time` of each coordinate's step."""
     stepsizes = system.stepsizes
     for i in range(system.size):
         values[i] += time * stepsizes[i] * rates[i]
@@ -63,12 +64,14 @@ def _steps(system: Dynamics, steps: int, direction: float, half_momentum: int, l
 
 @kernel
 def _restart(system: Dynamics) -> None:
+    """Go back to the trajectory's start."""
     _copy(system.size, system.position, system.start_position)
     _copy(system.size, system.momentum, system.start_momentum)
 
 
 @export
 def leapfrog(system: Dynamics, steps: int, half_momentum: int) -> None:
+    """Take steps from the start, and find no energy."""
     _restart(system)
     if steps:
         _potential(system, GRADIENT | FRESH)
@@ -93,6 +96,7 @@ def _offer(
 
 @kernel
 def _keep(system: Dynamics, window: WindowMemory, index: int) -> None:
+    """Make the present state the window's choice."""
     _copy(system.size, window.position, system.position)
     _copy(system.size, window.momentum, system.momentum)
     window.report[INDEX] = index

@@ -105,6 +105,7 @@ def _log_ratio(s: Vector) -> Vector:
 
 @inline
 def log(x: Vector) -> Vector:
+    """e log 2 + log m, where x = 2^e m and m lies between 1 / √2 and √2."""
     subnormal = x < _TINY
     normal = select(subnormal, x * _UNIT_SPACING, x)
     exponent = (exponent_to_bits(normal) | _UNIT_SPACING) - (_UNIT_SPACING + _BIAS)

@@ -61,6 +61,7 @@ def _has_free_children(forest: Forest, k: int) -> bool:
 
 @inline
 def _prior_rate(forest: Forest, sigmas: Doubles, k: int) -> float:
+    """Of sigma k's Gamma prior on τ, whose mean is its parent's precision or that of its width."""
     width = sigmas[forest.parent[k]] if forest.parent[k] >= 0 else forest.widths[k]
     return forest.alphas[k] * width**2 / 2
 
@@ -111,6 +112,7 @@ def _weighted_square(
 
 @export
 def sample_hyper(sweep: Sweep, sigmas: Doubles, weights: Doubles, generator: int) -> None:
+    """Draw the sweep's sigmas in turn: each given its free children, or else its weights."""
     forest = sweep.forest
     for turn in range(sweep.length):
         k = sweep.order[turn]

@@ -33,6 +33,7 @@ def vector_width() -> int:
 
 @kernel
 def _run_slab(network: Network, wanted: int, scratch: Reals, slab: int) -> None:
+    """Sum one slab's loss and packed gradient, a tile at a time."""
     gradient = network.slab_gradients + slab * network.slab_gradient_size
     if wanted & GRADIENT:
         for k in range(0, network.slab_gradient_size, WIDE):
@@ -88,6 +89,7 @@ def pack_weights(network: Network, weights: Doubles, count: int) -> None:
 
 @kernel
 def unpack_gradient(network: Network, slabs: int, gradient: Doubles) -> None:
+    """Sum the slabs in order, and then the connections that share each weight."""
     for index in range(network.weight_count):
         gradient[index] = 0.0
     packed, size = network.slab_gradients, network.slab_gradient_size

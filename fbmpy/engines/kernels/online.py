@@ -30,6 +30,7 @@ def _add_dot(target: Reals, left: Reals, right: Reals, length: int) -> None:
 # Going forward each step waits for the last, so a masked vector beats a scalar remainder.
 @inline
 def _fan_out(plan: Pass, units: Reals, source: float, weights: Reals, length: int) -> None:
+    """Add one source's share to consecutive units."""
     lanes = load_narrow(plan.lane_numbers, 0)
     for k in range(0, length, LANES):
         added = select(lanes < length - k, load_narrow(weights, k) * source, 0.0)
@@ -38,6 +39,7 @@ def _fan_out(plan: Pass, units: Reals, source: float, weights: Reals, length: in
 
 @inline
 def _fan_in(plan: Pass, unit: Reals, sources: Reals, weights: Reals, length: int) -> None:
+    """Add consecutive sources' shares to one unit."""
     lanes = load_narrow(plan.lane_numbers, 0)
     sums = lanes * 0.0
     for k in range(0, length, LANES):
@@ -47,6 +49,7 @@ def _fan_in(plan: Pass, unit: Reals, sources: Reals, weights: Reals, length: int
 
 @inline
 def _forward(plan: Pass, row: int) -> None:
+    """Find the units' values for one row, and clear their slopes."""
     values, inputs = plan.values, plan.network.input_count
     for unit in range(inputs):
         values[1 + unit] = plan.inputs[row * inputs + unit]
@@ -69,6 +72,7 @@ def _forward(plan: Pass, row: int) -> None:
 
 @inline
 def _set_output_slopes(plan: Pass, row: int) -> None:
+    """The losses take a vector of cases, so the one row fills all its lanes."""
     network, first = plan.network, _stage(plan.stages, plan.stage_count - 1).first_unit
     outputs, count = network.scratch, network.output_count
     for unit in range(count):
@@ -81,18 +85,13 @@ def _set_output_slopes(plan: Pass, row: int) -> None:
 
 @inline
 def _backward(plan: Pass) -> None:
+    """Carry the slopes back, adding to the gradient on the way."""
     values, slopes, first_computed = plan.values, plan.slopes, _stage(plan.stages, 0).first_unit
     for number in range(plan.stage_count - 1, -1, -1):
         stage = _stage(plan.stages, number)
         if stage.activation != IDENTITY:
-            chain_rule(
-                stage.activation,
-                values + stage.first_unit,
-                slopes + stage.first_unit,
-                1,
-                0,
-                stage.unit_count,
-            )
+            first = stage.first_unit
+            chain_rule(stage.activation, values + first, slopes + first, 1, 0, stage.unit_count)
         for place in range(stage.runs_start, stage.runs_stop):
             run = _run(plan.runs, place)
             source, unit, length = run.source, run.unit, run.length

@@ -15,6 +15,7 @@ def read_noise(posterior: WeightPosterior) -> None:
 
 @kernel
 def _read_sigmas(posterior: WeightPosterior) -> None:
+    """Find each weight's prior precision, which holds until the sigmas change."""
     read_noise(posterior)
     for i in range(posterior.network.weight_count):
         scale = posterior.sigmas[posterior.weight_sigma[i]]
@@ -36,6 +37,11 @@ def prior_energy(posterior: WeightPosterior, weights: Doubles) -> float:
 def weight_potential(
     posterior: WeightPosterior, wanted: int, weights: Doubles, gradient: Doubles
 ) -> float:
+    """β times the loss, plus minus the log prior.
+
+    With precision τ, the prior's slope is τ w for a Gaussian, and τ w (1 + 1/α) / (1 + τ w² / α)
+    for a t distribution.
+    """
     if wanted & FRESH:
         _read_sigmas(posterior)
     network, beta, precisions = posterior.network, posterior.beta, posterior.precisions

@@ -37,6 +37,7 @@ def _dot_products(
     height: int, width: int, rows: Indexes, source_rows: Indexes,
     gradient: Reals, values: Reals, slopes: Reals, cases: int,
 ) -> None:  # fmt: skip
+    """Add each row's slope times each of `width` sources, summed over cases, to the gradient."""
     sums = narrow_zeros()
     for case in range(0, cases, LANES):
         for h in range(height):

@@ -65,6 +65,7 @@ def find_curvatures(graph: Graph, sigmas: Doubles) -> None:
 
 @export
 def find_step_scales(graph: Graph, sigmas: Doubles, beta: float) -> None:
+    """One over the root of β times the loss's curvature, plus the prior's."""
     if beta:
         find_curvatures(graph, sigmas)
     for weight in range(graph.weight_count):

@@ -20,6 +20,7 @@ _IMPORT = re.compile(
 
 
 def cache_name(module: str, precision: str) -> str:
+    """A digest of the processor, and of the sources that the module and the compiler import."""
     digest = hashlib.sha256(repr((precision, processor(), llvmlite.__version__)).encode())
     modules = [module, COMPILER]
     for name in modules:  # grows as imports are found

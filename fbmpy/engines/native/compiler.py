@@ -21,6 +21,7 @@ LLVM_OPTIONS = (
 
 
 def compile_module(name: str) -> tuple[dict[str, list[str]], bytes]:
+    """The argument kinds of each exported kernel, and one object file that holds them all."""
     link_random_functions()
     for option in LLVM_OPTIONS:
         llvm.set_option("fbmpy", option)

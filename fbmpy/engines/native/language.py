@@ -84,6 +84,7 @@ def _read_field(context: Any, builder: Any, struct: StructType, start: Any, name
 
 @cache
 def numba_type(annotation: type) -> Any:
+    """The type in a kernel of an annotated argument or field."""
     if issubclass(annotation, Struct):
         return StructType(annotation)
     return {

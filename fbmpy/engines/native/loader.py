@@ -81,6 +81,7 @@ def unpack(content: bytes) -> Compiled:
 
 
 def _compile_into(path: Path, module: str, precision: str) -> Compiled:
+    """Compile a module and cache it, unless another process has done so meanwhile."""
     with open(path.with_suffix(".lock"), "w") as lock:
         fcntl.lockf(lock, fcntl.LOCK_EX)  # commands that start together compile once
         if compiled := _read(path):

@@ -86,6 +86,8 @@ def _comparison(symbol: str) -> Callable[..., Any]:
 
 
 def _bitwise(emit: Callable[..., Any]) -> Callable[..., Any]:
+    """Make an operation on integers act on the bits of vectors of reals."""
+
     def on_bits(builder: Any, *operands: Any) -> Any:
         bits = ir.VectorType(_llvm_bits, operands[0].type.count)
         integers = [builder.bitcast(operand, bits) for operand in operands]
@@ -140,6 +142,7 @@ def _loader(lanes: int) -> Any:
 
 
 def _zero_registers(lanes: int) -> Any:
+    """An intrinsic that gives twelve zero vectors, which LLVM can keep in registers."""
     vector = VectorType(lanes)
 
     def emit(_: Any, builder: Any, __: Any, ___: Any) -> Any:

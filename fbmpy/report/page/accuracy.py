@@ -73,6 +73,7 @@ def _figure(value: float) -> str:
 
 
 def _against_actual(found: Assessment, target: int, name: str, suffix: str) -> Picture:
+    """Actual targets against their guesses, with the predictive intervals."""
     actual, guesses = (
         drawable(each[:MOST_POINTS, target]) for each in (found.actual, found.guesses)
     )
@@ -95,6 +96,7 @@ def _against_actual(found: Assessment, target: int, name: str, suffix: str) -> P
 
 
 def _coverage(found: Assessment, target: int, suffix: str) -> Picture:
+    """The share of targets within their central intervals, against those intervals' level."""
     assert found.ranks is not None
     levels, count = np.linspace(0, 1, 41), (~np.isnan(found.ranks[1][:, target])).sum()
     axes = _percent_axes("probability of the interval", "targets within it")
@@ -109,6 +111,7 @@ def _coverage(found: Assessment, target: int, suffix: str) -> Picture:
 
 
 def _reliability(actual: Integers, chances: Floats, labels: list[str], suffix: str) -> Picture:
+    """How often predictions come true, against their probability, with Wilson's intervals."""
     if len(labels) == 2:
         stated, came_true = chances[:, 1], actual == 1
         axes = _percent_axes(f"probability of class {labels[1]}", "cases in that class")

@@ -46,6 +46,7 @@ def fit_pictures(slicer: Slicer, ranked: Sequence[int], names: Names) -> list[Pi
 
 
 def _fit(curve: Curve, target: int, names: Names) -> Picture:
+    """A numeric target along one input, with bands for the function and for new cases."""
     axis, name = curve.axis, names.targets[target]
     axes = _axes_along(axis, name)
     low, middle, high = drawable(curve.function[..., target])
@@ -71,6 +72,7 @@ def _fit(curve: Curve, target: int, names: Names) -> Picture:
 
 
 def _chances(curve: Curve, names: Names) -> Picture:
+    """Each class's probability along one input."""
     axis, function = curve.axis, curve.function
     axes = _axes_along(axis, "probability")
     is_binary = names.is_binary
@@ -93,6 +95,7 @@ def _chances(curve: Curve, names: Names) -> Picture:
 
 
 def _boundary(slicer: Slicer, names: Names, across: Axis, up: Axis) -> Picture:
+    """A map of the likeliest class over two inputs."""
     chances = np.nan_to_num(slicer.probabilities(across, up))
     if names.is_binary:
         chances = np.stack([1 - chances[..., 0], chances[..., 0]], axis=-1)

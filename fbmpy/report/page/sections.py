@@ -62,6 +62,7 @@ def write_page(
 def _gather(
     log: Log, span: IterationRange | None, chain: int | None, precision: str | None
 ) -> Context:
+    """The template's variables. With an `obstacle`, they hold only the specification."""
     layout = load_layout(log)
     names = load_names(log, layout)
     context: Context = {

@@ -58,6 +58,8 @@ def _meaning(layout: Layout, group: Group) -> str:
 
 
 def commands(log: Log, layout: Layout) -> Iterator[str]:
+    """The command lines that would specify this log again."""
+
     def line(command: str, words: list[str], comment: str = "") -> str:
         whole = shlex.join([command, os.path.basename(log.path), *words]) + comment
         return whole if len(whole) <= LONGEST_COMMAND else whole[:LONGEST_COMMAND] + " …"

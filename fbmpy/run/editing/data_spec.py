@@ -49,6 +49,7 @@ def _check_sizes(log: Log, spec: DataSpec) -> None:
 
 
 def _keeps_training_data(log: Log, spec: DataSpec, train: Cases | None) -> bool:
+    """Whether the log's iterations would still belong to the same posterior."""
     old = load_data_spec(log)
     if old is None:
         return True

@@ -90,6 +90,7 @@ def diagnose(
 
 
 def _judge(diagnosis: Diagnosis, chains: list[Selection], precision: str | None) -> None:
+    """Fill in the diagnosis from chains that each have enough sampled draws."""
     kept = _equal_lengths(chains, diagnosis.notes)
     iterations = kept[0].read("iteration")
     invariants = trace_invariants(NetworkPool(kept), precision)

@@ -64,6 +64,7 @@ def plan_export(
     likelihood: bool,
     precision: str | None,
 ) -> Export:
+    """Choose the draws, the warm-up and the cases to export, without yet reading the draws."""
     pool = result_pool(log, span, chain)
     if not (chains := without_warmup(pool)):
         place = "yet" if span is None else "in the range"
@@ -90,6 +91,7 @@ def plan_export(
 
 
 def _add_cases(export: Export, log: Log, likelihood: bool, precision: str | None) -> None:
+    """Add the training cases that have a target and, if wanted, their predictor."""
     spec, raw = load_data_spec(log), load_raw_cases(log, "train")
     if spec is not None and raw is not None and raw.targets is not None:
         check_data(export.layout, spec)

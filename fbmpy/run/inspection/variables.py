@@ -46,6 +46,7 @@ def named_variables(layout: Layout, names: Names) -> list[Variable]:
 def _of_group(
     layout: Layout, group: Group, layers: list[dict[str, Coordinates]]
 ) -> Iterator[Variable]:
+    """A group's common sigma, the sigmas of its sources, and its weights."""
     spec, name, first = group.spec, layout.net.group_name(group.spec), group.sigmas.start
     units = layers[spec.layer]
     if spec.kind == "adjustments":

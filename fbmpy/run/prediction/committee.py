@@ -65,6 +65,7 @@ def form_committee(
 
 
 def _scorer(pool: NetworkPool, cases: Cases | None, precision: str | None) -> Scorer:
+    """For these test cases, once they are known to suit the networks."""
     spec = load_data_spec(pool.log)
     if spec is None or cases is None or cases.targets is None:
         raise UserError(

@@ -105,6 +105,7 @@ def _add_averages(
     networks: Iterable[Networks],
     scale: Sequence[Transform] | None,
 ) -> None:
+    """Fill in all that is an average over the networks, in one pass through them."""
     curved = scale if scale and any(transform.log for transform in scale) else None
     wants_means = options.has("mn") or (options.has("E") and options.has("p"))
     if curved and wants_means:

@@ -77,6 +77,7 @@ class Chains:
         return row
 
     def _iterate(self, chain: int, iteration: int, last: Row | None, threads: int) -> Row:
+        """One iteration by its stage's sampler, which starts afresh unless it made `last`."""
         stage = self.stages[bisect_left(self.stages, iteration, key=lambda each: each.after) - 1]
         sampler = self._sampler(stage, threads)
         generator = iteration_generator(self.seed, chain, iteration)
@@ -88,6 +89,7 @@ class Chains:
         return sampler.iterate(last, generator) | {"iteration": iteration, "sampler": sampler.code}
 
     def _sampler(self, stage: Stage, threads: int) -> Sampler:
+        """The stage's sampler, built on first use."""
         built = self._built
         if built is None or built.stage is not stage or built.threads != threads:
             engine = self.engine or make_engine(

@@ -92,6 +92,7 @@ def run_chains(
 
 
 def _load_work(log: Log, sampling: Sampling, precision: str, device: str) -> Chains:
+    """All that the chains need from the log, checked before any starts."""
     layout, stages, schedule = load_layout(log), load_stages(log), load_schedule(log)
     latest = stages[-1].spec
     check_operations(latest, layout)

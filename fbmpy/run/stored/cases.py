@@ -78,6 +78,7 @@ def read_raw_cases(log: Log, words: Sequence[str]) -> Cases:
 
 
 def _note_changed_files(log: Log) -> None:
+    """Say, once for each log, if a data file no longer matches the stored copy."""
     if log in _checked_for_changes:
         return
     _checked_for_changes.add(log)

@@ -70,6 +70,7 @@ def every_row(log: Log, chain: int | None = None) -> list[Selection]:
 
 
 def filled_chains(log: Log, chain: int | None = None) -> list[Selection]:
+    """All rows of each chain that has any. While a run starts, any chain may be empty."""
     return non_empty(every_row(log, chain))
 
 
@@ -173,6 +174,7 @@ def open_networks(sources: Sequence[LogRange], chain: int | None = None) -> Iter
 
 
 def _required(log: Log, span: IterationRange | None, chain: int | None) -> list[Selection]:
+    """The posterior's rows, or an error that says why there are none."""
     if found := posterior_rows(log, span, chain):
         return found
     if not filled_chains(log, chain):

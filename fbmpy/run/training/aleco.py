@@ -31,6 +31,8 @@ ONE_NETWORK = 0  # its task; a member's task is its iteration, which is never 0
 
 @dataclass(frozen=True, eq=False)
 class AlecoWork:
+    """The `Work` of aleco-train."""
+
     layout: Layout
     spec: AlecoSpec
     train: Examples
@@ -41,6 +43,7 @@ class AlecoWork:
     _trainers: dict[tuple[int, int], AlecoTrainer] = field(default_factory=dict)
 
     def rows(self, task: int, last: Row | None, threads: int) -> Iterator[Row]:
+        """A row for each kept epoch of the one network, or for a member's last epoch alone."""
         member = task != ONE_NETWORK
         if member and last is not None:
             return
@@ -72,6 +75,7 @@ class AlecoWork:
         return self._trainers[key]
 
     def _start(self, task: int, last: Row | None) -> Epoch:
+        """The epoch to go on from: the last row, the given weights, or random ones."""
         if last is not None and _is_epoch(last):
             return Epoch(int(last["epochs"]), last["weights"], last["last_step"])
         weights = self.start if last is None else last["weights"]
@@ -118,6 +122,7 @@ def train_aleco(
 
 
 def _train_one(writer: LogWriter, work: AlecoWork, where: dict[str, Any]) -> None:
+    """Go on from the log's last network, or from --start, and report where it ends."""
     appender, spec, settings = Appender(writer), work.spec, work.settings()
     last, before = appender.last, appender.iteration
     if last is not None and work.start is not None:
@@ -148,6 +153,7 @@ def _train_one(writer: LogWriter, work: AlecoWork, where: dict[str, Any]) -> Non
 
 
 def _train_members(writer: LogWriter, work: AlecoWork, members: int, where: dict[str, Any]) -> None:
+    """Train those of the members that the log does not yet have with these settings."""
     appender, rows = Appender(writer), every_row(writer.log)[0]
     after = _record(writer, work.settings(), appender.iteration)
     is_member = (rows.read("member", 0) == 1) & (rows.read("ebl_run", 0) == 0)

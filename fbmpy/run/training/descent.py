@@ -23,6 +23,8 @@ from fbmpy.train.descent import START_RANGE, Descent, differential_groups, weigh
 
 @dataclass(frozen=True, eq=False)
 class DescentWork:
+    """The `Work` of net-gd, which has one task."""
+
     layout: Layout
     spec: DescentSpec
     inputs: Floats

@@ -46,6 +46,7 @@ class EblWork:
         return zlib.crc32(described.encode()) + 1  # other trainers' rows read as 0
 
     def rows(self, task: int, last: Row | None, threads: int) -> Iterator[Row]:
+        """A row for each further cycle of a restart. Its last is marked as a member."""
         if last is not None and last["member"]:
             return
         objective = choose_objective(self.layout, self.spec.error)
