@@ -18,14 +18,14 @@ class Repeat:
 
 
 def run_moves(
-    state: ChainState, moves: Sequence[Move | Repeat], statistics: Statistics
+    state: ChainState, moves: Sequence[Move | Repeat], statistics: Statistics, times: int = 1
 ) -> ChainState:
     """The state after the moves, whose infos are added to `statistics`."""
-    for move in moves:
-        if isinstance(move, Repeat):
-            for _ in range(move.times):
-                state = run_moves(state, move.moves, statistics)
-        else:
+    for _ in range(times):
+        for move in moves:
+            if isinstance(move, Repeat):
+                state = run_moves(state, move.moves, statistics, move.times)
+                continue
             state, info = move(state)
             if info is not None:
                 statistics.add(info)

@@ -6,11 +6,14 @@ or None if it has none. Those in COUNTS add up; of any other, the latest value i
 
 import math
 from collections.abc import Sequence
+from itertools import groupby
+from operator import attrgetter
 from typing import NamedTuple
 
 from fbmpy.rows import Row
 
 COUNTS = ("proposals", "rejections", "slices", "slice_evaluations", "nonfinite")
+BATCH = 256  # infos are summed together, since one by one would slow a small network's moves
 
 
 class Decision(NamedTuple):
@@ -42,18 +45,17 @@ class Statistics:
     """An iteration's infos so far."""
 
     def __init__(self) -> None:
+        self._infos: list[NamedTuple] = []
         self._counts = dict.fromkeys(COUNTS, 0)
         self._latest: Row = {"energy_change": 0.0, "move_offset": 0, "stepsize_factor": 1.0}
 
     def add(self, info: NamedTuple) -> None:
-        counts = self._counts
-        for name, value in zip(info._fields, info, strict=True):
-            if name in counts:
-                counts[name] += value
-            elif value is not None:
-                self._latest[name] = value
+        self._infos.append(info)
+        if len(self._infos) == BATCH:
+            self._sum_up()
 
     def row(self) -> Row:
+        self._sum_up()
         counts = self._counts
         return {
             "rejection_rate": _ratio(counts["rejections"], counts["proposals"]),
@@ -61,6 +63,15 @@ class Statistics:
             "nonfinite": counts["nonfinite"],
             **self._latest,
         }
+
+    def _sum_up(self) -> None:
+        for names, infos in groupby(self._infos, attrgetter("_fields")):
+            for name, values in zip(names, zip(*infos, strict=True), strict=True):
+                if name in self._counts:
+                    self._counts[name] += sum(values)
+                elif known := [value for value in values if value is not None]:
+                    self._latest[name] = known[-1]
+        self._infos.clear()
 
 
 def _ratio(count: int, total: int) -> float:
