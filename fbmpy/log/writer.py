@@ -188,9 +188,11 @@ class LogWriter:
 
     def _rebuild(self, contents: Contents) -> None:
         with built_file(self.path, self._lock.scratch, contents), postponed_interrupts():
+            built = Log(self._lock.scratch)  # after the rename, the name might be another file's
+            built.path = built.file.path = self.path
             self._check_unchanged()
             disk.rename(self._lock.scratch, self._target)
-            self._adopt(Log(self.path))
+            self._adopt(built)
             self._pending, self._unsynced = Pending(self.log), False
 
     def _adopt(self, log: Log) -> None:
@@ -200,7 +202,10 @@ class LogWriter:
 
     @contextmanager
     def _opened(self) -> Iterator[int]:
-        descriptor = os.open(self._target, os.O_WRONLY)
+        try:
+            descriptor = os.open(self._target, os.O_WRONLY)
+        except FileNotFoundError:
+            raise self._lost("deleted or moved") from None
         try:
             if not os.path.samestat(os.fstat(descriptor), self.log.file.status):
                 raise self._lost("replaced")

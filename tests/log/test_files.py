@@ -79,6 +79,28 @@ def test_a_log_changed_under_its_writer_is_noticed_and_left_alone(log, meddle, f
     assert {each: each.read_bytes() for each in Path().iterdir()} == files
 
 
+@pytest.mark.parametrize("moment", ["after a rename", "before an open"])
+@pytest.mark.parametrize("fate", ["deleted", "replaced"])
+def test_a_log_changed_in_the_middle_of_a_commit_is_noticed(log, monkeypatch, moment, fate):
+    create_log("other", {"net": {}})
+    other, rename, open_file = Path("other").read_bytes(), os.replace, os.open
+
+    def meddle():
+        monkeypatch.setattr(os, "replace", rename)
+        monkeypatch.setattr(os, "open", open_file)
+        os.remove("log") if fate == "deleted" else rename("other", "log")
+
+    with pytest.raises(UserError, match=f"log was {fate}"), LogWriter(log) as writer:
+        if moment == "after a rename":
+            monkeypatch.setattr(os, "replace", lambda *paths: (rename(*paths), meddle()))
+            writer.set_spec("mc", {})
+        else:
+            monkeypatch.setattr(os, "open", lambda *given: meddle() or open_file(*given))
+        writer.append(0, row(4))
+        writer.commit()
+    assert not log.exists() if fate == "deleted" else log.read_bytes() == other
+
+
 def test_net_spec_backs_up_what_has_value(cli, log):
     held = log.read_bytes()
     assert cli(NET_SPEC).err == "log held iterations, so it was moved to log.bak\n"
