@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from fbmpy.arrays import Floats
-from fbmpy.data.cases import Cases
+from fbmpy.cases import Cases
+from fbmpy.data.transforms import transformed
 from fbmpy.errors import UserError
 from fbmpy.log import Log
 from fbmpy.predict.outputs import Predictor
@@ -92,7 +93,7 @@ class OpenLog:
 
     def predict_draws(self, inputs: Any) -> Floats:
         """Each network's own means, as chains by draws by cases by targets or classes."""
-        predictor = Predictor(self._layout, self._checked(inputs).transformed(self._spec).inputs)
+        predictor = Predictor(self._layout, transformed(self._checked(inputs), self._spec))
         scale = output_scale(self._layout, self._spec)
         means = np.empty(
             (len(self._chains), len(self._chains[0]), len(predictor.inputs), len(scale))
@@ -121,7 +122,7 @@ class OpenLog:
             wanted = f"one or more cases by {self._spec.inputs} inputs"
             raise UserError(f"the inputs must be {wanted}, not of shape {raw.shape}")
         cases = Cases(raw)
-        if len(faults := np.argwhere(~np.isfinite(cases.transformed(self._spec).inputs))):
+        if len(faults := np.argwhere(~np.isfinite(transformed(cases, self._spec).inputs))):
             case, column = faults[0]
             raise UserError(
                 f"inputs[{case}, {column}] is {raw[case, column]:g}, "

@@ -20,7 +20,7 @@ except ImportError as error:
 
 from fbmpy import old_pickles
 from fbmpy.arrays import Floats
-from fbmpy.data.cases import Cases
+from fbmpy.cases import Cases
 from fbmpy.data.columns import RawColumn
 from fbmpy.data.encoding import encode_values
 from fbmpy.data.training_set import encode_training_set

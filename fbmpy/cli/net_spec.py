@@ -4,10 +4,10 @@ from fbmpy.cli.options import fbm_command, print_lines
 from fbmpy.cli.usage import split_log
 from fbmpy.errors import note
 from fbmpy.log import Log
+from fbmpy.net.likelihoods import REGISTRY, parse_model
 from fbmpy.report.config_text import configuration_lines
 from fbmpy.report.spec_text import network_lines, size_corrections, size_lines
 from fbmpy.run.stored.network import create_network_log, load_net
-from fbmpy.spec.model import ModelSpec
 from fbmpy.spec.network import NetSpec
 from fbmpy.spec.network_syntax import split_model
 
@@ -38,8 +38,8 @@ def command(words: list[str]) -> None:
     """
     path, rest = split_log(words)
     if not set(rest) <= {"sizes", "config"}:
-        network, model = split_model(rest)
-        create_network_log(path, NetSpec.parse(network), ModelSpec.parse(model) if model else None)
+        network, model = split_model(rest, [each.word for each in REGISTRY])
+        create_network_log(path, NetSpec.parse(network), parse_model(model) if model else None)
         return
     with Log(path) as log:
         net = load_net(log)

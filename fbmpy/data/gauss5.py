@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from fbmpy.arrays import Floats
-from fbmpy.data.cases import Cases
+from fbmpy.cases import Cases
 
 SD = 0.7
 MEANS = np.zeros((5, 5))  # class by input; inputs 3 to 5 are noise

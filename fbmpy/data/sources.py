@@ -1,14 +1,14 @@
 """Reading FBM's data sources into cases, and checking each value while its place is known."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from fbmpy.arrays import Floats, Integers
+from fbmpy.cases import Cases, Faults
 from fbmpy.data import transforms
-from fbmpy.data.cases import Cases
 from fbmpy.data.table import open_table
 from fbmpy.errors import UserError, note
 from fbmpy.spec.data import DataSpec
@@ -61,15 +61,14 @@ class SourcedCases:
     def raw(self) -> Cases:
         return Cases(self.inputs.raw, self.targets.raw if self.targets else None)
 
-    def check(self, spec: DataSpec, survival: bool = False) -> None:
-        """Refuse any value that the specification, with its `@` resolved, does not allow."""
+    def check(self, spec: DataSpec, target_faults: Callable[[Floats], Faults]) -> None:
+        """Refuse any value that the specification, with its `@` resolved, or the model forbids."""
         self.inputs.transformed(spec.input_transforms)
         if self.targets is None:
             return
         values = self.targets.transformed(spec.target_transforms)
-        if survival:
-            problem = "is no survival time: give a positive time, or a negative one if censored"
-            self.targets.refuse(values == 0, problem, values)
+        for wrong, problem in target_faults(values):
+            self.targets.refuse(wrong, problem, values)
         if spec.int_target is None:
             return
         whole = values.round()

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fbmpy.data.cases import Cases
+from fbmpy.cases import Cases
 
 POINTS = 97  # on each spiral of the original problem
 

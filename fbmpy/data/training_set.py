@@ -8,8 +8,8 @@ from typing import Literal
 import numpy as np
 
 from fbmpy.arrays import Floats
+from fbmpy.cases import Cases
 from fbmpy.data import transforms
-from fbmpy.data.cases import Cases
 from fbmpy.data.columns import MAX_CATEGORIES, RawColumn, read_columns
 from fbmpy.data.encoding import encode_values
 from fbmpy.data.table import open_table

@@ -6,7 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from fbmpy.arrays import Floats
+from fbmpy.cases import Cases
 from fbmpy.errors import UserError
+from fbmpy.spec.data import DataSpec
 from fbmpy.spec.transform import IDENTITY, Transform
 
 # A spread this small beside the values themselves is rounding error in their mean.
@@ -24,6 +26,15 @@ def apply(transforms: Sequence[Transform], raw: Floats) -> Floats:
         values += shifts
         values *= scales
     return values
+
+
+def transformed(raw: Cases, spec: DataSpec) -> Cases:
+    """Raw cases as a model sees them."""
+    cases = replace(raw, inputs=apply(spec.input_transforms, raw.inputs))
+    if raw.targets is None:
+        return cases
+    targets = apply(spec.target_transforms, raw.targets)
+    return replace(cases, targets=targets if spec.int_target is None else targets.round())
 
 
 def invert(transforms: Sequence[Transform], values: Floats) -> Floats:

@@ -5,12 +5,13 @@ import math
 import numpy as np
 
 from fbmpy.arrays import Floats
+from fbmpy.cases import Cases
 from fbmpy.engines.native.structs import address
 from fbmpy.engines.precision import REAL_TYPES, resolve_precision
 from fbmpy.engines.program import Program
-from fbmpy.engines.structs import GRADIENT, HANDLES, LOSS, OUTPUTS, ROW_LOSSES, Network
+from fbmpy.engines.structs import GRADIENT, HANDLES, LOSS, OUTPUTS, ROW_LOSSES, Network, twin_number
 from fbmpy.net.layout import Layout
-from fbmpy.net.losses import Loss, likelihood_loss, log_factorials, student_normaliser
+from fbmpy.net.likelihoods.loss import Loss
 
 CACHE_LINE = 64
 TILE_BYTES = 48 * 1024  # of scratch; about what the first cache holds
@@ -21,13 +22,12 @@ THREAD_WORK = 2_000_000  # connections times cases that repay starting a thread
 
 
 class Engine:
-    """`inputs` and `targets` are those of `net.losses.observations`. One caller at a time."""
+    """Rows with targets are those of `Layout.observe`. One caller at a time."""
 
     def __init__(
         self,
         layout: Layout,
-        inputs: Floats,
-        targets: Floats | None = None,
+        rows: Cases,
         loss: Loss | None = None,
         precision: str | None = None,
         threads: int = 1,
@@ -35,20 +35,22 @@ class Engine:
         from fbmpy.engines.native.loader import load_kernels
 
         self.layout = layout
-        self.loss_kind = likelihood_loss(layout) if loss is None else loss
+        self._loss = loss or layout.likelihood
         self.precision = resolve_precision(precision)
         self.kernels = load_kernels("network", self.precision)
+        if not self.kernels.has_twin(twin_number(self._loss.twin)):
+            raise NotImplementedError(f"no loss named '{self._loss.twin}' is compiled")
         self._real = np.dtype(REAL_TYPES[self.precision])
         self._width = int(self.kernels.vector_width())
         self._threads = min(threads, MAX_SLABS)
-        self._has_noise = self.loss_kind in (Loss.GAUSSIAN, Loss.STUDENT)
+        self._has_noise = self._loss.noise is not None
         self._weights = np.empty(layout.weight_count)
         self._gradient = np.empty(layout.weight_count)
         self._arguments = address(self._weights), address(self._gradient)
         self.noise = np.ones(layout.net.sizes[-1])
         self.network = self._describe_network()
         self.row_count = -1
-        self.set_rows(inputs, targets)
+        self.set_rows(rows)
 
     def outputs(self, weights: Floats) -> Floats:
         """Rows by outputs, as a view that the next call overwrites."""
@@ -70,22 +72,18 @@ class Engine:
                 losses += log_sigma * known
         return losses
 
-    def set_rows(self, inputs: Floats, targets: Floats | None = None) -> None:
+    def set_rows(self, rows: Cases) -> None:
         """Bind other rows. This is cheap when there are as many as before."""
+        self.rows, inputs, targets = rows, rows.inputs, rows.targets
         if len(inputs) != self.row_count:
             self._make_room(len(inputs))
-        self.inputs, self.targets = inputs, targets
         with np.errstate(over="ignore"):  # too large for single precision: an infinite loss
             self._inputs[:, : len(inputs)] = inputs.T
             self._targets[:, : len(inputs)] = np.nan if targets is None else targets.T
-        self._row_constants: Floats = np.zeros(1)
+        self._row_constants = np.zeros(1) if targets is None else self._loss.row_constants(targets)
         if self._has_noise:
             self._known = ~np.isnan(self._targets[:, : len(inputs)])
             self.network.noisy_targets = self._known.sum(axis=1, dtype=float)
-            normaliser = student_normaliser(self.layout.noise_alpha)
-            self._row_constants = normaliser * self._known.sum(axis=0)
-        elif self.loss_kind == Loss.POISSON and targets is not None:
-            self._row_constants = log_factorials(targets).sum(axis=1)
         self.network.loss_constant = self._row_constants.sum()
 
     def _evaluate(self, wanted: int, weights: Floats, noise: Floats | None = None) -> float:
@@ -120,8 +118,9 @@ class Engine:
             stride=stride,
             input_count=sizes[0],
             output_count=sizes[-1],
-            loss=self.loss_kind,
-            noise_alpha=self.layout.noise_alpha,
+            target_count=self.layout.columns,
+            loss=twin_number(self._loss.twin),
+            loss_parameter=self._loss.parameter,
             noise=self.noise,
             noisy_targets=np.zeros(sizes[-1]),
             slab_losses=np.zeros(MAX_SLABS),
@@ -140,7 +139,7 @@ class Engine:
         slabs = 2 ** int(math.log2(max(slabs, 1)))  # divides evenly among most thread counts
         self.row_count = rows
         self._inputs = self._zeros(sizes[0], padded)
-        self._targets = self._zeros(sizes[-1], padded)
+        self._targets = self._zeros(self.layout.columns, padded)
         self._targets[:] = np.nan
         self._row_losses = self._zeros(padded)
         outputs = self._zeros(sizes[-1], padded)

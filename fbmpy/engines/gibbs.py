@@ -55,11 +55,11 @@ class SigmaSampler:
         if not sweep.length:
             return
         rows = 0
-        if beta and engine.targets is not None:
-            rows = len(engine.targets)
+        if beta and (targets := engine.rows.targets) is not None:
+            rows = len(targets)
             if self._residuals.shape[1] != rows:
                 self._residuals = np.empty((len(self._residuals), rows))
-            np.subtract(engine.outputs(weights).T, engine.targets.T, out=self._residuals)
+            np.subtract(engine.outputs(weights).T, targets.T, out=self._residuals)
         self._kernels.sample_noise(
             sweep.address,
             address(sigmas),

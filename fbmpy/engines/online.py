@@ -3,6 +3,7 @@
 import numpy as np
 
 from fbmpy.arrays import Floats, Integers
+from fbmpy.cases import Observations
 from fbmpy.engines.cpu import Engine
 from fbmpy.engines.native.structs import address
 from fbmpy.engines.precision import REAL_TYPES
@@ -10,7 +11,6 @@ from fbmpy.engines.program import Stage, stages_of
 from fbmpy.engines.structs import CONSTANT_ONE, Pass, PassStage
 from fbmpy.net.activations import KERNEL_NUMBERS
 from fbmpy.net.layout import Layout
-from fbmpy.net.losses import Observations
 
 _FAN_OUT, _FAN_IN = (0, 1, 1), (1, 0, 1)  # steps in (source, unit, weight) along a run
 
@@ -21,9 +21,9 @@ class OnlineDescent:
     ) -> None:
         from fbmpy.engines.native.loader import load_kernels
 
-        row_count = len(rows.inputs)
-        counts = np.ones(row_count, np.int64) if rows.cases is None else np.bincount(rows.cases)
-        engine = Engine(layout, rows.inputs[:1], rows.targets[:1], precision=precision)
+        owners = rows.case_of_row
+        counts = np.ones(len(rows), np.int64) if owners is None else np.bincount(owners)
+        engine = Engine(layout, rows.first(1), precision=precision)
         engine.noise[:] = noise if len(noise) else 1
         program = stages_of(layout)
         stages, runs = _tables(program, layout.weight_count)

@@ -7,12 +7,12 @@ it. It depends on the sigmas and the data but not on the weights, so trajectorie
 import numpy as np
 
 from fbmpy.arrays import Floats, Integers
+from fbmpy.cases import Cases
 from fbmpy.engines.interfaces import AnyEngine
 from fbmpy.engines.native.structs import address
 from fbmpy.engines.structs import Graph
 from fbmpy.net.activations import ACTIVATIONS
 from fbmpy.net.layout import NONE, Group, Layout
-from fbmpy.net.losses import Observations, hazard_pieces
 
 
 class StepScales:
@@ -21,7 +21,7 @@ class StepScales:
     Scripts' step size factors were tuned with those, which docs/step-sizes.md lists.
     """
 
-    def __init__(self, layout: Layout, observations: Observations, as_fbm: bool = True) -> None:
+    def __init__(self, layout: Layout, observations: Cases, as_fbm: bool = True) -> None:
         from fbmpy.engines.native.loader import load_kernels
 
         self._kernels = load_kernels("sampling")
@@ -33,8 +33,7 @@ class StepScales:
 
     @classmethod
     def for_engine(cls, engine: AnyEngine, as_fbm: bool = True) -> "StepScales":
-        assert engine.targets is not None
-        return cls(engine.layout, Observations(engine.inputs, engine.targets), as_fbm)
+        return cls(engine.layout, engine.rows, as_fbm)
 
     def compute(self, sigmas: Floats, beta: float = 1.0) -> Floats:
         """Each weight's step size, with the likelihood raised to the power beta."""
@@ -49,8 +48,9 @@ class StepScales:
         return self._result.copy()
 
 
-def _describe(layout: Layout, observations: Observations, as_fbm: bool) -> Graph:
+def _describe(layout: Layout, observations: Cases, as_fbm: bool) -> Graph:
     """The network as a graph of units and links, with the data's typical squares."""
+    assert observations.targets is not None
     net = layout.net
     first_unit = np.cumsum([1, *net.sizes])
     offset = np.full(first_unit[-1], NONE)
@@ -85,7 +85,7 @@ def _describe(layout: Layout, observations: Observations, as_fbm: bool) -> Graph
         weight_adjustment=layout.weight_adjustment,
         variance_factors=1 / (1 - 2 / np.maximum(layout.weight_alpha, 3)),  # 3 at most
         peak_factors=1 + 1 / layout.weight_alpha,
-        output_curvatures=_output_curvatures(layout, cases, observations.targets),
+        output_curvatures=layout.likelihood.curvatures(cases, observations.targets),
         first_noise=layout.output_noise.start if layout.has_noise else NONE,
         squares=squares,
         offset_variances=np.zeros_like(squares),
@@ -119,21 +119,12 @@ def _links(layout: Layout, group: Group, first_unit: Integers, as_fbm: bool) -> 
 
 def _input_squares(layout: Layout, inputs: Floats, as_fbm: bool) -> tuple[int, Floats]:
     """The number of cases, and each input's mean square."""
-    model = layout.model
-    if model is not None and model.time_points:  # every case has one row for the first piece
-        inputs = inputs[inputs[:, 0] == hazard_pieces(model)[1][0]]
+    likelihood = layout.likelihood
+    if likelihood.time_points:  # every case has one row for the first piece
+        inputs = inputs[inputs[:, 0] == likelihood.time_inputs[0]]
     squares = np.einsum("ci,ci->i", inputs, inputs) / max(len(inputs), 1)
     if as_fbm and layout.find("offsets", 0):  # FBM then counts the offsets alone
         squares[:] = 0
-    if model is not None and model.time_points:
-        times = np.log(model.time_points) if model.log_time else np.array(model.time_points)
-        squares[0] = np.mean(times**2)
+    if likelihood.time_points:
+        squares[0] = likelihood.time_square
     return len(inputs), squares
-
-
-def _output_curvatures(layout: Layout, cases: int, targets: Floats) -> Floats:
-    if layout.kind == "count":
-        # The curvature is the Poisson mean, and fitted means add up to the counts.
-        return np.maximum(np.nansum(np.abs(targets), axis=0, dtype=float), min(cases, 1))
-    greatest = 1 / 4 if layout.classifies else 1 + 1 / layout.noise_alpha
-    return np.full(layout.net.sizes[-1], cases * greatest)

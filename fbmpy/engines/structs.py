@@ -1,6 +1,8 @@
 """What Python and the kernels share: each kernel's struct of arguments, and the flags and places
 that both sides use. Python fills a struct in the module named like the kernel's."""
 
+import zlib
+
 from fbmpy.engines.native.structs import Doubles, Indexes, Reals, Struct
 
 # --- A network and its cases (kernels/network.py)
@@ -36,6 +38,11 @@ class TileStage(Struct):
     backward_stop: int
 
 
+def twin_number(name: str) -> int:
+    """How Python names a compiled loss to the kernels, whose table it cannot import."""
+    return zlib.crc32(name.encode())
+
+
 class Network(Struct):
     # The program; see program.py.
     stages: Indexes  # a table of TileStage
@@ -60,10 +67,11 @@ class Network(Struct):
     targets: Reals
     input_count: int
     output_count: int
+    target_count: int
     padded_cases: int
 
-    loss: int
-    noise_alpha: float
+    loss: int  # a twin_number
+    loss_parameter: float
     noise: Doubles  # each output's sigma
     noisy_targets: Doubles  # how many targets each noise sigma governs
     loss_constant: float
@@ -120,7 +128,7 @@ class Pass(Struct):
     gradient: Reals
 
     inputs: Reals  # rows by inputs
-    targets: Reals  # rows by outputs
+    targets: Reals  # rows by targets
     case_starts: Indexes  # each case's first row, and then the number of rows
     case_count: int
 

@@ -25,6 +25,12 @@ def logistic(x: AnyArray, xp: Any = np) -> AnyArray:
     return xp.exp(-softplus(-x, xp))
 
 
+def softmax(logs: Floats) -> Floats:
+    """Of each row."""
+    values = np.exp(logs - logs.max(axis=1, keepdims=True))
+    return values / values.sum(axis=1, keepdims=True)
+
+
 def _softplus_derivatives(y: Floats) -> tuple[Floats, Floats]:
     slope = -np.expm1(-y)
     return slope, slope * np.exp(-y)

@@ -5,13 +5,14 @@ forest: each one's precision has a Gamma prior whose mean is its parent's precis
 1/width² at a root. Samplers need only that forest and each weight's place in it.
 """
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from fbmpy.arrays import Floats, Integers
-from fbmpy.spec.model import ModelSpec
+from fbmpy.cases import Cases, Observations
+from fbmpy.net.likelihoods import Likelihood
+from fbmpy.net.likelihoods.absent import NoModel
 from fbmpy.spec.network import GroupSpec, NetSpec
 
 NONE = -1  # in arrays of indexes
@@ -44,10 +45,11 @@ class Group:
 class Layout:
     """The parameters of a network with its data model, if it has one."""
 
-    def __init__(self, net: NetSpec, model: ModelSpec | None = None) -> None:
+    def __init__(self, net: NetSpec, model: Likelihood | None = None) -> None:
         self.net = net
         self.model = model
-        self.kind = model.kind if model else None
+        self.likelihood = model or NoModel()
+        self.columns = self.likelihood.columns(net.sizes[-1])  # of coded targets, and of means
         self.groups: list[Group] = []  # FBM's group n is groups[n - 1]
         self.weight_count = 0
         self._forest: list[tuple[int, float, float]] = []
@@ -77,6 +79,14 @@ class Layout:
     def find(self, kind: str, layer: int) -> list[Group]:
         """The groups of this kind that belong to a layer."""
         return [g for g in self.groups if g.spec.kind == kind and g.spec.layer == layer]
+
+    def observe(self, cases: Cases) -> Observations:
+        """Code cases, whose targets are as a data file has them, for the loss."""
+        return self.likelihood.observe(cases, self.net.sizes[-1])
+
+    def no_observations(self) -> Observations:
+        """With these, the posterior is the prior."""
+        return Observations(np.empty((0, self.net.sizes[0])), np.empty((0, self.columns)))
 
     def _add_group(self, spec: GroupSpec) -> None:
         units = self.net.sizes[spec.layer]
@@ -115,20 +125,16 @@ class Layout:
     @property
     def noise_alpha(self) -> float:
         """The noise's degrees of freedom, infinite unless it is t noise."""
-        return self.model.noise.alphas[2] if self.model and self.model.noise else math.inf
+        return self.likelihood.noise_alpha
 
     @property
     def has_noise(self) -> bool:
         return self.noise_sigmas.start < self.sigma_count
 
     @property
-    def classifies(self) -> bool:
-        return self.kind in ("binary", "class")
-
-    @property
     def piece_count(self) -> int:
         """How many times the network is run for a case: once, unless a hazard varies with time."""
-        return len(self.model.time_points) + 1 if self.model else 1
+        return len(self.likelihood.time_points) + 1
 
     @property
     def connection_count(self) -> int:

@@ -6,7 +6,7 @@ import numpy as np
 
 from fbmpy.arrays import AnyArray, Floats, Integers
 from fbmpy.net.layout import NONE, Layout
-from fbmpy.net.losses import student_normaliser
+from fbmpy.net.student import student_normaliser
 
 
 def for_weights(layout: Layout, by_sigma: AnyArray, index: Integers, xp: Any = np) -> AnyArray:

@@ -7,7 +7,6 @@ import numpy as np
 
 from fbmpy.arrays import Floats
 from fbmpy.predict.outputs import Evaluation, Networks, Predictor
-from fbmpy.predict.survival import lifetime_variances
 
 SHORT_SUM = 32  # so few terms add up accurately in single precision, and faster
 
@@ -94,7 +93,7 @@ class Average:
             if not self._origin.size:
                 self._origin = block.means[0].copy()
             self._squares.add((block.means - self._origin) ** 2, log_weights)
-            self._noise.add(_noise_variances(block), log_weights)
+            self._noise.add(block.likelihood.variances(block.given), log_weights)
 
     @property
     def means(self) -> Floats:
@@ -122,18 +121,3 @@ def average(predictor: Predictor, source: Iterable[Networks], **wanted: bool) ->
     for block in predictor.blocks(source):
         result.add(block)
     return result
-
-
-def _noise_variances(block: Evaluation) -> Floats:
-    kind, alpha = block.predictor.kind, block.layout.noise_alpha
-    if kind == "real":
-        heavy_tails = 1 / (1 - 2 / alpha) if alpha > 2 else math.inf
-        return block.noise[:, :, None] ** 2 * heavy_tails
-    if kind in ("binary", "class"):
-        return block.means * (1 - block.means)
-    if kind == "count":
-        return block.means
-    if kind == "survival":
-        assert block.layout.model is not None
-        return lifetime_variances(block.layout.model, block.outputs)
-    return np.zeros((len(block.networks), 1, 1))

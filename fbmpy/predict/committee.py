@@ -14,17 +14,15 @@ class Scorer:
     """Judges predictions, targets (or classes) by cases, against a predictor's known targets.
 
     The measure is accuracy for classes and bits, and otherwise the root mean squared error after
-    `to_own_units`. Censored counts and survival times are as good as unknown.
+    `to_own_units`. Censored targets are as good as unknown.
     """
 
     def __init__(self, predictor: Predictor, to_own_units: Callable[[Floats], Floats]) -> None:
         assert predictor.targets is not None
         self.predictor, self.to_own_units = predictor, to_own_units
-        self.classifies = predictor.layout.classifies
+        self.classifies = predictor.likelihood.classifies
         self.measure = "accuracy" if self.classifies else "rmse"
-        targets = predictor.targets
-        if predictor.kind in ("count", "survival"):
-            targets = np.where(targets < 0, np.nan, targets)
+        targets = predictor.likelihood.uncensored(predictor.targets)
         self.known = ~np.isnan(targets)
         self.truth = (targets if self.classifies else to_own_units(targets))[self.known]
 
@@ -41,16 +39,15 @@ class Scorer:
         """For each class, or for the bits 0 and 1; NaN where there is no such case."""
         if not self.classifies:
             return []
-        classes = len(means) if self.predictor.kind == "class" else 2
+        classes = self.predictor.likelihood.class_count(len(means))
         labels = self.truth.astype(int)
         right = np.bincount(labels, self._guesses(means) == labels, classes)
         with np.errstate(invalid="ignore"):
             return (right / np.bincount(labels, minlength=classes)).tolist()
 
     def _guesses(self, means: Floats) -> np.ndarray:
-        if self.predictor.kind == "class":
-            return means.argmax(axis=0)[self.known[:, 0]]
-        return (means.T > 0.5 if self.classifies else self.to_own_units(means.T))[self.known]
+        guess = self.predictor.likelihood.most_probable if self.classifies else self.to_own_units
+        return guess(means.T)[self.known]
 
 
 @dataclass(frozen=True)

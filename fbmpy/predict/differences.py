@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from fbmpy.arrays import Floats
+from fbmpy.cases import Cases
 from fbmpy.engines.cpu import Engine
 from fbmpy.errors import UserError
 from fbmpy.net.forward import unit_values
@@ -26,7 +27,7 @@ def difference_variances(
     inputs = np.zeros((2 * len(separations), layout.net.sizes[0]))
     inputs[:, 0] = centre + np.concatenate([-separations, separations]) / 2
     # Single precision would drown the difference between close points.
-    engine = None if hidden else Engine(layout, inputs, precision="double")
+    engine = None if hidden else Engine(layout, Cases(inputs), precision="double")
     total, count = np.zeros(len(separations)), 0
     for networks in source:
         for weights in networks.weights:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from fbmpy.arrays import Floats
+from fbmpy.cases import Cases
 from fbmpy.engines.cpu import Engine
 from fbmpy.net.layout import Layout
 from fbmpy.spec.network import GroupSpec, NetSpec
@@ -21,7 +22,7 @@ class HiddenProbe:
         sizes = (*net.sizes[: layer + 1], len(units))
         layout = Layout(NetSpec(sizes, net.activations[:layer], (*kept, copying)))
         self._weights = np.ones(layout.weight_count)
-        self._engine = Engine(layout, inputs, precision=precision)
+        self._engine = Engine(layout, Cases(inputs), precision=precision)
 
     def values(self, weights: Floats) -> Floats:
         """Units by cases, before offsets, as a view that the next call overwrites."""

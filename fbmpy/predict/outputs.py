@@ -6,21 +6,20 @@ cache, so that NumPy runs along long rows and its overhead is shared by many net
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from fbmpy.arrays import Floats
+from fbmpy.cases import Cases, Observations
 from fbmpy.engines.cpu import Engine
 from fbmpy.engines.precision import REAL_TYPES, resolve_precision
 from fbmpy.net.layout import Layout
-from fbmpy.net.losses import Observations, hazard_pieces, observations
-from fbmpy.predict.survival import mean_lifetimes
+from fbmpy.net.likelihoods import Given
 
 BLOCK_VALUES = 1 << 17
-SAFE_EXPONENT = 40  # ratios of such exponentials are normal numbers in single precision
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,20 +48,14 @@ class Networks:
 class Predictor:
     """Evaluates networks on fixed cases, given as the network sees them: transformed."""
 
-    def __init__(
-        self,
-        layout: Layout,
-        inputs: Floats,
-        targets: Floats | None = None,
-        precision: str | None = None,
-    ) -> None:
-        self.layout, self.inputs, self.targets = layout, inputs, targets
+    def __init__(self, layout: Layout, cases: Cases, precision: str | None = None) -> None:
+        self.layout, self.likelihood = layout, layout.likelihood
+        self.cases, self.inputs, self.targets = cases, cases.inputs, cases.targets
         self.precision = resolve_precision(precision)
         self.dtype = REAL_TYPES[self.precision]
-        self.kind = layout.kind
         self.piecewise = layout.piece_count > 1
         # A piecewise hazard's network is run once for each piece, and the pieces act as outputs.
-        self.shape = layout.net.sizes[-1] * layout.piece_count, len(inputs)
+        self.shape = layout.net.sizes[-1] * layout.piece_count, len(cases)
         self.block_size = max(1, BLOCK_VALUES // max(1, math.prod(self.shape)))
 
     def blocks(self, source: Iterable[Networks]) -> Iterator["Evaluation"]:
@@ -80,22 +73,22 @@ class Predictor:
     @cached_property
     def observed(self) -> Observations:
         assert self.targets is not None
-        return observations(self.layout, self.inputs, self.targets)
+        return self.layout.observe(self.cases)
 
     @cached_property
     def loss_engine(self) -> Engine:
-        observed = self.observed
-        return Engine(self.layout, observed.inputs, observed.targets, precision=self.precision)
+        return Engine(self.layout, self.observed, precision=self.precision)
 
     @cached_property
     def output_engine(self) -> Engine:
-        inputs = self.inputs
-        if self.layout.model and self.piecewise:
-            times = hazard_pieces(self.layout.model)[1]
-            inputs = np.column_stack([times.repeat(len(inputs)), np.tile(inputs, (len(times), 1))])
+        rows = self.cases
+        if self.piecewise:
+            times, count = self.likelihood.time_inputs, len(rows)
+            rows = rows.without_targets().take(np.tile(np.arange(count), len(times)))
+            rows = replace(rows, inputs=np.column_stack([times.repeat(count), rows.inputs]))
         elif self.targets is not None:
             return self.loss_engine
-        return Engine(self.layout, inputs, precision=self.precision)
+        return Engine(self.layout, rows, precision=self.precision)
 
 
 class Evaluation:
@@ -103,13 +96,14 @@ class Evaluation:
 
     def __init__(self, predictor: Predictor, networks: Networks) -> None:
         self.predictor, self.networks, self.layout = predictor, networks, predictor.layout
+        self.likelihood = predictor.likelihood
 
     def __len__(self) -> int:
         return len(self.networks)
 
     @cached_property
     def noise(self) -> Floats:
-        """Each output's noise sigma, networks by outputs; no columns unless the model is real."""
+        """Each output's noise sigma, networks by outputs; no columns if the model has none."""
         return np.ascontiguousarray(self.networks.sigmas[:, self.layout.output_noise])
 
     @cached_property
@@ -122,15 +116,19 @@ class Evaluation:
         return outputs
 
     @cached_property
+    def given(self) -> Given:
+        return Given(self.likelihood, self.outputs, self.noise, self.networks.logistic_outputs)
+
+    @property
     def means(self) -> Floats:
         """The targets' expected values, networks by targets (or classes) by cases."""
-        return expected_targets(self.layout, self.outputs, self.networks.logistic_outputs)
+        return self.given.means
 
     @cached_property
     def log_probabilities(self) -> Floats:
         """Of each case's targets, networks by cases."""
         predictor = self.predictor
-        engine, cases = predictor.loss_engine, predictor.observed.cases
+        engine, cases = predictor.loss_engine, predictor.observed.case_of_row
         losses = np.empty((len(self), len(predictor.inputs)), predictor.dtype)
         if cases is None:  # the same forward pass gives the outputs
             self.outputs = np.empty((len(self), *predictor.shape), predictor.dtype)
@@ -141,33 +139,11 @@ class Evaluation:
             else:
                 losses[place] = np.bincount(cases, rows, losses.shape[1])
         logistic = self.networks.logistic_outputs
-        if predictor.kind == "class" and logistic.any():
+        if self.likelihood.exclusive and logistic.any():
             logs = -np.logaddexp(0, -self.outputs[logistic])
             logs -= np.logaddexp.reduce(logs, axis=1, keepdims=True)
             losses[logistic] = -(logs * np.nan_to_num(predictor.observed.targets.T)).sum(axis=1)
         return np.negative(losses, out=losses)
-
-
-def expected_targets(layout: Layout, outputs: Floats, logistic_outputs: Any = False) -> Floats:
-    """Means or class probabilities, from outputs that are [networks by] outputs by cases."""
-    model = layout.model
-    if model is None or model.kind == "real":
-        return outputs
-    with np.errstate(over="ignore"):
-        if model.kind == "binary":
-            return 1 / (1 + np.exp(-outputs))
-        if model.kind == "count":
-            return np.exp(outputs, dtype=float)
-    if model.kind == "survival":
-        return mean_lifetimes(model, outputs)
-    if np.any(logistic_outputs):  # normalised logistics are the softmax of their logarithms
-        logs = np.minimum(outputs, 0) - np.log1p(np.exp(-np.abs(outputs)))
-        outputs = np.where(np.asarray(logistic_outputs, bool)[..., None, None], logs, outputs)
-    if not -SAFE_EXPONENT < outputs.min(initial=0) <= outputs.max(initial=0) < SAFE_EXPONENT:
-        outputs = outputs - outputs.max(axis=-2, keepdims=True)
-    odds = np.exp(outputs)
-    odds *= 1 / odds.sum(axis=-2, keepdims=True)
-    return odds
 
 
 def with_time_input(layout: Layout, inputs: Floats) -> Floats:

@@ -8,6 +8,7 @@ scale of input, and it takes the inputs that encode one column together.
 import numpy as np
 
 from fbmpy.arrays import Floats, Integers
+from fbmpy.cases import Cases
 from fbmpy.net.layout import Layout
 from fbmpy.predict.average import average
 from fbmpy.predict.outputs import Networks, Predictor
@@ -29,7 +30,7 @@ def column_effects(
     partners = generator.permutation(inputs)
 
     def predictions(shuffled: np.ndarray) -> Floats:
-        predictor = Predictor(layout, np.where(shuffled, partners, inputs), None, precision)
+        predictor = Predictor(layout, Cases(np.where(shuffled, partners, inputs)), precision)
         return _average_prediction(predictor, networks)
 
     usual = predictions(np.zeros(len(owners), bool))
@@ -39,4 +40,4 @@ def column_effects(
 
 def _average_prediction(predictor: Predictor, networks: list[Networks]) -> Floats:
     means = average(predictor, networks).means
-    return np.log(means) if predictor.kind in ("count", "survival") else means
+    return np.log(means) if predictor.likelihood.positive else means

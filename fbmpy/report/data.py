@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fbmpy.data.cases import Cases
+from fbmpy.cases import Cases
 from fbmpy.report.number_rows import number_rows
 from fbmpy.spec.data import DataSpec
 from fbmpy.spec.transform import IDENTITY, Transform

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from fbmpy.data.cases import Cases
+from fbmpy.cases import Cases
 from fbmpy.data.numbers import is_number
 from fbmpy.report.number_rows import number_rows
 from fbmpy.run.fitting.fitted import FittedModel

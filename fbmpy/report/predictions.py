@@ -98,8 +98,8 @@ def _fields(result: Predictions, options: PredictionOptions) -> Iterator[Field]:
         yield _values("Inputs", result.inputs)
     if options.has("t") and targets is not None:
         yield _values("Targets", targets)
-    if targets is not None and result.kind in ("survival", "count"):
-        targets = np.abs(targets)  # where censored, the bound stands in
+    if targets is not None:
+        targets = result.likelihood.at_bounds(targets)
     if result.log_probabilities is not None:
         yield _logs("Log Prob", result.log_probabilities, LOG_PROBABILITY)
         if expected and means is not None:
@@ -109,7 +109,7 @@ def _fields(result: Predictions, options: PredictionOptions) -> Iterator[Field]:
         yield from _mode_fields(result, means, expected)
     if options.has("n") and means is not None:
         yield _values("Means", means)
-        if targets is not None and result.kind == "class":
+        if targets is not None and result.likelihood.exclusive:
             squares = ((means - (targets == np.arange(means.shape[1]))) ** 2).sum(axis=1)
             yield _errors("Error^2", _where_known(squares[:, None], targets), SQUARED)
         elif targets is not None:
@@ -133,7 +133,7 @@ def _where_known(values: Floats, targets: Floats) -> Floats:
 
 def _mode_fields(result: Predictions, means: Floats, expected: bool) -> Iterator[Field]:
     """The likeliest class, whether it is wrong, and its expected error."""
-    guesses = means.argmax(axis=1)[:, None] if result.kind == "class" else means > 0.5
+    guesses = result.likelihood.most_probable(means)
     count = guesses.shape[1]
     form = " %6.0f  " if count == 1 else " " + " %2.0f" * count + "  " * (count == 2)
     yield Field("  Guesses".ljust(1 + 3 * count), guesses.astype(float), form, form)

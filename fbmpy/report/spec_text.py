@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from fbmpy.spec.model import ModelSpec
+from fbmpy.net.likelihoods import Likelihood
 from fbmpy.spec.network import GroupSpec, NetSpec
 from fbmpy.spec.prior import Prior
 
@@ -17,14 +17,14 @@ def omit_text(net: NetSpec, group: GroupSpec) -> str:
     return net.omit_word(group).removesuffix(":-")
 
 
-def model_lines(model: ModelSpec | None) -> Iterator[str]:
+def model_lines(model: Likelihood | None) -> Iterator[str]:
     if model is None:
         yield from ["", "No model specification found", ""]
         return
     if model.noise is not None:
-        description = f"real {prior_text(model.noise)}"
+        description = f"{model.word} {prior_text(model.noise)}"
     else:
-        description = " ".join(model.words()[: 2 + model.log_time])
+        description = " ".join(model.words()[: -len(model.time_points) or None])
     yield from ["", "Data model:", "", f"  {description}", ""]
     if model.time_points:
         yield from ["  Time points for piecewise constant hazard:", ""]

@@ -72,7 +72,7 @@ class AutoSampler(Sampler):
         if first is not None and self._is_usable(first["weights"], first["sigmas"]):
             weights, sigmas = first["weights"], first["sigmas"].copy()
         else:
-            weights, sigmas = _random_start(layout, engine.inputs, generator)
+            weights, sigmas = _random_start(layout, engine.rows.inputs, generator)
             self._gibbs.sample_noise(sigmas, engine, weights, 1.0, generator)
         scales = StepScales.for_engine(engine, as_fbm=False)
         curvatures = self._pool(scales.curvatures(sigmas)) / self._noise_precision(sigmas)

@@ -10,7 +10,6 @@ import numpy as np
 from fbmpy.errors import UserError, note, suggestion
 from fbmpy.spec.config import expand_config
 from fbmpy.spec.config_sources import read_config
-from fbmpy.spec.model import MODEL_KINDS
 from fbmpy.spec.network import (
     ACTIVATION_NAMES,
     MAX_CONNECTIONS,
@@ -47,11 +46,11 @@ class _Typed:
         return f"'{self.name}={self.prior}'"
 
 
-def split_model(words: Sequence[str]) -> tuple[list[str], list[str]]:
+def split_model(words: Sequence[str], models: Sequence[str]) -> tuple[list[str], list[str]]:
     """Separate the data model that FBM's first release took after a last `/`."""
     words = list(words)
     slashes = [place for place, word in enumerate(words[:-1]) if word == "/"]
-    if len(slashes) > 1 and words[slashes[-1] + 1] in MODEL_KINDS:
+    if len(slashes) > 1 and words[slashes[-1] + 1] in models:
         return words[: slashes[-1]], words[slashes[-1] + 1 :]
     return words, []
 

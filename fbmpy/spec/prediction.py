@@ -1,4 +1,4 @@
-"""The option letters of `net-pred`, and which of them suit each model."""
+"""The option letters of `net-pred`."""
 
 from dataclasses import dataclass
 
@@ -6,15 +6,6 @@ from fbmpy.errors import UserError
 
 LETTERS = "itrpmndDqQbBaE"
 NEED_NETWORKS = "pmndDqQ"
-
-_UNSUITABLE = {
-    "real": "mE",
-    "binary": "rdDqQ",
-    "class": "rdDqQE",
-    "count": "mE",
-    "survival": "mE",
-    None: "pmE",
-}
 
 
 @dataclass(frozen=True)
@@ -41,9 +32,9 @@ class PredictionOptions:
         """Whether any of these letters was given."""
         return not self.letters.isdisjoint(letters)
 
-    def check(self, model_kind: str | None, targets_known: bool) -> None:
-        for letter in filter(self.has, _UNSUITABLE[model_kind]):
-            model = f"a {model_kind} model" if model_kind else "a log without a model"
+    def check(self, model_word: str, unsuitable: str, targets_known: bool) -> None:
+        for letter in filter(self.has, unsuitable):
+            model = f"a {model_word} model" if model_word else "a log without a model"
             raise UserError(f"option '{letter}' does not apply to {model}")
         for letter in filter(self.has, "tp" if self.has("E") else "tpa"):
             if not targets_known:

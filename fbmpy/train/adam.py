@@ -3,9 +3,9 @@
 import numpy as np
 
 from fbmpy.arrays import Floats
+from fbmpy.cases import Observations
 from fbmpy.engines.cpu import Engine
 from fbmpy.net.layout import Layout
-from fbmpy.net.losses import Observations
 
 BATCH = 256
 FIRST_RATE = 0.01  # it falls evenly to zero
@@ -20,9 +20,8 @@ def adam(
     precision: str | None = None,
 ) -> Floats:
     """Weights trained from random ones, for standardised data, under a unit Gaussian prior."""
-    assert rows.targets is not None
-    count = len(rows.inputs)
-    engine = Engine(layout, rows.inputs[:BATCH], rows.targets[:BATCH], None, precision)
+    count = len(rows)
+    engine = Engine(layout, rows.first(BATCH), None, precision)
     noise = np.ones(layout.sigma_count)[layout.output_noise]
     weights = generator.standard_normal(layout.weight_count)
     for group in layout.groups:
@@ -30,7 +29,7 @@ def adam(
     mean, square = np.zeros((2, len(weights)))
     for done in range(updates):
         batch = generator.integers(count, size=BATCH)
-        engine.set_rows(rows.inputs.take(batch, axis=0), rows.targets.take(batch, axis=0))
+        engine.set_rows(rows.take(batch))
         gradient = engine.loss_gradient(weights, noise if len(noise) else None)[1]
         gradient = gradient + weights * (BATCH / count)
         mean += (1 - GRADIENT_MEMORY) * (gradient - mean)

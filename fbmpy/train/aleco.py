@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from fbmpy.arrays import Floats, Integers
+from fbmpy.cases import Cases
 from fbmpy.engines.aleco import AlecoSteps
 from fbmpy.engines.cpu import Engine
 from fbmpy.errors import UserError
 from fbmpy.net.layout import Layout
-from fbmpy.net.losses import observations
 from fbmpy.spec.aleco import AlecoSpec
 from fbmpy.train.objective import choose_objective
 from fbmpy.train.sampling import CaseSampler
@@ -19,7 +19,6 @@ from fbmpy.train.spread import spread_sigmas
 
 START_RANGE = 0.5  # random starting weights are uniform within this of zero
 
-Examples = tuple[Floats, Floats]  # inputs, and targets as a data file has them
 Streams = Callable[[int], np.random.Generator]  # 0 draws the subset, and n the batches of epoch n
 
 
@@ -36,7 +35,7 @@ class Epoch:
 def check_settings(layout: Layout, spec: AlecoSpec) -> None:
     """Refuse settings that the data model gives no meaning to."""
     choose_objective(layout, spec.error)
-    if not layout.classifies:
+    if not layout.likelihood.classifies:
         for option in "until_accuracy", "stratified":
             if getattr(spec, option):
                 raise UserError(f"--{option.replace('_', '-')} needs a class or binary model")
@@ -53,20 +52,19 @@ class AlecoTrainer:
         self,
         layout: Layout,
         spec: AlecoSpec,
-        train: Examples,
-        validation: Examples | None = None,
+        train: Cases,
+        validation: Cases | None = None,
         precision: str | None = None,
         threads: int = 1,
     ) -> None:
-        self.layout, self.spec, self.train = layout, spec, train
+        assert train.targets is not None
+        self.layout, self.spec, self.train, self.targets = layout, spec, train, train.targets
         self.objective = choose_objective(layout, spec.error)
         self.noise = layout.sigma_width[layout.output_noise]  # held fixed while training
-        self.sampler = CaseSampler(train[1], spec.stratified)
+        self.sampler = CaseSampler(self.targets, spec.stratified)
 
-        def engine_for(examples: Examples) -> Engine:
-            rows = observations(layout, *examples)
-            loss = self.objective.loss
-            return Engine(layout, rows.inputs, rows.targets, loss, precision, threads)
+        def engine_for(cases: Cases) -> Engine:
+            return Engine(layout, layout.observe(cases), self.objective.loss, precision, threads)
 
         self.whole = engine_for(train)
         self.sampled = engine_for(train) if spec.subset or spec.batch else self.whole
@@ -74,7 +72,7 @@ class AlecoTrainer:
             self.sampled.noise[:] = self.noise
         self.steps = AlecoSteps(self.sampled, spec.step, spec.xi)
         self.validation = engine_for(validation) if validation else None
-        self.validation_count = len(validation[0]) if validation else 0
+        self.validation_count = len(validation) if validation else 0
 
     def kept_epochs(self, start: Epoch, streams: Streams, skip: bool = False) -> Iterator[Epoch]:
         """The epochs after `start`, the last being the trained network.
@@ -102,11 +100,11 @@ class AlecoTrainer:
     def _epochs(self, start: Epoch, streams: Streams, stride: int) -> Iterator[Epoch]:
         spec, steps, number = self.spec, self.steps, start.number
         steps.weights[:], steps.step[:] = start.weights, start.step
-        cases = np.arange(len(self.train[0]))
+        cases = np.arange(len(self.train))
         if spec.subset:
             cases = np.sort(self.sampler.draw(spec.subset_size(len(cases)), streams(0)))
         self._use_cases(cases)
-        batches = CaseSampler(self.train[1][cases], spec.stratified) if spec.batch else None
+        batches = CaseSampler(self.targets[cases], spec.stratified) if spec.batch else None
         while number < spec.epochs:
             if batches:
                 self._step_on_batches(cases, batches, streams(number + 1))
@@ -128,8 +126,7 @@ class AlecoTrainer:
 
     def _use_cases(self, cases: Integers) -> None:
         if self.sampled is not self.whole:
-            rows = observations(self.layout, self.train[0][cases], self.train[1][cases])
-            self.sampled.set_rows(rows.inputs, rows.targets)
+            self.sampled.set_rows(self.layout.observe(self.train.take(cases)))
 
     def _accurate_enough(self, weights: Floats) -> bool:
         goal = self.spec.until_accuracy
@@ -137,13 +134,13 @@ class AlecoTrainer:
 
     def accuracy(self, weights: Floats) -> float:
         """The share of the known training targets, classes or bits, that are guessed right."""
-        outputs, targets = self.whole.outputs(weights), self.train[1]
-        guesses = outputs.argmax(axis=1)[:, None] if self.layout.kind == "class" else outputs > 0
+        outputs, targets = self.whole.outputs(weights), self.targets
+        guesses = self.layout.likelihood.most_probable(outputs, even=0)
         return float((guesses == targets).sum() / max(1, (~np.isnan(targets)).sum()))
 
     def train_error(self, weights: Floats) -> float:
         """The error per case on all the training cases, which makes members comparable."""
-        return self.whole.loss(weights, self.noise) / len(self.train[0])
+        return self.whole.loss(weights, self.noise) / len(self.train)
 
     def validation_error(self, weights: Floats) -> float:
         if self.validation is None:
@@ -151,5 +148,5 @@ class AlecoTrainer:
         return self.validation.loss(weights, self.noise) / self.validation_count
 
     def sigmas(self, weights: Floats) -> Floats:
-        residuals = self.whole.outputs(weights) - self.train[1] if self.layout.has_noise else None
+        residuals = self.whole.outputs(weights) - self.targets if self.layout.has_noise else None
         return spread_sigmas(self.layout, weights, residuals)

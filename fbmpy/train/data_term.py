@@ -7,15 +7,13 @@ from functools import cached_property
 import numpy as np
 
 from fbmpy.arrays import Floats
+from fbmpy.cases import Observations
 from fbmpy.engines.cpu import Engine
 from fbmpy.net.forward import network_outputs
 from fbmpy.net.layout import Layout
-from fbmpy.net.losses import Loss, Observations, row_losses
-from fbmpy.train.derivatives import loss_derivatives
+from fbmpy.net.likelihoods.loss import Loss
 from fbmpy.train.hessian import TILE_CASES, Hessian
 
-SUMS_OF_SQUARES = (Loss.SQUARES, Loss.LOGISTIC_SQUARES)
-NOISE_MODELS = (Loss.GAUSSIAN, Loss.STUDENT)
 LEAST_BETA, GREATEST_BETA = 1e-30, 1e12  # a perfect fit would otherwise diverge
 
 
@@ -42,12 +40,12 @@ class DataTerm:
         threads: int = 1,
     ) -> None:
         self.layout, self.data, self.loss = layout, data, loss
-        self._engine = Engine(layout, data.inputs, data.targets, loss, precision, threads)
+        self._engine = Engine(layout, data, loss, precision, threads)
         known = ~np.isnan(data.targets)
-        by_case = count == "cases" and loss in SUMS_OF_SQUARES
+        by_case = count == "cases" and loss.is_sum_of_squares
         self.count = int(known.any(axis=1).sum() if by_case else known.sum())  # the paper's N
-        self.first_beta, self.has_free_beta = 1.0, loss in SUMS_OF_SQUARES
-        if loss in NOISE_MODELS:
+        self.first_beta, self.has_free_beta = 1.0, loss.is_sum_of_squares
+        if loss.noise:
             self.has_free_beta = bool(np.isfinite(layout.sigma_alpha[layout.noise_sigmas]).any())
             if not self.has_free_beta:
                 self.first_beta = float(layout.sigma_width[layout.noise_sigmas][0] ** -2)
@@ -58,7 +56,7 @@ class DataTerm:
 
     def value_gradient(self, weights: Floats, beta: float) -> tuple[float, Floats]:
         """On the compiled kernels."""
-        if self.loss in NOISE_MODELS:
+        if self.loss.noise:
             noise = np.full(self.layout.net.sizes[-1], beta**-0.5)
             return self._engine.loss_gradient(weights, noise)
         value, gradient = self._engine.loss_gradient(weights)
@@ -66,23 +64,22 @@ class DataTerm:
 
     def hessian(self, weights: Floats, beta: float) -> Floats:
         def derivatives(outputs: Floats, rows: slice) -> tuple[Floats, Floats]:
-            targets, alpha = self.data.targets[rows], self.layout.noise_alpha
-            return loss_derivatives(self.loss, outputs, targets, beta**-0.5, alpha)
+            return self.loss.derivatives(outputs, self.data.targets[rows], beta**-0.5)
 
         hessian = self._hessian(weights, self.data.inputs, derivatives)
-        return hessian if self.loss in NOISE_MODELS else beta * hessian
+        return hessian if self.loss.noise else beta * hessian
 
     def misfit(self, weights: Floats, beta: float) -> Misfit:
         inputs, targets, alpha = self.data.inputs, self.data.targets, self.layout.noise_alpha
         tiles = np.array_split(inputs, math.ceil(len(inputs) / (4 * TILE_CASES)))
         outputs = np.concatenate([network_outputs(self.layout, weights, tile) for tile in tiles])
-        loss = float(row_losses(self.loss, outputs, targets, beta**-0.5, alpha).sum())
+        loss = float(self.loss.row_losses(outputs, targets, beta**-0.5).sum())
         error, log_likelihood, residuals = loss, -loss, outputs - targets
-        if self.loss in SUMS_OF_SQUARES:
+        if self.loss.is_sum_of_squares:
             log_likelihood = -beta * loss + self.count / 2 * math.log(beta / (2 * math.pi))
-        elif self.loss in NOISE_MODELS:
+        elif self.loss.noise:
             squares = residuals**2
-            if self.loss == Loss.STUDENT:  # outliers count for less, as in the EM algorithm
+            if math.isfinite(alpha):  # outliers count for less, as in the EM algorithm
                 squares *= (alpha + 1) / (alpha + beta * squares)
             error = float(np.nansum(squares)) / 2
         return Misfit(loss, error, log_likelihood, residuals)

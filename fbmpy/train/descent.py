@@ -3,12 +3,12 @@
 import numpy as np
 
 from fbmpy.arrays import Floats
+from fbmpy.cases import Cases
 from fbmpy.engines.cpu import Engine
 from fbmpy.engines.online import OnlineDescent
 from fbmpy.engines.posterior import Posterior
 from fbmpy.errors import UserError
 from fbmpy.net.layout import Group, Layout
-from fbmpy.net.losses import observations
 from fbmpy.spec.descent import DescentSpec
 
 START_RANGE = 0.01  # random starting weights are uniform within this of zero
@@ -44,23 +44,23 @@ class Descent:
         self,
         layout: Layout,
         spec: DescentSpec,
-        inputs: Floats,
-        targets: Floats,
+        cases: Cases,
         sigmas: Floats,
         precision: str | None = None,
         threads: int = 1,
     ) -> None:
         def posterior(row_count: int, threads: int) -> Posterior:
-            part = rows.inputs[:row_count], rows.targets[:row_count]
-            target = Posterior(Engine(layout, *part, precision=precision, threads=threads))
+            target = Posterior(
+                Engine(layout, rows.first(row_count), precision=precision, threads=threads)
+            )
             target.sigmas[:] = sigmas
             return target
 
-        rows = observations(layout, inputs, targets)
-        self.case_count = len(inputs)
+        rows = layout.observe(cases)
+        self.case_count = len(cases)
         self.rates = weight_stepsizes(layout, spec) / (self.case_count + 1)
         self.differential = differential_groups(layout, spec)
-        self.posterior, self.prior = posterior(len(rows.inputs), threads), posterior(0, 1)
+        self.posterior, self.prior = posterior(len(rows), threads), posterior(0, 1)
         self.online = None
         if spec.method == "online":
             self.online = OnlineDescent(layout, rows, sigmas[layout.output_noise], precision)

@@ -24,7 +24,7 @@ from fbmpy.net.layout import Group, Layout
 TILE_CASES = 256
 TILE_NUMBERS = 4_000_000  # tiles of large networks shrink to hold about this many
 
-# From a tile's outputs and its rows' places, what `loss_derivatives` returns.
+# From a tile's outputs and its rows' places, what `Loss.derivatives` returns.
 OutputDerivatives = Callable[[Floats, slice], tuple[Floats, Floats]]
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from fbmpy.errors import UserError
 from fbmpy.net.layout import Layout
-from fbmpy.net.losses import Loss, likelihood_loss
+from fbmpy.net.likelihoods.loss import Loss
 
 ERRORS = ("squares", "likelihood")
 
@@ -18,13 +18,13 @@ class Objective:
 
 def choose_objective(layout: Layout, error: str) -> Objective:
     """The loss for `--error squares` or `--error likelihood` under the layout's model."""
-    kind = layout.kind
+    likelihood = layout.likelihood
     if error == "likelihood":
-        if kind is None:
+        if layout.model is None:
             raise UserError("--error likelihood needs a data model; give one with model-spec")
-        return Objective(likelihood_loss(layout))
-    if kind in ("count", "survival"):
-        raise UserError(f"--error squares makes no sense for {kind} data; use --error likelihood")
-    if kind in ("class", "binary"):
-        return Objective(Loss.LOGISTIC_SQUARES, logistic_outputs=kind == "class")
-    return Objective(Loss.SQUARES)
+        return Objective(likelihood)
+    if likelihood.squares is None:
+        raise UserError(
+            f"--error squares makes no sense for {likelihood.word} data; use --error likelihood"
+        )
+    return Objective(likelihood.squares, logistic_outputs=likelihood.exclusive)

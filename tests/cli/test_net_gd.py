@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fbmpy.cases import Observations
 from fbmpy.engines.online import OnlineDescent
-from fbmpy.net.losses import Observations
 from fbmpy.spec.descent import DescentSpec
 from tests.support.networks import (
     ARCHITECTURES,
@@ -69,7 +69,7 @@ def test_the_compiled_pass_matches_finite_differences(net, model, precision, tol
     weights, rates, shift = generator.uniform(0.05, 0.3, (3, layout.weight_count))
     noise, expected = np.full(layout.net.sizes[-1], 0.8), weights.copy()
     for case in range(5):
-        own = [case] if rows.cases is None else rows.cases == case
+        own = [case] if rows.case_of_row is None else rows.case_of_row == case
         one = Observations(rows.inputs[own], rows.targets[own])
         gradient = finite_differences(
             lambda w, one=one: reference_losses(layout, one, w, noise).sum(), expected

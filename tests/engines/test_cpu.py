@@ -3,7 +3,7 @@ import pytest
 
 from fbmpy.engines.cpu import Engine
 from fbmpy.net.forward import network_outputs
-from fbmpy.net.losses import Loss
+from fbmpy.net.likelihoods.squares import LogisticSquares, Squares
 from tests.support.networks import (
     MODELS,
     NETS,
@@ -15,7 +15,7 @@ from tests.support.networks import (
 
 TOLERANCES = {"single": 3e-5, "double": 1e-12}
 CASES = [(net, "gaussian", None) for net in NETS] + [("one hidden", m, None) for m in MODELS]
-CASES += [("one hidden", "gaussian", Loss.SQUARES), ("shared", "class", Loss.LOGISTIC_SQUARES)]
+CASES += [("one hidden", "gaussian", Squares()), ("shared", "class", LogisticSquares())]
 
 
 @pytest.mark.parametrize("precision", TOLERANCES)
@@ -25,7 +25,7 @@ def test_kernels_match_the_reference_and_its_finite_differences(net, model, loss
     rows = random_observations(layout, 45, generator)
     weights = generator.normal(0, 0.5, layout.weight_count)
     noise = generator.uniform(0.5, 2, layout.net.sizes[-1])
-    engine = Engine(layout, rows.inputs, rows.targets, loss, precision)
+    engine = Engine(layout, rows, loss, precision)
     close = {"rel": TOLERANCES[precision], "abs": TOLERANCES[precision]}
 
     losses = reference_losses(layout, rows, weights, noise, loss)
@@ -48,8 +48,8 @@ def test_any_number_of_rows_can_be_bound(cases):
     first, rows = (random_observations(layout, n, generator) for n in (40, cases))
     weights = generator.normal(0, 0.3, layout.weight_count)
     direction = generator.normal(size=layout.weight_count)
-    engine = Engine(layout, first.inputs, first.targets, precision="double")
-    engine.set_rows(rows.inputs, rows.targets)
+    engine = Engine(layout, first, precision="double")
+    engine.set_rows(rows)
 
     def along(step):
         return reference_losses(layout, rows, weights + step * direction).sum()
@@ -65,7 +65,7 @@ def test_results_do_not_depend_on_the_threads():
     generator, layout = np.random.default_rng(3), layout_of("wide", "student")
     rows = random_observations(layout, 20_000, generator)
     weights = generator.normal(0, 0.3, layout.weight_count)
-    engines = [Engine(layout, rows.inputs, rows.targets, threads=threads) for threads in (1, 2, 5)]
+    engines = [Engine(layout, rows, threads=threads) for threads in (1, 2, 5)]
     assert [engine.network.threads for engine in engines] == [1, 2, 5]
     (value, gradient), *others = (engine.loss_gradient(weights) for engine in engines)
     for other_value, other_gradient in others:
@@ -79,4 +79,4 @@ def test_a_weight_that_is_not_a_number_spoils_the_loss(model):
     rows = random_observations(layout, 20, generator)
     weights = np.full(layout.weight_count, 0.1)
     weights[0] = np.nan
-    assert np.isnan(Engine(layout, rows.inputs, rows.targets).loss(weights))
+    assert np.isnan(Engine(layout, rows).loss(weights))

@@ -14,7 +14,7 @@ class System:
     def __init__(self):
         generator, layout = np.random.default_rng(1), layout_of("shared", "binary")
         rows = random_observations(layout, 20, generator)
-        self.target = Posterior(Engine(layout, rows.inputs, rows.targets, precision="double"))
+        self.target = Posterior(Engine(layout, rows, precision="double"))
         self.start = generator.normal(0, 0.5, 2 * layout.weight_count)
         self.scales = StepScales.for_engine(self.target.engine).compute(self.target.sigmas)
         self.flip = np.repeat([1, -1], layout.weight_count)

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from fbmpy.cases import Cases
 from fbmpy.engines.cpu import Engine
 from fbmpy.engines.gibbs import SigmaSampler
 from fbmpy.engines.native.loader import load_kernels
 from fbmpy.engines.native.structs import generator_address
 from fbmpy.net.layout import Layout
-from fbmpy.net.losses import likelihood_loss, row_losses
+from fbmpy.net.likelihoods import parse_model
 from fbmpy.net.priors import draw_sigmas, draw_weights, weight_scales
-from fbmpy.spec.model import ModelSpec
 from fbmpy.spec.network import NetSpec
 from tests.support.geweke import geweke
 from tests.support.networks import NETS
@@ -21,7 +21,7 @@ LEAST_P = 1e-5  # of a Kolmogorov-Smirnov test
 
 def make_layout(net, noise="1"):
     spec = NETS[net] if net in NETS else NetSpec.parse(net.split())
-    return Layout(spec, ModelSpec("real", ModelSpec.parse(["real", noise]).noise))
+    return Layout(spec, parse_model(["real", noise]))
 
 
 def assert_drawn_from(draws, log_density, grid):
@@ -79,7 +79,7 @@ def noise_test(noise, assumed=None, beta=1.0):
     layout = make_layout("1 2 / io=1 bo=1", noise)
     sampler = SigmaSampler(make_layout("1 2 / io=1 bo=1", assumed or noise))
     inputs, weights = np.linspace(-1, 1, 4)[:, None], np.array([1.0, -2, 0.5, 3])
-    outputs, engine = inputs * weights[:2] + weights[2:], Engine(layout, inputs)
+    outputs, engine = inputs * weights[:2] + weights[2:], Engine(layout, Cases(inputs))
 
     def draw_targets(sigmas, generator):
         alpha = min(layout.noise_alpha, 1e12)
@@ -88,7 +88,7 @@ def noise_test(noise, assumed=None, beta=1.0):
         return targets
 
     def transition(sigmas, targets, generator):
-        engine.set_rows(inputs, targets)
+        engine.set_rows(Cases(inputs, targets))
         sampler.sample_noise(sigmas, engine, weights, beta, generator)
         return sigmas
 
@@ -115,15 +115,15 @@ def test_wrong_noise_updates_fail_geweke():
 def test_tempered_noise_matches_quadrature(noise, beta):
     layout, generator = make_layout("1 2 / bo=1", noise), np.random.default_rng(0)
     targets = np.array([[3.0, 0.1], [np.nan, -9], [2, 1.5]])
-    engine, sampler = Engine(layout, np.zeros((3, 1)), targets), SigmaSampler(layout)
+    engine, sampler = Engine(layout, Cases(np.zeros((3, 1)), targets)), SigmaSampler(layout)
     sigmas, draws = layout.sigma_width.copy(), []
     for _ in range(20_000):
         sampler.sample_noise(sigmas, engine, np.zeros(2), beta, generator)
         draws.append(math.log(sigmas[-1]))
 
     def log_density(logs):
-        loss, alpha, zeros = likelihood_loss(layout), layout.noise_alpha, np.zeros((3, 2))
-        losses = [row_losses(loss, zeros, targets, math.exp(u), alpha).sum() for u in logs]
+        loss, zeros = layout.likelihood, np.zeros((3, 2))
+        losses = [loss.row_losses(zeros, targets, math.exp(u)).sum() for u in logs]
         return -3 * logs - 1.5 * 0.7**2 * np.exp(-2 * logs) - beta * np.array(losses)
 
     assert_drawn_from(draws[::8], log_density, np.linspace(-3, 7, 500))
@@ -152,7 +152,7 @@ def test_upper_levels_are_drawn_exactly_at_any_scale(power, a, b, low, high):
 @pytest.mark.parametrize("prior", ["1e-8:0.001:0.001", "1e8:1e6:0.01:0.01"])
 def test_sigmas_stay_positive_and_finite(weight, prior):
     layout, generator = make_layout(f"2 2 / io={prior} ao=0.001", prior), np.random.default_rng(0)
-    sampler, engine = SigmaSampler(layout), Engine(layout, np.zeros((0, 2)), np.zeros((0, 2)))
+    sampler, engine = SigmaSampler(layout), Engine(layout, layout.no_observations())
     sigmas, weights = layout.sigma_width.copy(), np.full(4, weight)
     for _ in range(300):
         sampler.sample_hyper(sigmas, weights, generator)
@@ -176,7 +176,7 @@ def test_only_the_chosen_sigmas_change(prior, bias, options, changed):
     layout = make_layout(f"1 2 / io={prior} bo={bias} ao=3", prior)
     sampler, generator = SigmaSampler(layout), np.random.default_rng(0)
     sigmas, weights = np.ones(8), np.ones(4)
-    engine = Engine(layout, np.ones((3, 1)), np.ones((3, 2)))
+    engine = Engine(layout, Cases(np.ones((3, 1)), np.ones((3, 2))))
     sampler.sample_hyper(sigmas, weights, generator, **options)
     sampler.sample_noise(sigmas, engine, weights, 1.0, generator, "lower_only" in options)
     assert "".join(str(int(sigma != 1)) for sigma in sigmas) == changed.replace(" ", "")

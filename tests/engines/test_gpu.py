@@ -8,6 +8,7 @@ import pytest
 
 pytest.importorskip("jax")
 
+from fbmpy.cases import Observations
 from fbmpy.engines.cpu import Engine
 from fbmpy.engines.gpu.engine import GpuEngine, run_program
 from fbmpy.engines.gpu.lockstep import request, run_in_step
@@ -15,7 +16,6 @@ from fbmpy.engines.gpu.targets import GpuJointPosterior, GpuPosterior
 from fbmpy.engines.joint import JointPosterior
 from fbmpy.engines.posterior import Posterior
 from fbmpy.net.forward import network_outputs
-from fbmpy.net.losses import Observations
 from fbmpy.net.priors import draw_sigmas, draw_weights, prior_energy
 from tests.support.networks import MODELS, NETS, layout_of, random_observations, reference_losses
 
@@ -32,9 +32,7 @@ def problem(net="one hidden", model="gaussian", cases=30):
 def both_targets(layout, rows, sigmas, joint=False):
     """On the CPU and on the device, in double precision."""
     kinds = (JointPosterior, GpuJointPosterior) if joint else (Posterior, GpuPosterior)
-    engines = (
-        kind(layout, rows.inputs, rows.targets, precision="double") for kind in (Engine, GpuEngine)
-    )
+    engines = (kind(layout, rows, precision="double") for kind in (Engine, GpuEngine))
     targets = [kind(engine) for kind, engine in zip(kinds, engines, strict=True)]
     for target in targets:
         target.sigmas[:] = sigmas
@@ -103,7 +101,7 @@ def test_no_cases_leave_the_prior():
 
 def test_single_precision_keeps_the_energy_of_many_cases(jax_back_end):
     layout, rows, weights, _ = problem("wide", "class", cases=100_000)
-    engine = GpuEngine(layout, rows.inputs, rows.targets, "single")
+    engine = GpuEngine(layout, rows, "single")
     outputs = engine.outputs(weights)
     assert outputs.dtype == np.float32
     # TensorFloat-32 products would be out by a part in a thousand.
@@ -119,7 +117,7 @@ def test_products_ask_for_the_highest_precision():
     from fbmpy.engines.gpu.energies import loss, with_gradient
 
     layout, rows, weights, _ = problem()
-    engine = GpuEngine(layout, rows.inputs, rows.targets, "single")
+    engine = GpuEngine(layout, rows, "single")
     with engine._on_device():
         arguments = engine._model, engine._data, (np.ones((2, 3)), np.stack([weights] * 2))
         text = run_program.lower((with_gradient, loss), *arguments).as_text()

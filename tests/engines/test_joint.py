@@ -19,7 +19,7 @@ def problem(net):
     rows = random_observations(layout, 12, generator)
     sigmas = draw_sigmas(layout, generator)
     weights = 0.3 * draw_weights(layout, sigmas, generator)
-    return Engine(layout, rows.inputs, rows.targets, precision="double"), rows, weights, sigmas
+    return Engine(layout, rows, precision="double"), rows, weights, sigmas
 
 
 def assert_matches(target, energy, position):

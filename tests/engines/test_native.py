@@ -15,7 +15,11 @@ def test_a_change_to_any_imported_kernel_changes_the_cache_name(tmp_path, monkey
     names = {cache.cache_name(NETWORK, "double"), cache.cache_name(NETWORK, "single")}
     monkeypatch.setattr(cache, "PACKAGE", copy)
     assert cache.cache_name(NETWORK, "single") in names
-    edited = ["engines/kernels/elementary.py", "engines/native/vectors.py", "net/losses.py"]
+    edited = [
+        "engines/kernels/elementary.py",
+        "engines/native/vectors.py",
+        "engines/kernels/losses.py",
+    ]
     edited.append("engines/structs.py")
     for file in edited:
         (copy / file).write_text((copy / file).read_text() + "\n")

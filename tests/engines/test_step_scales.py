@@ -3,11 +3,11 @@ import math
 import numpy as np
 import pytest
 
+from fbmpy.cases import Cases
 from fbmpy.engines.step_scales import StepScales
 from fbmpy.net.layout import Layout
-from fbmpy.net.losses import observations
+from fbmpy.net.likelihoods import parse_model
 from fbmpy.net.priors import draw_sigmas, prior_energy
-from fbmpy.spec.model import ModelSpec
 from fbmpy.spec.network import NetSpec
 from tests.support.networks import MODELS, NETS, layout_of, random_observations, reference_losses
 
@@ -17,9 +17,9 @@ INPUTS = np.array([[1.0], [2.0]])  # with a mean square of 2.5
 def curvatures(net, model="real 1", inputs=INPUTS, targets=None, as_fbm=True):
     """At the priors' widths. In `net`, a comma stands for a space within a configuration."""
     words = [word.replace(",", " ") if "config" in word else word for word in net.split()]
-    layout = Layout(NetSpec.parse(words), ModelSpec.parse(model.split()))
+    layout = Layout(NetSpec.parse(words), parse_model(model.split()))
     targets = np.ones((len(inputs), layout.net.sizes[-1])) if targets is None else targets
-    scales = StepScales(layout, observations(layout, inputs, np.array(targets)), as_fbm)
+    scales = StepScales(layout, layout.observe(Cases(inputs, np.array(targets))), as_fbm)
     return scales.curvatures(layout.sigma_width)
 
 
@@ -27,8 +27,8 @@ def curvatures(net, model="real 1", inputs=INPUTS, targets=None, as_fbm=True):
 @pytest.mark.parametrize("beta", [0.0, 0.3, 1.0])
 def test_a_linear_model_gets_its_greatest_true_curvature(model, beta):
     net = NetSpec.parse(["3", "2", "/", "io=1:3:4:5", "omit:2", "bo=2:3", "ao=4"])
-    layout, generator = Layout(net, ModelSpec.parse(model.split())), np.random.default_rng(0)
-    rows = observations(layout, generator.normal(size=(9, 3)), np.zeros((9, 2)))
+    layout, generator = Layout(net, parse_model(model.split())), np.random.default_rng(0)
+    rows = layout.observe(Cases(generator.normal(size=(9, 3)), np.zeros((9, 2))))
     sigmas = draw_sigmas(layout, generator)
 
     def energy(weights):

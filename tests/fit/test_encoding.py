@@ -7,6 +7,7 @@ from fbmpy.data.columns import category_key
 from fbmpy.data.encoding import TableEncoder, encode_frame
 from fbmpy.data.table import open_table
 from fbmpy.data.training_set import read_training_set
+from fbmpy.data.transforms import transformed
 from fbmpy.errors import UserError
 from fbmpy.spec.table import TableSpec
 from tests.support.tables import write_table
@@ -48,7 +49,7 @@ def test_numbers_categories_and_gaps_become_named_inputs(read):
     np.testing.assert_allclose(encode_frame(training.table, columns), expected)
     assert TableSpec.from_json(training.table.to_json()) == training.table
 
-    seen = training.cases.transformed(training.data)
+    seen = transformed(training.cases, training.data)
     np.testing.assert_allclose(seen.inputs.mean(axis=0), 0, atol=1e-12)
     np.testing.assert_allclose([seen.inputs[:, 0].std(), seen.targets.std()], 1)
     np.testing.assert_allclose(np.ptp(seen.inputs[:, 1:], axis=0), 1)
@@ -176,7 +177,7 @@ def test_a_table_is_refused_or_encodes_alike_in_training_and_use(tmp_path_factor
         inputs, targets = encoder.inputs(chunk), encoder.targets(chunk)[:, 0]
     np.testing.assert_array_equal(inputs[~np.isnan(targets)], training.cases.inputs)
     np.testing.assert_array_equal(targets[~np.isnan(targets)], training.cases.targets[:, 0])
-    assert np.isfinite(training.cases.transformed(training.data).inputs).all()
+    assert np.isfinite(transformed(training.cases, training.data).inputs).all()
 
 
 @given(st.text(max_size=8))

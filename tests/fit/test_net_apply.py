@@ -8,6 +8,7 @@ from scipy import stats
 
 from fbmpy.cli.main import run
 from fbmpy.data.table import open_table
+from fbmpy.data.transforms import transformed
 from fbmpy.log import Log
 from fbmpy.net.forward import unit_values
 from fbmpy.run.fitting import fitted
@@ -56,7 +57,7 @@ def test_quantiles_and_scores_are_those_of_the_mixture_of_networks(apply, model)
     with Log(model) as log:
         kept = fitted.load_fitted(log, 10)
     raw = np.loadtxt(apply(columns, "--encode").out.splitlines())
-    seen = fitted.Cases(raw[:, :-1]).transformed(kept.data).inputs
+    seen = transformed(fitted.Cases(raw[:, :-1]), kept.data).inputs
     (target,) = kept.data.target_transforms
     weights = np.vstack([block.weights for block in kept.networks])
     noises = np.vstack([block.sigmas for block in kept.networks])[:, -1:] / target.scale

@@ -3,21 +3,22 @@
 import numpy as np
 import pytest
 
+from fbmpy.cases import Cases
 from fbmpy.engines.cpu import Engine
 from fbmpy.engines.posterior import Posterior
 from fbmpy.mcmc import momentum
 from fbmpy.mcmc.level import Level
 from fbmpy.mcmc.state import ChainState
 from fbmpy.net.layout import Layout
+from fbmpy.net.likelihoods import parse_model
 from fbmpy.net.priors import draw_sigmas, draw_weights
 from fbmpy.samplers.operations import OperationSampler
-from fbmpy.spec.model import ModelSpec
 from fbmpy.spec.network import NetSpec
 from fbmpy.spec.operations import McSpec
 from tests.support.geweke import geweke
 
 LAYOUT = Layout(
-    NetSpec.parse("1 1 1 / ih=1:8:8 ho=1:8 bo=0.5".split()), ModelSpec.parse(["real", "0.6:8"])
+    NetSpec.parse("1 1 1 / ih=1:8:8 ho=1:8 bo=0.5".split()), parse_model(["real", "0.6:8"])
 )
 INPUTS = np.array([[-1.0], [0.4], [1.5]])
 
@@ -54,7 +55,7 @@ MOMENTUM_ONLY = ["heatbath", "heatbath 0.7 negate", "radial-heatbath", "mix-mome
 
 
 def run_geweke(operations, temperature=1.0):
-    engine = Engine(LAYOUT, INPUTS, np.zeros((3, 1)))
+    engine = Engine(LAYOUT, Cases(INPUTS, np.zeros((3, 1))))
     target = Posterior(engine)
     sampler = OperationSampler(McSpec.parse(operations.split()), target, temperature=temperature)
 
@@ -68,7 +69,7 @@ def run_geweke(operations, temperature=1.0):
 
     def draw_data(row, generator):
         noise = generator.normal(0, row["sigmas"][-1], (3, 1))
-        engine.set_rows(INPUTS, engine.outputs(row["weights"]) + noise)
+        engine.set_rows(Cases(INPUTS, engine.outputs(row["weights"]) + noise))
 
     def statistics(row, _):
         target.sigmas[:] = row["sigmas"]

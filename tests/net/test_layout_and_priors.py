@@ -6,13 +6,13 @@ from scipy import stats
 
 from fbmpy.net.forward import network_outputs
 from fbmpy.net.layout import Layout
+from fbmpy.net.likelihoods import parse_model
 from fbmpy.net.priors import draw_sigmas, draw_weights, fixed_sigmas, log_prior
-from fbmpy.spec.model import ModelSpec
 from fbmpy.spec.network import NetSpec
 
 
 def layout_of(net, model=None):
-    return Layout(NetSpec.parse(shlex.split(net)), model and ModelSpec.parse(model.split()))
+    return Layout(NetSpec.parse(shlex.split(net)), model and parse_model(model.split()))
 
 
 def test_groups_are_in_fbms_order_however_they_are_typed():

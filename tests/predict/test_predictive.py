@@ -7,16 +7,15 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
+from fbmpy.cases import Cases
 from fbmpy.net.forward import network_outputs, unit_values
 from fbmpy.net.layout import Layout
-from fbmpy.net.losses import hazard_pieces
+from fbmpy.net.likelihoods import parse_model
 from fbmpy.predict.average import LogSum, WeightedMean, average
-from fbmpy.predict.draws import draw_targets
 from fbmpy.predict.hidden import HiddenProbe
 from fbmpy.predict.outputs import Networks, Predictor
 from fbmpy.predict.quantiles import quantiles
-from fbmpy.spec.model import ModelSpec
-from tests.support.networks import MODELS, NETS, layout_of
+from tests.support.networks import NETS, layout_of
 from tests.support.predictions import random_networks
 
 LEVELS = np.array([0.01, 0.1, 0.5, 0.9, 0.99])
@@ -42,12 +41,12 @@ def components(layout, networks, inputs):
     """SciPy's distributions of the targets, networks by cases by targets."""
     outputs = reference_outputs(layout, networks, inputs)
     noise = networks.sigmas[:, None, layout.output_noise]
-    if layout.model.kind == "real":
+    if layout.model.word == "real":
         alpha = layout.noise_alpha
         return stats.norm(outputs, noise) if np.isinf(alpha) else stats.t(alpha, outputs, noise)
-    if layout.model.kind == "survival":
+    if layout.model.word == "survival":
         return stats.expon(scale=np.exp(-outputs))
-    if layout.model.kind == "count":
+    if layout.model.word == "count":
         return stats.poisson(np.exp(outputs))
     return stats.bernoulli(special.expit(outputs))
 
@@ -62,7 +61,7 @@ def test_weighted_average_matches_scipy(model, precision, tolerance):
     layout, networks, inputs = problem(model)
     each = components(layout, networks, inputs)
     targets = each.rvs(random_state=0)[0].astype(float)
-    predictor = Predictor(layout, inputs, targets, precision)
+    predictor = Predictor(layout, Cases(inputs, targets), precision)
     found = average(predictor, in_parts(networks), log_probabilities=True, variances=True)
 
     mean = mixed(networks, each.mean())
@@ -84,7 +83,7 @@ def test_each_network_uses_the_class_outputs_it_was_trained_with(spread):
     logs = np.where(networks.logistic_outputs[:, None, None], special.log_expit(outputs), outputs)
     truth = mixed(networks, special.softmax(logs, axis=2))
     classes = np.arange(6) % 3
-    predictor = Predictor(layout, inputs, classes[:, None].astype(float), "double")
+    predictor = Predictor(layout, Cases(inputs, classes[:, None].astype(float)), "double")
     found = average(predictor, in_parts(networks), log_probabilities=True)
     np.testing.assert_allclose(found.means, truth, atol=1e-12)
     np.testing.assert_allclose(np.exp(found.log_probabilities), truth[range(6), classes], 1e-8)
@@ -96,15 +95,15 @@ def test_quantiles_invert_the_mixture(model, noise_factor):
     layout, networks, inputs = problem(model)
     networks = replace(networks, sigmas=networks.sigmas * noise_factor)
     each = components(layout, networks, inputs)
-    found = quantiles(layout, inputs, in_parts(networks), LEVELS, "double")
+    found = quantiles(layout, Cases(inputs), in_parts(networks), LEVELS, "double")
     for level, points in zip(LEVELS, found, strict=True):
         np.testing.assert_allclose(mixed(networks, each.cdf(points)), level, atol=1e-5)
 
 
 def test_quantiles_with_very_heavy_tails():
     _, networks, inputs = problem("student")
-    layout = Layout(NETS["one hidden"], ModelSpec.parse(["real", "0.5:4::0.3"]))
-    found = quantiles(layout, inputs, [networks], [0.01, 0.9])
+    layout = Layout(NETS["one hidden"], parse_model(["real", "0.5:4::0.3"]))
+    found = quantiles(layout, Cases(inputs), [networks], [0.01, 0.9])
     reached = [mixed(networks, components(layout, networks, inputs).cdf(x)) for x in found]
     np.testing.assert_allclose(np.array(reached).T, np.broadcast_to([0.01, 0.9], (3, 6, 2)), 1e-3)
 
@@ -112,7 +111,7 @@ def test_quantiles_with_very_heavy_tails():
 def test_count_quantiles_are_the_first_counts_to_reach_the_level():
     layout, networks, inputs = problem("count", spread=1.5)
     each = components(layout, networks, inputs)
-    found = quantiles(layout, inputs, in_parts(networks), LEVELS, "double")
+    found = quantiles(layout, Cases(inputs), in_parts(networks), LEVELS, "double")
     for level, counts in zip(LEVELS, found, strict=True):
         assert (counts == np.round(counts)).all()
         assert (mixed(networks, each.cdf(counts - 1)) < level).all()
@@ -123,14 +122,14 @@ def test_quantiles_without_a_model_are_those_of_the_outputs():
     layout, generator = Layout(NETS["one hidden"]), np.random.default_rng(0)
     networks, inputs = random_networks(layout, 7, generator), generator.normal(size=(4, 3))
     outputs = reference_outputs(layout, networks, inputs)
-    found = quantiles(layout, inputs, [networks], LEVELS, "double")
+    found = quantiles(layout, Cases(inputs), [networks], LEVELS, "double")
     truth = np.quantile(outputs, LEVELS, axis=0, method="inverted_cdf")
     np.testing.assert_allclose(found, truth, atol=1e-7)
 
 
 def test_piecewise_lifetimes_match_numerical_integration():
     layout, networks, inputs = problem("piecewise hazard", count=3, cases=2, spread=0.4)
-    bounds, time_inputs = hazard_pieces(layout.model)
+    bounds, time_inputs = layout.model.bounds, layout.model.time_inputs
     step = 2e-3
     times = np.arange(step / 2, 150, step)
     by_piece = [np.column_stack([np.full(2, time), inputs]) for time in time_inputs]
@@ -139,25 +138,14 @@ def test_piecewise_lifetimes_match_numerical_integration():
     alive = mixed(networks, np.exp(-step * (hazards.cumsum(axis=2) - hazards / 2)))
     mean = alive.sum(axis=1) * step
 
-    found = average(Predictor(layout, inputs), [networks], variances=True)
+    found = average(Predictor(layout, Cases(inputs)), [networks], variances=True)
     np.testing.assert_allclose(found.means[:, 0], mean, 1e-4)
     variances = found.noise_variances + found.function_variances
     np.testing.assert_allclose(variances[:, 0], 2 * step * alive @ times - mean**2, 1e-4)
     truth = [np.interp(LEVELS, 1 - case, times) for case in alive]
-    np.testing.assert_allclose(quantiles(layout, inputs, [networks], LEVELS)[..., 0].T, truth, 1e-3)
-
-
-@pytest.mark.parametrize("model", MODELS)
-def test_random_targets_have_the_networks_means(model):
-    layout, networks, inputs = problem(model, count=1, cases=1)
-    count = 20_000
-    (block,) = Predictor(layout, inputs.repeat(count, axis=0)).blocks([networks])
-    drawn = draw_targets(layout, block.outputs, block.noise, np.random.default_rng(0))[0]
-    if model == "class":
-        drawn = drawn == np.arange(3)[:, None]
-    error = drawn.std(axis=1) / np.sqrt(count)
-    assert (error > 0).all()
-    assert (np.abs(drawn.mean(axis=1) - block.means[0, :, 0]) < 4.5 * error).all()
+    np.testing.assert_allclose(
+        quantiles(layout, Cases(inputs), [networks], LEVELS)[..., 0].T, truth, 1e-3
+    )
 
 
 @pytest.mark.parametrize("name", NETS)
@@ -185,8 +173,8 @@ def test_memory_does_not_grow_with_the_number_of_networks():
 
     def peak(repeats):
         tracemalloc.start()
-        average(Predictor(layout, inputs), [networks] * repeats, variances=True)
-        quantiles(layout, inputs, [networks] * repeats, [0.5])
+        average(Predictor(layout, Cases(inputs)), [networks] * repeats, variances=True)
+        quantiles(layout, Cases(inputs), [networks] * repeats, [0.5])
         most = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return most

@@ -3,15 +3,14 @@ import json
 import numpy as np
 import pytest
 
+from fbmpy.cases import Cases
 from fbmpy.engines.cpu import Engine
 from fbmpy.engines.joint import JointPosterior
 from fbmpy.net.forward import network_outputs
 from fbmpy.net.layout import Layout
-from fbmpy.net.losses import hazard_pieces, observations
+from fbmpy.net.likelihoods import Given, parse_model
 from fbmpy.net.priors import draw_sigmas, draw_weights
-from fbmpy.predict.draws import draw_targets
 from fbmpy.samplers.auto import TUNING, AutoSampler
-from fbmpy.spec.model import ModelSpec
 from fbmpy.spec.network import NetSpec
 from tests.support.geweke import geweke
 from tests.support.logs import assert_same_rows, plain_chains
@@ -22,15 +21,15 @@ INPUTS = np.array([[-1.0, 0.3], [0.2, -0.8], [1.3, 0.5]])
 
 
 def frozen_geweke(model_name, spoil=lambda target: None):
-    model = ModelSpec.parse(MODELS[model_name].split())
-    outputs = 1 if model.kind == "survival" else 2
+    model = parse_model(MODELS[model_name].split())
+    outputs = 1 if model.word == "survival" else 2
     net = f"2 2 {outputs} / ih=0.8:6:6 bh=0.5:6:8 ah=8 ho=0.5:10 bo=0.4"
     layout = Layout(NetSpec.parse(net.split()), model)
     covariates = INPUTS[:, 1:] if model.time_points else INPUTS
     inputs = covariates
     if model.time_points:
-        inputs = np.array([[time, *x] for time in hazard_pieces(model)[1] for x in covariates])
-    engine = Engine(layout, inputs, np.zeros((len(inputs), outputs)))
+        inputs = np.array([[time, *x] for time in model.time_inputs for x in covariates])
+    engine = Engine(layout, Cases(inputs, np.zeros((len(inputs), layout.columns))))
     target = JointPosterior(engine)
     spoil(target)
     sampler = AutoSampler(target, warmup=0, most_steps=12)
@@ -45,8 +44,8 @@ def frozen_geweke(model_name, spoil=lambda target: None):
     def draw_data(row, generator):
         values = network_outputs(layout, row["weights"], inputs).T.reshape(1, -1, len(covariates))
         noise = row["sigmas"][None, layout.output_noise]
-        rows = observations(layout, covariates, draw_targets(layout, values, noise, generator)[0].T)
-        engine.set_rows(rows.inputs, rows.targets)
+        drawn = model.draw(Given(model, values, noise), generator)[0].T
+        engine.set_rows(layout.observe(Cases(covariates, drawn)))
 
     def statistics(row, _):
         loss = engine.loss(
@@ -76,7 +75,7 @@ def test_a_wrong_hyperprior_in_the_trajectories_fails_geweke():
 def test_every_network_and_model_tunes_to_a_moderate_rejection_rate(net, model):
     generator, layout = np.random.default_rng(1), layout_of(net, model)
     rows = random_observations(layout, 30, generator)
-    sampler = AutoSampler(JointPosterior(Engine(layout, rows.inputs, rows.targets)), 150, 40)
+    sampler = AutoSampler(JointPosterior(Engine(layout, rows)), 150, 40)
     history = [sampler.start(generator, None)]
     for _ in range(250):
         history.append(sampler.iterate(history[-1], generator))
@@ -117,8 +116,8 @@ def test_it_copes_with_unscaled_data(cli):
 
 
 def test_overflowing_trajectories_are_rejected_and_counted():
-    layout = Layout(NetSpec.parse("1 1 / io=1 bo=1".split()), ModelSpec("count"))
-    engine = Engine(layout, np.array([[1e6], [-1e6]]), np.array([[3.0], [0.0]]))
+    layout = Layout(NetSpec.parse("1 1 / io=1 bo=1".split()), parse_model(["count"]))
+    engine = Engine(layout, Cases(np.array([[1e6], [-1e6]]), np.array([[3.0], [0.0]])))
     sampler, generator = AutoSampler(JointPosterior(engine), 0, 16), np.random.default_rng(1)
     start = sampler.start(generator, {"weights": np.zeros(2), "sigmas": layout.sigma_width})
     row = sampler.iterate(start | {"tuned_step": 1e6}, generator)

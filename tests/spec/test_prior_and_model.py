@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fbmpy.errors import UserError
+from fbmpy.net.likelihoods import parse_model
 from fbmpy.spec.generation import GenerationSpec
-from fbmpy.spec.model import ModelSpec
 from fbmpy.spec.prior import Prior
 from tests.support.parsing import parsed_or_none
 
@@ -78,7 +78,7 @@ def test_scaling_by_nine_sources(word, precision):
 )
 def test_bad_models(line, message):
     with pytest.raises(UserError, match=message):
-        ModelSpec.parse(line.split())
+        parse_model(line.split())
 
 
 @given(
@@ -86,13 +86,14 @@ def test_bad_models(line, message):
     st.lists(st.sampled_from(["log", "0.5", "2", "1:2::4", "x1", ""]) | st.text(), max_size=2),
 )
 def test_any_words_give_a_model_that_round_trips_or_a_clean_error(start, rest):
-    if model := parsed_or_none(ModelSpec.parse, start.split() + rest):
-        assert ModelSpec.from_json(json.loads(json.dumps(model.to_json()))) == model
+    if model := parsed_or_none(parse_model, start.split() + rest):
+        stored = json.loads(json.dumps(model.to_json()))
+        assert parse_model(stored["words"]).words() == model.words()
 
 
 def test_a_piecewise_hazard_keeps_its_log_scale():
-    model = ModelSpec.parse(["survival", "pw-const-hazard", "log", "0.5", "2"])
-    assert ModelSpec.parse(model.words()) == ModelSpec("survival", None, (0.5, 2), True)
+    model = parse_model(["survival", "pw-const-hazard", "log", "0.5", "2"])
+    assert parse_model(model.words()).time_inputs == pytest.approx([-math.log(2), 0, math.log(2)])
 
 
 @given(st.lists(st.sampled_from(["3", "0.5", "fix", "zero", "rand", "-", "-1", "z"]), max_size=5))

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from fbmpy.cases import Cases
 from fbmpy.net.forward import network_outputs
 from fbmpy.net.layout import Layout
-from fbmpy.net.losses import likelihood_loss, observations, row_losses
-from fbmpy.spec.model import ModelSpec
+from fbmpy.net.likelihoods import parse_model
 from fbmpy.spec.network import NetSpec
 
 ARCHITECTURES = {
@@ -37,8 +37,8 @@ MODELS = {
 
 
 def layout_of(net, model):
-    model = ModelSpec.parse(MODELS[model].split())
-    if model.kind == "survival":
+    model = parse_model(MODELS[model].split())
+    if model.word == "survival":
         return Layout(
             NetSpec.parse(["3", "4", "1", "/", "ih=1:4:4", "bh=1", "ho=x1:4", "bo=1"]), model
         )
@@ -55,16 +55,16 @@ def random_observations(layout, cases, generator):
         "class": generator.integers(outputs, size=(cases, 1)),
         "count": generator.integers(-3, 6, size=shape),
         "survival": generator.exponential(size=shape) * generator.choice([-1, 1], shape),
-    }[model.kind].astype(float)
+    }[model.word].astype(float)
     targets[generator.random(targets.shape) < 0.1] = np.nan
     covariates = generator.normal(size=(cases, inputs - bool(model.time_points)))
-    return observations(layout, covariates, targets)
+    return layout.observe(Cases(covariates, targets))
 
 
 def reference_losses(layout, rows, weights, noise=1.0, loss=None):
-    loss = likelihood_loss(layout) if loss is None else loss
+    loss = loss or layout.likelihood
     outputs = network_outputs(layout, weights, rows.inputs)
-    return row_losses(loss, outputs, rows.targets, noise, layout.noise_alpha)
+    return loss.row_losses(outputs, rows.targets, noise)
 
 
 def finite_differences(function, point, step=1e-5):

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from fbmpy.cases import Cases
 from fbmpy.engines.aleco import AlecoSteps
 from fbmpy.engines.cpu import Engine
 from fbmpy.net.layout import Layout
@@ -14,7 +15,7 @@ def aleco_step(gradient, previous, length, xi):
     """With zero weights and a target of -1, a linear network's gradient is its input."""
     layout = Layout(NetSpec.parse([str(len(gradient)), "1", "/", "io=1"]))
     steps = AlecoSteps(
-        Engine(layout, gradient[None], -np.ones((1, 1)), precision="double"), length, xi
+        Engine(layout, Cases(gradient[None], -np.ones((1, 1))), precision="double"), length, xi
     )
     steps.step[:] = previous
     return steps.weights if steps.advance() else None

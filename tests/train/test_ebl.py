@@ -7,24 +7,26 @@ from scipy.optimize import minimize
 from scipy.stats import beta as beta_distribution
 from scipy.stats import multivariate_normal
 
+from fbmpy.cases import Observations
 from fbmpy.net.forward import network_outputs
 from fbmpy.net.layout import Layout
-from fbmpy.net.losses import Loss, Observations
+from fbmpy.net.likelihoods import parse_model
 from fbmpy.spec.ebl import EblSpec
-from fbmpy.spec.model import ModelSpec
 from fbmpy.spec.network import NetSpec
 from fbmpy.train.data_term import DataTerm
 from fbmpy.train.ebl import TOLERANCE, Learner
 from fbmpy.train.evidence import clipped_curvature, reestimate, truncated_curvature
+from fbmpy.train.objective import choose_objective
 from fbmpy.train.regroup import CONCENTRATION, assignment_cost, regroup
 from fbmpy.train.weight_classes import GREATEST_ALPHA, WeightClasses, starting_membership
 
 
 def network(words, model=None):
-    return Layout(NetSpec.parse(words.split()), model and ModelSpec.parse(model.split()))
+    return Layout(NetSpec.parse(words.split()), model and parse_model(model.split()))
 
 
-def learn(layout, inputs, targets, method, loss=Loss.SQUARES, count="values", cycles=40):
+def learn(layout, inputs, targets, method, error="squares", count="values", cycles=40):
+    loss = choose_objective(layout, error).loss
     term = DataTerm(layout, Observations(inputs, targets), loss, count, "double")
     learner = Learner(term, EblSpec(method))
     state = learner.start(np.random.default_rng(0))
@@ -83,11 +85,11 @@ class TestLinearGaussian:
 
     def test_the_likelihood_is_the_sum_of_squares_over_values(self):
         squares = self.learn("grouped")
-        likelihood = self.learn("grouped", "real 1:1", loss=Loss.GAUSSIAN, count="cases")
+        likelihood = self.learn("grouped", "real 1:1", error="likelihood", count="cases")
         assert likelihood.evidence == pytest.approx(squares.evidence, abs=1e-4)
 
     def test_fixed_noise_stays_fixed(self):
-        cycle = self.learn("single", "real 0.25", loss=Loss.GAUSSIAN)
+        cycle = self.learn("single", "real 0.25", error="likelihood")
         classes = cycle.state.classes
         exact = self.closed_form(classes.membership, classes.alphas, classes.means, 16)
         assert cycle.evidence == pytest.approx(exact, abs=1e-6)
@@ -108,7 +110,7 @@ def test_t_noise_finds_the_scale_despite_outliers():
     generator = np.random.default_rng(0)
     inputs = generator.normal(size=(1000, 2))
     targets = inputs @ [[1], [-1]] + 0.1 * generator.standard_t(2, (1000, 1))
-    cycle = learn(network("2 1 / io=1", "real 1:1::2"), inputs, targets, "single", Loss.STUDENT)
+    cycle = learn(network("2 1 / io=1", "real 1:1::2"), inputs, targets, "single", "likelihood")
     assert cycle.state.beta**-0.5 == pytest.approx(0.1, rel=0.12)  # three standard errors
 
 

@@ -1,19 +1,18 @@
-import math
-
 import numpy as np
 import pytest
 
 from fbmpy.net.activations import ACTIVATIONS
 from fbmpy.net.forward import network_outputs
 from fbmpy.net.layout import Layout
-from fbmpy.net.losses import Loss, row_losses
+from fbmpy.net.likelihoods import parse_model
+from fbmpy.net.likelihoods.squares import LogisticSquares, Squares
 from fbmpy.spec.network import GroupSpec, NetSpec
 from fbmpy.spec.prior import Prior
 from fbmpy.train import hessian as hessian_module
-from fbmpy.train.derivatives import loss_derivatives
 from fbmpy.train.hessian import Hessian
+from tests.support.networks import MODELS
 
-NOISE, DEGREES, CASES = 0.7, 3.0, 9
+NOISE, CASES = 0.7, 9
 
 
 def weights(source, layer, **options):
@@ -45,14 +44,18 @@ CONNECTIONS = {
 }
 
 
+LOSSES = {name: parse_model(words.split()) for name, words in MODELS.items()}
+LOSSES |= {"squares": Squares(), "logistic squares": LogisticSquares()}
+
+
 def make_targets(loss, generator):
     shape = CASES, 2
     targets = generator.normal(size=shape)
-    if loss in (Loss.BERNOULLI, Loss.LOGISTIC_SQUARES):
+    if loss.twin in ("bernoulli", "logistic_squares"):
         targets = (targets > 0) * 1.0
-    if loss == Loss.POISSON:
+    if loss.twin == "poisson":
         targets = generator.integers(-3, 4, shape) * 1.0
-    if loss == Loss.SOFTMAX:
+    if loss.twin == "softmax":
         targets = np.eye(2)[generator.integers(2, size=CASES)]
     else:
         targets[1, 0] = np.nan
@@ -65,13 +68,12 @@ def check_against_differences(activation, groups, loss):
     layout = Layout(NetSpec((3, 2, 2, 2), (activation, activation), tuple(groups)))
     point = generator.normal(0, 0.5, layout.weight_count)
     inputs, targets = generator.normal(size=(CASES, 3)), make_targets(loss, generator)
-    alpha = DEGREES if loss == Loss.STUDENT else math.inf
 
     def value(at):
-        return row_losses(loss, network_outputs(layout, at, inputs), targets, NOISE, alpha).sum()
+        return loss.row_losses(network_outputs(layout, at, inputs), targets, NOISE).sum()
 
     def derivatives(outputs, rows):
-        return loss_derivatives(loss, outputs, targets[rows], NOISE, alpha)
+        return loss.derivatives(outputs, targets[rows], NOISE)
 
     exact = Hessian(layout)(point, inputs, derivatives)
     steps = 1e-4 * np.eye(len(point))
@@ -93,14 +95,14 @@ def several_tiles(monkeypatch):
 
 @pytest.mark.parametrize("activation", ACTIVATIONS)
 def test_each_activation(activation):
-    check_against_differences(activation, CONNECTIONS["offsets"], Loss.SQUARES)
+    check_against_differences(activation, CONNECTIONS["offsets"], Squares())
 
 
-@pytest.mark.parametrize("loss", Loss, ids=lambda loss: loss.name)
+@pytest.mark.parametrize("loss", LOSSES)
 def test_each_loss(loss):
-    check_against_differences("tanh", CONNECTIONS["skips"], loss)
+    check_against_differences("tanh", CONNECTIONS["skips"], LOSSES[loss])
 
 
 @pytest.mark.parametrize("name", CONNECTIONS)
 def test_each_kind_of_connection(name):
-    check_against_differences("tanh", CONNECTIONS[name], Loss.SOFTMAX)
+    check_against_differences("tanh", CONNECTIONS[name], LOSSES["class"])

@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 
 from fbmpy.net.layout import Layout
+from fbmpy.net.likelihoods import parse_model
 from fbmpy.net.priors import draw_weights
-from fbmpy.spec.model import ModelSpec
 from fbmpy.spec.network import NetSpec
 from fbmpy.train.spread import spread_sigmas
 
 
 def layout_of(net, model="binary"):
-    return Layout(NetSpec.parse(net.split()), ModelSpec.parse(model.split()))
+    return Layout(NetSpec.parse(net.split()), parse_model(model.split()))
 
 
 @pytest.mark.parametrize("prior", ["0.05:0.5:0.5", "0.05:0.5:0.5:3"])

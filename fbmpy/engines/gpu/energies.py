@@ -13,7 +13,7 @@ from fbmpy.engines.precision import REAL_TYPES
 from fbmpy.net.forward import network_outputs
 from fbmpy.net.joint import JointCoordinates
 from fbmpy.net.layout import Layout
-from fbmpy.net.losses import Loss, censoring_bound, likelihood_loss, row_losses
+from fbmpy.net.likelihoods.loss import Loss
 from fbmpy.net.priors import prior_energy
 
 
@@ -24,13 +24,14 @@ class Model:
     layout: Layout = field(compare=False)
     specs: str
     real: type
-    censoring_bound: int
+    loss: Loss = field(compare=False)
+    traced: object  # what the loss was told of the targets
 
     @classmethod
     def describe(cls, layout: Layout, targets: Floats, precision: str) -> "Model":
         specs = json.dumps([layout.net.to_json(), layout.model and layout.model.to_json()])
-        bound = censoring_bound(targets) if likelihood_loss(layout) == Loss.POISSON else 0
-        return cls(layout, specs, REAL_TYPES[precision], bound)
+        loss, traced = layout.likelihood.for_tracing(targets)
+        return cls(layout, specs, REAL_TYPES[precision], loss, traced)
 
 
 class Data(NamedTuple):
@@ -49,15 +50,8 @@ def outputs(model: Model, data: Data, weights: AnyArray) -> AnyArray:
 
 
 def loss(model: Model, data: Data, noise: AnyArray, weights: AnyArray) -> AnyArray:
-    losses = row_losses(
-        likelihood_loss(model.layout),
-        outputs(model, data, weights),
-        data.targets,
-        noise.astype(model.real),
-        float(model.layout.noise_alpha),
-        jnp,
-        model.censoring_bound,
-    )
+    values = outputs(model, data, weights)
+    losses = model.loss.row_losses(values, data.targets, noise.astype(model.real), jnp)
     return losses.astype(jnp.float64).sum()
 
 

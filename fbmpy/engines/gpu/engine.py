@@ -10,6 +10,7 @@ import jax
 import numpy as np
 
 from fbmpy.arrays import Floats
+from fbmpy.cases import Observations
 from fbmpy.engines.gpu import energies
 from fbmpy.engines.gpu.device import find_device
 from fbmpy.engines.gpu.energies import Data, Model
@@ -30,10 +31,8 @@ Program = tuple[Any, ...]
 class GpuEngine:
     """What samplers use of `engines.cpu.Engine`. It has no state of a chain, so they share it."""
 
-    def __init__(
-        self, layout: Layout, inputs: Floats, targets: Floats, precision: str | None = None
-    ) -> None:
-        self.layout, self.inputs, self.targets = layout, inputs, targets
+    def __init__(self, layout: Layout, rows: Observations, precision: str | None = None) -> None:
+        self.layout, self.rows, inputs, targets = layout, rows, rows.inputs, rows.targets
         self._model = Model.describe(layout, targets, resolve_precision(precision))
         self._device = find_device()
         self._width = 1
@@ -67,7 +66,7 @@ class GpuEngine:
 
     def widest_batch(self) -> int:
         """How many chains should fit in the device's memory at once."""
-        values = len(self.inputs) * sum(self.layout.net.sizes[1:]) * self._data.inputs.itemsize
+        values = len(self.rows) * sum(self.layout.net.sizes[1:]) * self._data.inputs.itemsize
         chain = VALUE_COPIES * values + WEIGHT_COPIES * 8 * self.layout.weight_count
         memory = (self._device.memory_stats() or {}).get("bytes_limit", 2**32)
         return int(np.clip((memory - 2 * self._data.inputs.nbytes) // chain, 1, MAX_BATCH))

@@ -1,9 +1,10 @@
-"""The losses of net/losses.py, less their constant terms, and their slopes at the outputs.
+"""The twins of net/likelihoods: each loss less its `row_constants`, and its slopes at the outputs.
 
 Values are computed only on request: steps inside a trajectory need no logarithms.
 """
 
 import math
+from typing import Any
 
 from fbmpy.engines.kernels.elementary import (
     exp,
@@ -13,19 +14,51 @@ from fbmpy.engines.kernels.elementary import (
     maximum,
     softplus,
 )
-from fbmpy.engines.native.language import inline, kernel, specialised
+from fbmpy.engines.native.language import export, inline, kernel, switch
 from fbmpy.engines.native.structs import Reals
 from fbmpy.engines.native.vectors import WIDE, Vector, broadcast, load, select, store, total
-from fbmpy.engines.structs import Network
-from fbmpy.net.losses import Loss
+from fbmpy.engines.structs import Network, twin_number
 
-STUDENT, BERNOULLI, SOFTMAX = int(Loss.STUDENT), int(Loss.BERNOULLI), int(Loss.SOFTMAX)
-POISSON, HAZARD = int(Loss.POISSON), int(Loss.HAZARD)
-LOGISTIC_SQUARES = int(Loss.LOGISTIC_SQUARES)
+Term = tuple[Vector, Vector]  # a loss, and its slope
 
 
 @inline
-def _poisson(output: Vector, target: Vector) -> tuple[Vector, Vector]:
+def _gaussian(output: Vector, target: Vector, precision: Vector, _: float) -> Term:
+    error = output - target
+    slope = error * precision
+    return 0.5 * slope * error, slope
+
+
+@inline
+def _student(output: Vector, target: Vector, precision: Vector, alpha: float) -> Term:
+    error = output - target
+    slope = error * precision
+    excess = slope * error * (1 / alpha)
+    base = 1.0 + excess
+    log1p = log(base) + (excess - (base - 1.0)) / base  # exact enough for a huge alpha
+    return log1p * ((alpha + 1) / 2), slope * (1 + 1 / alpha) / base
+
+
+@inline
+def _bernoulli(output: Vector, target: Vector, _: Vector, __: float) -> Term:
+    return softplus(output * (1.0 - 2.0 * target)), logistic(output) - target
+
+
+@inline
+def _logistic_squares(output: Vector, target: Vector, _: Vector, __: float) -> Term:
+    guess = logistic(output)
+    error = guess - target
+    return 0.5 * error * error, error * (guess - guess * guess)
+
+
+@inline
+def _hazard(output: Vector, target: Vector, _: Vector, __: float) -> Term:
+    exposure, died = abs(target) * exp(output), select(target > 0.0, 1.0, 0.0)
+    return exposure - died * output, exposure - died
+
+
+@inline
+def _poisson(output: Vector, target: Vector, _: Vector, __: float) -> Term:
     # A censored target allows many counts: sum their terms, and find their expected count.
     count = maximum(target, 0.0)
     log_sum = count * output
@@ -40,48 +73,31 @@ def _poisson(output: Vector, target: Vector) -> tuple[Vector, Vector]:
     return mean - log_sum, mean - count
 
 
-@inline
-def _value_and_slope(
-    loss: int, output: Vector, target: Vector, precision: Vector, alpha: float
-) -> tuple[Vector, Vector]:
-    if loss == BERNOULLI:
-        return softplus(output * (1.0 - 2.0 * target)), logistic(output) - target
-    if loss == POISSON:
-        return _poisson(output, target)
-    if loss == HAZARD:
-        exposure, died = abs(target) * exp(output), select(target > 0.0, 1.0, 0.0)
-        return exposure - died * output, exposure - died
-    if loss == LOGISTIC_SQUARES:
-        guess = logistic(output)
-        error = guess - target
-        return 0.5 * error * error, error * (guess - guess * guess)
-    error = output - target
-    slope = error * precision
-    if loss == STUDENT:
-        excess = slope * error * (1 / alpha)
-        base = 1.0 + excess
-        log1p = log(base) + (excess - (base - 1.0)) / base  # exact enough for a huge alpha
-        return log1p * ((alpha + 1) / 2), slope * (1 + 1 / alpha) / base
-    return 0.5 * slope * error, slope
+def _each_output(term: Any) -> Any:
+    """The twin whose loss is a sum over the outputs, each with its own target and noise."""
 
+    @kernel
+    def twin(
+        network: Network, outputs: Reals, targets: Reals,
+        losses: Reals, with_losses: bool, cases: int,
+    ) -> None:  # fmt: skip
+        if with_losses:
+            for case in range(0, cases, WIDE):
+                store(losses, case, broadcast(0.0))
+        parameter = network.loss_parameter
+        for unit in range(network.output_count):
+            output, target = outputs + unit * network.stride, targets + unit * network.padded_cases
+            slopes = output + network.slopes_start
+            precision = broadcast(1 / network.noise[unit] ** 2)
+            for case in range(0, cases, WIDE):
+                wanted = load(target, case)
+                value, slope = term(load(output, case), wanted, precision, parameter)
+                known = wanted == wanted
+                store(slopes, case, select(known, slope, 0.0))
+                if with_losses:
+                    store(losses, case, load(losses, case) + select(known, value, 0.0))
 
-@inline
-def _separate_outputs(
-    loss: int, network: Network, outputs: Reals, targets: Reals,
-    losses: Reals, with_losses: bool, cases: int,
-) -> None:  # fmt: skip
-    alpha = network.noise_alpha
-    for unit in range(network.output_count):
-        output, target = outputs + unit * network.stride, targets + unit * network.padded_cases
-        slopes = output + network.slopes_start
-        precision = broadcast(1 / network.noise[unit] ** 2)
-        for case in range(0, cases, WIDE):
-            wanted = load(target, case)
-            value, slope = _value_and_slope(loss, load(output, case), wanted, precision, alpha)
-            known = wanted == wanted
-            store(slopes, case, select(known, slope, 0.0))
-            if with_losses:
-                store(losses, case, load(losses, case) + select(known, value, 0.0))
+    return twin
 
 
 @kernel
@@ -117,7 +133,22 @@ def _softmax(
             store(losses, case, select(known, value, 0.0))
 
 
-_any_separate = specialised(_separate_outputs, set(Loss) - {Loss.SOFTMAX})
+TWINS = {
+    "gaussian": _each_output(_gaussian),
+    "student": _each_output(_student),
+    "bernoulli": _each_output(_bernoulli),
+    "logistic_squares": _each_output(_logistic_squares),
+    "hazard": _each_output(_hazard),
+    "poisson": _each_output(_poisson),
+    "softmax": _softmax,
+}
+_NUMBERS = tuple(map(twin_number, TWINS))
+_chosen_twin = switch(dict(zip(_NUMBERS, TWINS.values(), strict=True)))
+
+
+@export
+def has_twin(number: int) -> float:
+    return 1.0 if number in _NUMBERS else 0.0
 
 
 @kernel
@@ -125,10 +156,4 @@ def score(
     network: Network, outputs: Reals, targets: Reals, losses: Reals, with_losses: bool, cases: int
 ) -> None:
     """Set the slopes of a tile's output rows and, if asked, each case's loss."""
-    if network.loss == SOFTMAX:
-        _softmax(network, outputs, targets, losses, with_losses, cases)
-        return
-    if with_losses:
-        for case in range(0, cases, WIDE):
-            store(losses, case, broadcast(0.0))
-    _any_separate(network.loss, (network, outputs, targets, losses, with_losses, cases))
+    _chosen_twin(network.loss, (network, outputs, targets, losses, with_losses, cases))

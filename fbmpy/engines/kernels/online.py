@@ -77,7 +77,9 @@ def _set_output_slopes(plan: Pass, row: int) -> None:
     outputs, count = network.scratch, network.output_count
     for unit in range(count):
         store(outputs, unit * network.stride, broadcast(plan.values[first + unit]))
-        store(network.targets, unit * WIDE, broadcast(plan.targets[row * count + unit]))
+    for column in range(network.target_count):
+        target = plan.targets[row * network.target_count + column]
+        store(network.targets, column * WIDE, broadcast(target))
     score(network, outputs, network.targets, network.row_losses, False, WIDE)
     for unit in range(count):
         plan.slopes[first + unit] = outputs[network.slopes_start + unit * network.stride]

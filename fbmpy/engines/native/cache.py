@@ -14,9 +14,7 @@ from fbmpy.errors import UserError
 PACKAGE = Path(__file__).resolve().parents[2]
 COMPILER = "fbmpy.engines.native.compiler"
 # Kernels also take constants from net/, but nothing that its own imports could change.
-_IMPORT = re.compile(
-    rb"^from (fbmpy\.(?:engines\.\S+|net\.losses|net\.activations)) import", re.MULTILINE
-)
+_IMPORT = re.compile(rb"^from (fbmpy\.(?:engines\.\S+|net\.activations)) import", re.MULTILINE)
 
 
 def cache_name(module: str, precision: str) -> str:

@@ -122,22 +122,28 @@ def row_reader(struct: Any) -> Any:
 
 def specialised(function: Any, constants: Iterable[int]) -> Any:
     """`f(n, (a, b))` runs `function(n, a, b)` in a copy compiled for that constant n."""
+    return switch(dict.fromkeys(map(int, constants), function), passes_choice=True)
+
+
+def switch(functions: dict[int, Any], passes_choice: bool = False) -> Any:
+    """`f(n, (a, b))` runs `functions[n](a, b)`."""
 
     @intrinsic
     def choose(typing: Any, choice: Any, rest: Any) -> Any:
-        callee = types.Dispatcher(function)
-        signature = callee.get_call_type(typing, (types.int64, *rest), {})
+        kinds = (types.int64,) * passes_choice + tuple(rest)
+        callees = {number: types.Dispatcher(each) for number, each in functions.items()}
+        signatures = {n: callee.get_call_type(typing, kinds, {}) for n, callee in callees.items()}
 
         def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
             done = builder.append_basic_block()
             others = cgutils.unpack_tuple(builder, args[1])
-            switch = builder.switch(args[0], done)
-            for constant in map(ir.IntType(64), map(int, constants)):
-                case = builder.append_basic_block()
-                switch.add_case(constant, case)
+            jump = builder.switch(args[0], done)
+            for number, callee in callees.items():
+                constant, case = ir.IntType(64)(number), builder.append_basic_block()
+                jump.add_case(constant, case)
                 builder.position_at_end(case)
-                implementation = context.get_function(callee, signature)
-                implementation(builder, [constant, *others])
+                implementation = context.get_function(callee, signatures[number])
+                implementation(builder, [constant] * passes_choice + list(others))
                 context.add_linking_libs(getattr(implementation, "libs", ()))
                 builder.branch(done)
             builder.position_at_end(done)

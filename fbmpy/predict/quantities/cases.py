@@ -5,7 +5,6 @@ from collections.abc import Callable
 import numpy as np
 
 from fbmpy.arrays import Floats
-from fbmpy.predict.draws import draw_targets
 from fbmpy.predict.hidden import HiddenProbe
 from fbmpy.predict.outputs import Evaluation, Predictor
 from fbmpy.predict.quantities.series import (
@@ -52,14 +51,17 @@ def _constant(values: Floats) -> Series:
 
 
 def _output(quantity: Quantity, source: Source) -> int:
-    return index_below(quantity, source.layout.net.sizes[-1], "outputs")
+    """An output as targets and means have them: those that only shape the noise do not count."""
+    layout = source.layout
+    things = "outputs" if layout.columns == layout.net.sizes[-1] else "targets"
+    return index_below(quantity, layout.columns, things)
 
 
 def _coded_targets(cases: Predictor) -> Floats:
     """Outputs by cases: what a perfect guess would be."""
     assert cases.targets is not None
-    coded = cases.observed.targets if cases.kind == "class" else cases.targets
-    return np.ascontiguousarray(np.abs(coded.T) if cases.kind in ("survival", "count") else coded.T)
+    coded = cases.likelihood.by_column(cases.targets, cases.layout.net.sizes[-1])
+    return np.ascontiguousarray(cases.likelihood.at_bounds(coded).T)
 
 
 def inputs(quantity: Quantity, source: Source) -> Series:
@@ -69,13 +71,14 @@ def inputs(quantity: Quantity, source: Source) -> Series:
 
 def targets(quantity: Quantity, source: Source) -> Series:
     cases = _cases(quantity, source, targets=True)
-    if cases.kind == "class" and quantity.modifier is None and cases.targets is not None:
+    if cases.likelihood.exclusive and quantity.modifier is None and cases.targets is not None:
         return _constant(cases.targets[:, 0])
     return _constant(_coded_targets(cases)[_output(quantity, source)])
 
 
 def outputs(quantity: Quantity, source: Source) -> Series:
-    cases, output = _cases(quantity, source), _output(quantity, source)
+    cases = _cases(quantity, source)
+    output = index_below(quantity, source.layout.net.sizes[-1], "outputs")
     require(not cases.piecewise, "is not defined where the hazard varies with time")
     return _array(quantity, cases, lambda block: block.outputs[:, output])
 
@@ -87,12 +90,11 @@ def guesses(quantity: Quantity, source: Source) -> Series:
 
 def random_guesses(quantity: Quantity, source: Source) -> Series:
     cases, output = _cases(quantity, source), _output(quantity, source)
-    require(cases.kind, "needs a model")
+    require(cases.layout.model, "needs a model")
 
     def values(block: Evaluation) -> Floats:
-        logistic = block.networks.logistic_outputs
-        drawn = draw_targets(block.layout, block.outputs, block.noise, source.generator, logistic)
-        if cases.kind == "class" and quantity.modifier is not None:
+        drawn = block.likelihood.draw(block.given, source.generator)
+        if cases.likelihood.exclusive and quantity.modifier is not None:
             return drawn[:, 0] == output
         return drawn[:, output]
 
@@ -102,7 +104,7 @@ def random_guesses(quantity: Quantity, source: Source) -> Series:
 def minus_log_probabilities(quantity: Quantity, source: Source) -> Series:
     no_modifier(quantity)
     cases = _cases(quantity, source, targets=True)
-    require(cases.kind, "needs a model")
+    require(cases.layout.model, "needs a model")
     return _array_or_mean(quantity, cases, lambda block: -block.log_probabilities)
 
 
@@ -124,7 +126,7 @@ def errors(quantity: Quantity, source: Source) -> Series:
 def _classes(quantity: Quantity, source: Source) -> Predictor:
     no_modifier(quantity)
     cases = _cases(quantity, source)
-    require(cases.layout.classifies, "needs a class or a binary model")
+    require(cases.likelihood.classifies, "needs a class or a binary model")
     return cases
 
 
@@ -132,7 +134,7 @@ def expected_error(quantity: Quantity, source: Source) -> Series:
     cases = _classes(quantity, source)
 
     def values(block: Evaluation) -> Floats:
-        if cases.kind == "binary":
+        if not cases.likelihood.exclusive:
             return np.minimum(block.means, 1 - block.means).mean(axis=1)
         return 1 - block.means.max(axis=1)
 

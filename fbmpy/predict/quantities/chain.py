@@ -6,7 +6,6 @@ import numpy as np
 
 from fbmpy.arrays import Floats
 from fbmpy.errors import suggestion
-from fbmpy.net.losses import no_observations
 from fbmpy.net.priors import prior_energy
 from fbmpy.predict.quantities.series import (
     Definition,
@@ -168,7 +167,7 @@ def step_size(quantity: Quantity, source: Source) -> Series:
 
     index, layout = _coordinate(quantity, source), source.layout
     cases = source.predictor("train")
-    scales = StepScales(layout, cases.observed if cases else no_observations(layout))
+    scales = StepScales(layout, cases.observed if cases else layout.no_observations())
 
     def evaluate(rows: Rows) -> Floats:
         return np.array([scales.compute(sigmas, 1.0)[index] for sigmas in rows.read("sigmas")])

@@ -35,8 +35,8 @@ def _define(quantity: Quantity, source: Source) -> Series:
     if symbol.startswith("{"):
         return chain.stored(quantity, source)
     if symbol in "nN":
-        is_class = source.layout.kind == "class"
-        return (cases.entropy if is_class else parameters.noise)(quantity, source)
+        define = cases.entropy if source.layout.likelihood.exclusive else parameters.noise
+        return define(quantity, source)
     if quantity.modifier is not None and symbol in _WITH_MODIFIER:
         return _WITH_MODIFIER[symbol](quantity, source)
     require(symbol in _PLAIN, "is unknown")

@@ -40,7 +40,7 @@ class Accuracy:
     notes: list[str] = field(default_factory=list)
 
 
-def describe_accuracy(found: Assessment, names: Names, kind: str | None) -> Accuracy:
+def describe_accuracy(found: Assessment, names: Names) -> Accuracy:
     result, several = Accuracy(), len(names.targets) > 1
     for target, name in enumerate(names.targets[:MOST_TARGETS]):
         suffix = f", {name}" if several else ""
@@ -61,7 +61,7 @@ def describe_accuracy(found: Assessment, names: Names, kind: str | None) -> Accu
         result.scores.append((_figure(found.log_probability), "mean log probability"))
     if found.ranks is not None:
         result.scores.append((f"{found.coverage(0.9):.1%}", "within their 90% intervals"))
-    if kind is None:
+    if found.log_probability is None:
         result.notes.append("Without a data model there are no probabilities to calibrate.")
     if len(names.targets) > MOST_TARGETS:
         result.notes.append(f"The first {MOST_TARGETS} of {len(names.targets)} targets are shown.")

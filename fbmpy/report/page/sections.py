@@ -102,14 +102,13 @@ def _describe_networks(pool: NetworkPool) -> Context:
 
 
 def _describe_predictions(pool: NetworkPool, names: Names, precision: str | None) -> Context:
-    kind = pool.layout.kind
     found, shares = assess(pool, precision), relevance(pool, precision)
     ranked = sorted(range(len(shares)), key=lambda place: -shares[place][1])
     columns = range(len(names.table.columns))
     return {
-        "kind": kind,
+        "likelihood": pool.layout.likelihood,
         "assessment": found,
-        "accuracy": found and describe_accuracy(found, names, kind),
+        "accuracy": found and describe_accuracy(found, names),
         "columns": len(columns),
         "most_columns": MOST_COLUMNS,
         "shares": [shares[place] for place in ranked[:MOST_BARS]],

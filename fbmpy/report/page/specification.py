@@ -14,13 +14,6 @@ from fbmpy.run.stored.seeds import load_seed
 
 LONGEST_COMMAND = 2000
 MOST_STAGES = 10
-TASKS = {
-    "real": "Regression",
-    "binary": "Binary classification",
-    "class": "Classification",
-    "count": "Poisson regression",
-    "survival": "Survival analysis",
-}
 TRAINERS = {"aleco": "aleco-train", "ebl": "ebl-train"}
 CHECKSUMS = {"validation", "start", "seed"}  # among a trainer's settings
 
@@ -31,7 +24,7 @@ def headline(layout: Layout, targets: list[str]) -> str:
     if layout.model is None:
         return f"A {network}, and no data model"
     subject = f" of {targets[0]}" if len(targets) == 1 and targets != ["target"] else ""
-    return f"{TASKS[layout.model.kind]}{subject} by a {network}"
+    return f"{layout.model.title}{subject} by a {network}"
 
 
 def prior_rows(layout: Layout) -> Iterator[tuple[str, str, int, str]]:

@@ -5,16 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from fbmpy.cases import Cases
 from fbmpy.data import transforms
-from fbmpy.data.cases import Cases
 from fbmpy.data.fingerprint import fingerprint
 from fbmpy.errors import UserError
 from fbmpy.log import Log, LogWriter
 from fbmpy.net.layout import Layout
-from fbmpy.run.stored.cases import is_survival, load_data_spec, log_folder
-from fbmpy.run.stored.network import check_data, load_model, load_net
+from fbmpy.net.likelihoods import parse_model
+from fbmpy.run.stored.cases import load_data_spec, log_folder
+from fbmpy.run.stored.network import check_data, load_likelihood, load_model, load_net
 from fbmpy.spec.data import DataSpec
-from fbmpy.spec.model import ModelSpec
 
 
 def specify_data(writer: LogWriter, spec: DataSpec) -> tuple[Cases | None, Cases | None]:
@@ -42,7 +42,7 @@ def _check_sizes(log: Log, spec: DataSpec) -> None:
     net, model = load_net(log), load_model(log)
     if model is None and spec.targets == 1:  # model-spec may yet follow
         if spec.int_target == net.sizes[-1]:
-            model = ModelSpec("class")
+            model = parse_model(["class"])
         elif (spec.inputs + 1, 1) == (net.sizes[0], net.sizes[-1]) and spec.int_target is None:
             return  # for a piecewise hazard, whose first input is time
     check_data(Layout(net, model), spec)
@@ -74,11 +74,11 @@ def _read_data(log: Log, spec: DataSpec) -> tuple[DataSpec, Cases, Cases | None]
         input_transforms=transforms.resolve(spec.input_transforms, train.inputs.raw),
         target_transforms=transforms.resolve(spec.target_transforms, train.targets.raw),
     )
-    train.check(spec, is_survival(log))
+    train.check(spec, load_likelihood(log).faults)
     if not spec.test_words:
         return spec, train.raw, None
     test = read_sources(*spec.sources(spec.test_words))
-    test.check(spec, is_survival(log))
+    test.check(spec, load_likelihood(log).faults)
     return spec, train.raw, test.raw
 
 

@@ -7,21 +7,21 @@ from typing import Any
 import numpy as np
 
 from fbmpy.arrays import Floats
+from fbmpy.cases import Cases
 from fbmpy.data import transforms
-from fbmpy.data.cases import Cases
 from fbmpy.data.encoding import TableEncoder
 from fbmpy.data.sources import MAX_MAGNITUDE
 from fbmpy.data.table import Chunk, Table
 from fbmpy.errors import UserError, note
 from fbmpy.log import Log
 from fbmpy.net.layout import Layout
+from fbmpy.net.likelihoods import parse_model
 from fbmpy.predict.outputs import Networks
 from fbmpy.run.prediction.summary import Summary, summarise
 from fbmpy.run.stored.cases import require_data_spec
 from fbmpy.run.stored.names import load_table_spec
 from fbmpy.run.stored.results import is_warmup, result_pool, thinned
 from fbmpy.spec.data import DataSpec
-from fbmpy.spec.model import ModelSpec
 from fbmpy.spec.network import NetSpec
 from fbmpy.spec.table import TableSpec
 
@@ -56,7 +56,7 @@ class FittedModel:
         return cls(
             TableSpec.from_json(plain["table"]),
             DataSpec.from_json(plain["data"]),
-            Layout(NetSpec.from_json(plain["net"]), ModelSpec.from_json(plain["model"])),
+            Layout(NetSpec.from_json(plain["net"]), parse_model(plain["model"]["words"])),
             [Networks(**block) for block in plain["networks"]],
             plain["from_warmup"],
         )

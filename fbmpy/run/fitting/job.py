@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal, cast
 
+from fbmpy.cases import Cases
 from fbmpy.data.training_set import TrainingSet
 from fbmpy.engines.cpu import Engine
 from fbmpy.engines.gpu.device import check_device
@@ -102,7 +103,7 @@ def _train_starts(writer: LogWriter, plan: FitPlan, precision: str | None) -> No
     layout, seed = load_layout(writer.log), load_seed(writer.log)
     rows = load_observations(writer.log, layout)
     assert rows.targets is not None
-    engine = Engine(layout, rows.inputs[:MANY_CASES], precision=precision)
+    engine = Engine(layout, Cases(rows.inputs[:MANY_CASES]), precision=precision)
     for chain in range(plan.chains):
         weights = adam(layout, rows, plan.updates, iteration_generator(seed, chain, 0), precision)
         sigmas = spread_sigmas(layout, weights, engine.outputs(weights) - rows.targets[:MANY_CASES])

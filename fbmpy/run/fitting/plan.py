@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fbmpy.data.training_set import TrainingSet
-from fbmpy.spec.model import ModelSpec
+from fbmpy.net.likelihoods import Likelihood, parse_model
 from fbmpy.spec.network import NetSpec
 from fbmpy.spec.operations import McSpec
 from fbmpy.train.adam import BATCH
@@ -35,7 +35,7 @@ UPDATE_SECONDS = 6e-5  # of a mini-batch, besides its gradient
 @dataclass(frozen=True)
 class FitPlan:
     net: NetSpec
-    model: ModelSpec
+    model: Likelihood
     chains: int
     warmup: int
     steps: int
@@ -57,7 +57,7 @@ def plan_fit(
 ) -> FitPlan:
     """With `iterations`, the plan depends on neither the minutes nor the cores."""
     classes = len(training.table.labels)
-    model = ModelSpec.parse({0: f"real {NOISE}", 2: "binary"}.get(classes, "class").split())
+    model = parse_model({0: f"real {NOISE}", 2: "binary"}.get(classes, "class").split())
     hidden = DEFAULT_HIDDEN if hidden is None else hidden
     net = _network(training.data.inputs, hidden, classes if classes > 2 else 1)
     if iterations is not None:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from fbmpy.arrays import Floats
-from fbmpy.data.cases import Cases
+from fbmpy.cases import Cases
+from fbmpy.data.transforms import transformed
 from fbmpy.predict.outputs import Predictor
 from fbmpy.predict.quantiles import mixture_cdf
 from fbmpy.run.prediction.summary import raw_quantiles, summarise
@@ -71,24 +72,23 @@ def assess(pool: NetworkPool, precision: str | None = None) -> Assessment | None
     size = np.clip(affordable_evaluations(layout) // len(pool), FEWEST_CASES, MOST_CASES)
     chosen = np.random.default_rng(0).permutation(known)[:size]
     assert raw.targets is not None
-    actual = raw.targets[chosen]
-    raw = Cases(raw.inputs[chosen], actual)
-    cases, summary = raw.transformed(spec), summarise(layout, spec, raw, pool, (), precision)
+    actual, likelihood = raw.targets[chosen], layout.likelihood
+    raw = raw.take(chosen)
+    cases, summary = transformed(raw, spec), summarise(layout, spec, raw, pool, (), precision)
     assert cases.targets is not None
     logs = summary.log_probabilities
     score = None if logs is None else float(logs.mean())
-    if layout.classifies:
+    if likelihood.classifies:
         return Assessment(part, len(known), len(pool), cases.targets, summary.mean, score)
 
-    predictor, scale = Predictor(layout, cases.inputs, None, precision), spec.target_transforms
-    if predictor.kind in ("count", "survival"):
-        actual = np.where(cases.targets < 0, np.nan, actual)
+    predictor, scale = Predictor(layout, cases.without_targets(), precision), spec.target_transforms
+    actual = np.where(np.isnan(likelihood.uncensored(cases.targets)), np.nan, actual)
     result = Assessment(part, len(known), len(pool), actual, summary.mean, score)
-    if predictor.kind == "survival" or any(transform.log for transform in scale):
+    if likelihood.skewed or any(transform.log for transform in scale):
         # The mean of such a skewed distribution lies far from most targets, if it exists.
         result.guesses, result.by_median = raw_quantiles(predictor, pool, [0.5], scale)[0], True
     if layout.model is not None:
-        first = Predictor(layout, cases.inputs[:INTERVAL_CASES], None, precision)
+        first = Predictor(layout, predictor.cases.first(INTERVAL_CASES), precision)
         result.intervals = raw_quantiles(first, pool, INTERVAL, scale)
         result.ranks = _ranks(predictor, pool, cases.targets)
     return result
@@ -108,9 +108,4 @@ def _ranks(predictor: Predictor, pool: NetworkPool, targets: Floats) -> tuple[Fl
         levels = mixture_cdf(predictor, pool, np.nan_to_num(points).T[None])[0][0].T
         return np.where(np.isnan(points), np.nan, levels)
 
-    if predictor.kind == "real":
-        return (levels := cdf(targets)), levels
-    levels = cdf(np.abs(targets))
-    if predictor.kind == "survival":  # a negative time was outlived
-        return levels, np.where(targets < 0, 1.0, levels)
-    return np.where(targets > 0, cdf(np.abs(targets - 1)), 0.0), levels  # -n is "at most n"
+    return predictor.likelihood.ranks(cdf, targets)

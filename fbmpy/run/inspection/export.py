@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from fbmpy.arrays import Floats, Integers
-from fbmpy.data.cases import Cases
+from fbmpy.cases import Cases
+from fbmpy.data.transforms import transformed
 from fbmpy.errors import UserError
 from fbmpy.log import Log
 from fbmpy.net.layout import Layout
@@ -96,18 +97,15 @@ def _add_cases(export: Export, log: Log, likelihood: bool, precision: str | None
     if spec is not None and raw is not None and raw.targets is not None:
         check_data(export.layout, spec)
         if len(known := np.flatnonzero(~np.isnan(raw.targets).all(axis=1))):
-            export.cases, export.case_numbers = (
-                Cases(raw.inputs[known], raw.targets[known]),
-                known + 1,
-            )
+            export.cases, export.case_numbers = raw.take(known), known + 1
     if not likelihood:
         return
     if spec is None or export.cases is None or export.layout.model is None:
         lacking = "training cases" if export.cases is None else "data model"
         export.notes.append(f"{log.path} has no {lacking}, so there is no log likelihood.")
         return
-    cases = export.cases.transformed(spec)
-    export.predictor = Predictor(export.layout, cases.inputs, cases.targets, precision)
+    cases = transformed(export.cases, spec)
+    export.predictor = Predictor(export.layout, cases, precision)
     export.jacobians = log_jacobians(export.predictor, spec.target_transforms)
 
 

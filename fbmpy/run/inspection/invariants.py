@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from fbmpy.arrays import Floats, Integers
+from fbmpy.cases import Cases
 from fbmpy.data import transforms
-from fbmpy.data.cases import Cases
 from fbmpy.net.layout import Layout
-from fbmpy.predict.outputs import Predictor, expected_targets
+from fbmpy.net.likelihoods import Given
+from fbmpy.predict.outputs import Predictor
 from fbmpy.run.stored.cases import load_cases, load_data_spec
 from fbmpy.run.stored.network import data_sizes
 from fbmpy.run.stored.selection import NetworkPool
@@ -37,7 +38,7 @@ def trace_invariants(pool: NetworkPool, precision: str | None = None) -> Invaria
         shuffled = generator.permutation(len(train))
         if layout.model is not None:
             traces.append(_log_likelihood(pool, train, shuffled, precision))
-        probes = _take(train, shuffled[:SPREAD_CASES])
+        probes = train.take(shuffled[:SPREAD_CASES])
         probe_names = [f"case {case + 1}" for case in shuffled[:PROBES]]
     else:
         probes = Cases(generator.standard_normal((PROBES, data_sizes(layout)[0])), None)
@@ -78,17 +79,12 @@ def judged_sigmas(layout: Layout) -> dict[int, str]:
     return {place: name for place, name in named.items() if np.isfinite(layout.sigma_alpha[place])}
 
 
-def _take(cases: Cases, chosen: Integers) -> Cases:
-    assert cases.targets is not None
-    return Cases(cases.inputs[chosen], cases.targets[chosen])
-
-
 def _log_likelihood(
     pool: NetworkPool, train: Cases, shuffled: Integers, precision: str | None
 ) -> tuple[list[str], str, Floats]:
     work = len(pool) * (pool.layout.connection_count + CASE_WORK)
-    cases = _take(train, shuffled[: max(SPREAD_CASES, int(LIKELIHOOD_WORK / work))])
-    predictor = Predictor(pool.layout, cases.inputs, cases.targets, precision)
+    cases = train.take(shuffled[: max(SPREAD_CASES, int(LIKELIHOOD_WORK / work))])
+    predictor = Predictor(pool.layout, cases, precision)
     totals = [block.log_probabilities.sum(axis=1) for block in predictor.blocks(pool)]
     name = "log likelihood" + (f" of {len(cases)} cases" if len(cases) < len(train) else "")
     return [name], "likelihood", np.concatenate(totals)[None]
@@ -96,20 +92,21 @@ def _log_likelihood(
 
 def _predictions(pool: NetworkPool, probes: Cases, precision: str | None) -> tuple[Floats, float]:
     """One predicted mean at each of the first probes, and the signal in all of them."""
-    predictor = Predictor(pool.layout, probes.inputs, probes.targets, precision)
+    predictor = Predictor(pool.layout, probes, precision)
+    likelihood = predictor.likelihood
     case = np.arange(min(PROBES, len(probes)))
-    output = case % pool.layout.net.sizes[-1]
-    if predictor.kind == "class" and probes.targets is not None:
+    output = case % pool.layout.columns
+    if likelihood.exclusive and probes.targets is not None:
         output = np.nan_to_num(probes.targets[case, 0]).astype(np.int64)
     traced, total = [], np.zeros(1)
     with np.errstate(all="ignore"):  # what is not finite gets a verdict of its own
         for block in predictor.blocks(pool):
             precise = block.outputs[..., : len(case)].astype(float)  # probabilities near 1 differ
-            traced.append(expected_targets(pool.layout, precise)[:, output, case])
-            averaged = np.log(block.means) if predictor.kind == "survival" else block.means
+            traced.append(Given(likelihood, precise, block.noise).means[:, output, case])
+            averaged = np.log(block.means) if likelihood.skewed else block.means
             total = total + averaged.sum(axis=0, dtype=float)
         values = np.concatenate(traced).T
-        if predictor.kind == "real" and (spec := load_data_spec(pool.log)):
+        if pool.layout.model and likelihood.additive and (spec := load_data_spec(pool.log)):
             for probe, target in enumerate(output):
                 own = spec.target_transforms[target : target + 1]
                 values[probe] = transforms.invert(own, values[probe, :, None])[:, 0]
@@ -119,8 +116,9 @@ def _predictions(pool: NetworkPool, probes: Cases, precision: str | None) -> tup
 def _signal(predictor: Predictor, averages: Floats) -> float:
     if predictor.targets is None or not np.ptp(predictor.inputs, axis=0).any():
         return np.nan
-    if predictor.kind == "survival":  # log lifetimes scatter by about one around their mean
+    if predictor.likelihood.skewed:  # log lifetimes scatter by about one around their mean
         return float(averages.std())
-    spreads = np.ma.masked_invalid(predictor.observed.targets).std(axis=0).filled(0)
+    targets = predictor.likelihood.by_column(predictor.targets, len(averages))
+    spreads = np.ma.masked_invalid(targets).std(axis=0).filled(0)
     varied = spreads > 0
     return float((averages.std(axis=1)[varied] / spreads[varied]).max()) if varied.any() else np.nan

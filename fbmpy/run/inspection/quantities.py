@@ -69,7 +69,7 @@ class LogSource:
         cases = read_cases(self.log, self.case_words) if other else load_cases(self.log, side)
         if cases is None:
             return None
-        return Predictor(self.layout, cases.inputs, cases.targets, self.precision)
+        return Predictor(self.layout, cases, self.precision)
 
     def column_shapes(self) -> dict[str, tuple[int, ...]]:
         return {

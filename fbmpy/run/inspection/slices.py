@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from fbmpy.arrays import Floats
+from fbmpy.cases import Cases
 from fbmpy.data import transforms
 from fbmpy.predict.average import average
 from fbmpy.predict.outputs import Predictor
-from fbmpy.predict.quantiles import own_quantiles
 from fbmpy.run.inspection.assessment import INTERVAL
 from fbmpy.run.prediction.summary import output_scale, raw_quantiles
 from fbmpy.run.stored.cases import load_data_spec, load_raw_cases
@@ -91,16 +91,18 @@ class Slicer:
 
     def curve(self, axis: Axis) -> Curve:
         predictor, scale = self._along(axis, axis.values), output_scale(self.layout, self._spec)
-        own, log_weights = [], []
+        likelihood, own, log_weights = self.layout.likelihood, [], []
         for block in predictor.blocks(self._pool):
-            own.append(own_quantiles(block, 0.5) if predictor.kind == "survival" else block.means)
+            own.append(likelihood.quantiles(block.given, 0.5) if likelihood.skewed else block.means)
             log_weights.append(block.networks.log_weights)
         draws = transforms.invert(scale, np.concatenate(own).transpose(0, 2, 1))
         function = _weighted_quantiles(draws, np.concatenate(log_weights))
         networks = draws[:: -(-len(draws) // OWN_CURVES)]
-        if self.layout.classifies:
+        if likelihood.classifies:
             return Curve(axis, function, networks, None, self.targets)
-        interval = raw_quantiles(predictor, self._pool, INTERVAL, scale) if predictor.kind else None
+        interval = None
+        if self.layout.model:
+            interval = raw_quantiles(predictor, self._pool, INTERVAL, scale)
         targets = self._moved_targets(axis)
         shown = None if targets is None else transforms.invert(scale, targets)
         return Curve(axis, function, networks, interval, shown)
@@ -127,10 +129,9 @@ class Slicer:
 
     def _moved_targets(self, axis: Axis) -> Floats | None:
         """Partial residuals: each target, less what its other inputs are predicted to add."""
-        model = self.layout.model
-        if self.targets is not None and model is not None and model.kind != "real":
-            uncensored = np.where(self.targets < 0, np.nan, self.targets)
-            return uncensored if len(self.table.columns) == 1 else None
+        likelihood = self.layout.likelihood
+        if self.targets is not None and not likelihood.additive:
+            return likelihood.uncensored(self.targets) if len(self.table.columns) == 1 else None
         if self.targets is None or len(self.table.columns) == 1:
             return self.targets
         in_slice = average(self._along(axis, self._inputs[:, axis.inputs]), self._pool).means
@@ -143,7 +144,7 @@ class Slicer:
 
     def _predictor(self, raw: Floats) -> Predictor:
         inputs = transforms.apply(self._spec.input_transforms, raw)
-        return Predictor(self.layout, inputs, None, self._precision)
+        return Predictor(self.layout, Cases(inputs), self._precision)
 
 
 def _weighted_quantiles(draws: Floats, log_weights: Floats) -> Floats:

@@ -9,8 +9,8 @@ from functools import partial
 import numpy as np
 
 from fbmpy.arrays import Floats
+from fbmpy.cases import Cases
 from fbmpy.data import transforms
-from fbmpy.data.cases import Cases
 from fbmpy.errors import UserError, note
 from fbmpy.log import Log
 from fbmpy.predict.committee import CommitteeScores, Scorer, score_committee
@@ -74,7 +74,7 @@ def _scorer(pool: NetworkPool, cases: Cases | None, precision: str | None) -> Sc
         )
     check_data(pool.layout, spec)
     check_same_transforms(rows.log for rows in pool.selections)
-    predictor = Predictor(pool.layout, cases.inputs, cases.targets, precision)
+    predictor = Predictor(pool.layout, cases, precision)
     scorer = Scorer(predictor, partial(transforms.invert, spec.target_transforms))
     if not scorer.known.any():
         raise UserError("no case has a known, uncensored target")

@@ -10,7 +10,7 @@ from fbmpy.errors import UserError
 from fbmpy.log import Log
 from fbmpy.net.forward import unit_values
 from fbmpy.net.layout import Layout
-from fbmpy.predict.draws import draw_targets
+from fbmpy.net.likelihoods import Given
 from fbmpy.predict.outputs import BLOCK_VALUES, with_time_input
 from fbmpy.run.stored.cases import read_cases
 from fbmpy.run.stored.network import load_layout
@@ -36,7 +36,8 @@ def evaluate_networks(spec: EvaluationSpec, chain: int | None = None) -> Iterato
                     last = layers[-1]
                     if spec.targets:
                         noise = sigmas[None, layout.output_noise]
-                        last = draw_targets(layout, last.T[None], noise, generator, logistic)[0].T
+                        said = Given(layout.likelihood, last.T[None], noise, logistic)
+                        last = layout.likelihood.draw(said, generator)[0].T
                 shown = [layers[number + 1] for number in hidden] + [last] * spec.outputs
                 yield np.hstack([inputs if spec.inputs else inputs[:, :0], *shown])
 

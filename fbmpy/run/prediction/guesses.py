@@ -1,21 +1,21 @@
 """The job behind `net-pred`: guesses for test cases from a pool of networks."""
 
-import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from fbmpy.arrays import Floats
+from fbmpy.cases import Cases
 from fbmpy.data import transforms
-from fbmpy.data.cases import Cases
 from fbmpy.errors import UserError
 from fbmpy.log import Log
 from fbmpy.net.layout import Layout
+from fbmpy.net.likelihoods import Likelihood
 from fbmpy.predict.average import Average, WeightedMean
 from fbmpy.predict.importance import Importance
 from fbmpy.predict.outputs import Evaluation, Networks, Predictor, component_mask
-from fbmpy.predict.quantiles import own_quantiles, quantiles
+from fbmpy.predict.quantiles import quantiles
 from fbmpy.run.stored.cases import check_same_transforms, load_cases, read_cases, require_data_spec
 from fbmpy.run.stored.network import check_data, load_layout
 from fbmpy.run.stored.selection import LogRange, NetworkPool, open_networks
@@ -29,7 +29,7 @@ LEVELS = {"d": (0.5,), "q": (0.1, 0.9), "Q": (0.01, 0.99)}
 class Predictions:
     """What was asked for, cases first, on the scale that was asked for."""
 
-    kind: str | None  # of the model
+    likelihood: Likelihood
     inputs: Floats
     targets: Floats | None
     network_count: int = 0
@@ -57,7 +57,7 @@ def predict_cases(
         result.network_count, result.importance = len(pool), _importance(pool)
         networks = _Components(pool, options.components) if options.components else pool
         with np.errstate(all="ignore"):  # a diverged network shows as inf or nan
-            predictor = Predictor(pool.layout, cases.inputs, cases.targets, precision)
+            predictor = Predictor(pool.layout, cases, precision)
             _add_averages(result, options, predictor, networks, scale)
             _add_quantiles(result, options, predictor, networks, scale)
         return result
@@ -72,11 +72,12 @@ def _start(
     cases = read_cases(log, case_words) if case_words else load_cases(log, "test")
     if cases is None:
         raise UserError(f"{log.path} has no test cases; name some after a '/'")
-    options.check(layout.kind, cases.targets is not None)
+    likelihood = layout.likelihood
+    options.check(likelihood.word, likelihood.unsuitable_options, cases.targets is not None)
     scale, targets = spec.target_transforms if options.has("r") else None, cases.targets
     if scale and targets is not None:
         targets = transforms.invert(scale, targets)
-    return Predictions(layout.kind, cases.inputs, targets), cases, scale
+    return Predictions(likelihood, cases.inputs, targets), cases, scale
 
 
 def _importance(pool: NetworkPool) -> Importance | None:
@@ -117,7 +118,7 @@ def _add_averages(
         if curved and wants_means:
             raw_means.add(own_raw_means(block, curved), block.networks.log_weights)
         if options.has("D"):
-            own = own_quantiles(block, 0.5).transpose(0, 2, 1)
+            own = block.likelihood.quantiles(block.given, 0.5).transpose(0, 2, 1)
             medians.add(_unscaled(own, scale), block.networks.log_weights)
     if wants_means:
         result.means = raw_means.value if curved else _unscaled(average.means, scale)
@@ -132,8 +133,7 @@ def _add_averages(
 def log_jacobians(predictor: Predictor, scale: Sequence[Transform]) -> Floats:
     """What to add to each case's log probability so that it is in the targets' own units."""
     assert predictor.targets is not None
-    # A censored time has a probability, not a density, so its units do not matter.
-    density = predictor.targets > 0 if predictor.kind == "survival" else predictor.kind == "real"
+    density = predictor.likelihood.has_density(predictor.targets)
     return (transforms.log_jacobian(scale, predictor.targets) * density).sum(axis=1)
 
 
@@ -142,7 +142,7 @@ def _unscaled(values: Floats, scale: Sequence[Transform] | None) -> Floats:
 
 
 def _check_raw_mean(layout: Layout) -> None:
-    if layout.model and (layout.model.kind != "real" or math.isfinite(layout.noise_alpha)):
+    if not layout.likelihood.gaussian:
         raise UserError("the mean of a logged target needs Gaussian noise; use the median, 'd'")
 
 
@@ -150,7 +150,7 @@ def own_raw_means(block: Evaluation, scale: Sequence[Transform]) -> Floats:
     """Networks by cases by targets. A logged target is log-normal, with a mean above its median."""
     lift = np.array([transform.log / (2 * transform.scale) for transform in scale])
     variances = block.noise[:, None, :] ** 2 if block.noise.size else 0
-    return transforms.invert(scale, block.outputs.transpose(0, 2, 1) + lift * variances)
+    return transforms.invert(scale, block.means.transpose(0, 2, 1) + lift * variances)
 
 
 def _add_quantiles(
@@ -162,6 +162,6 @@ def _add_quantiles(
 ) -> None:
     levels = sorted(level for letter in filter(options.has, LEVELS) for level in LEVELS[letter])
     if levels:
-        found = quantiles(predictor.layout, predictor.inputs, networks, levels, predictor.precision)
+        found = quantiles(predictor.layout, predictor.cases, networks, levels, predictor.precision)
         # The levels are symmetric, so sorting undoes the reversal by a negative scale.
         result.quantiles = dict(zip(levels, np.sort(_unscaled(found, scale), axis=0), strict=True))

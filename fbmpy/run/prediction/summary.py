@@ -1,14 +1,14 @@
 """The predictive distribution of raw cases, summarised in the targets' own units."""
 
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from fbmpy.arrays import Floats
+from fbmpy.cases import Cases
 from fbmpy.data import transforms
-from fbmpy.data.cases import Cases
+from fbmpy.data.transforms import transformed
 from fbmpy.errors import UserError
 from fbmpy.net.layout import Layout
 from fbmpy.predict.average import Average, WeightedMean
@@ -36,7 +36,7 @@ class Summary:
 
 def output_scale(layout: Layout, spec: DataSpec) -> Sequence[Transform]:
     """The transformation of each column of a prediction. Probabilities have none."""
-    return (IDENTITY,) * layout.net.sizes[-1] if layout.classifies else spec.target_transforms
+    return (IDENTITY,) * layout.columns if layout.likelihood.classifies else spec.target_transforms
 
 
 @np.errstate(all="ignore")  # a diverged network shows as inf or nan
@@ -49,9 +49,9 @@ def summarise(
     precision: str | None = None,
 ) -> Summary:
     """`networks` is read once, and several more times for quantiles."""
-    cases, scale = raw.transformed(spec), output_scale(layout, spec)
+    cases, scale = transformed(raw, spec), output_scale(layout, spec)
     scored = cases.targets is not None and layout.model is not None
-    predictor = Predictor(layout, cases.inputs, cases.targets if scored else None, precision)
+    predictor = Predictor(layout, cases if scored else cases.without_targets(), precision)
     average = Average(log_probabilities=scored, variances=True)
     logged = np.array([transform.log for transform in scale])
     log_normal = _LogNormalMoments(scale)
@@ -83,17 +83,17 @@ def raw_quantiles(
     scale: Sequence[Transform],
 ) -> Floats:
     """Levels by cases by targets."""
-    layout, inputs = predictor.layout, predictor.inputs
+    layout, cases = predictor.layout, predictor.cases
     if not len(levels):
-        return np.empty((0, len(inputs), len(scale)))
-    if layout.classifies:
+        return np.empty((0, len(cases), len(scale)))
+    if layout.likelihood.classifies:
         raise UserError("classes have no order, and so no quantiles")
     if outside := [level for level in levels if not 0 < level < 1]:
         raise UserError(f"a quantile's level must lie between 0 and 1, not {outside[0]:g}")
-    found = quantiles(layout, inputs, networks, levels, predictor.precision)
+    found = quantiles(layout, cases, networks, levels, predictor.precision)
     if any(reversing := [transform.scale < 0 for transform in scale]):
         opposite = [1 - level for level in levels]
-        mirrored = quantiles(layout, inputs, networks, opposite, predictor.precision)
+        mirrored = quantiles(layout, cases, networks, opposite, predictor.precision)
         found = np.where(reversing, mirrored, found)
     return transforms.invert(scale, found)
 
@@ -103,13 +103,10 @@ def network_means(block: Evaluation, scale: Sequence[Transform]) -> Floats:
     means = transforms.invert(scale, block.means.transpose(0, 2, 1))
     if not any(logged := [transform.log for transform in scale]):
         return means
-    return np.where(logged, own_raw_means(block, scale) * _existence(block.layout), means)
-
-
-def _existence(layout: Layout) -> float:
-    """1 if the exponential of a target is log-normal. Under t noise it has no moments."""
-    is_real = layout.kind in (None, "real")
-    return 1.0 if is_real and math.isinf(layout.noise_alpha) else math.nan
+    # Only under Gaussian noise has the exponential of a target any moments.
+    return np.where(
+        logged, own_raw_means(block, scale) if block.likelihood.gaussian else np.nan, means
+    )
 
 
 class _LogNormalMoments:

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from fbmpy.cases import Observations
 from fbmpy.engines.interfaces import AnyEngine
 from fbmpy.log import Row
 from fbmpy.net.layout import Layout
-from fbmpy.net.losses import Observations
 from fbmpy.run.sampling.targets import make_engine
 from fbmpy.run.stored.recipes import Stage
 from fbmpy.run.stored.seeds import iteration_generator

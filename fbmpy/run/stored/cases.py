@@ -5,11 +5,12 @@ from collections.abc import Iterable, Sequence
 from typing import Literal
 from weakref import WeakSet
 
-from fbmpy.data.cases import Cases
+from fbmpy.cases import Cases
 from fbmpy.data.fingerprint import fingerprint
+from fbmpy.data.transforms import transformed
 from fbmpy.errors import UserError, note
 from fbmpy.log import Log
-from fbmpy.run.stored.network import load_model
+from fbmpy.run.stored.network import load_likelihood
 from fbmpy.spec.data import DataSpec
 
 Part = Literal["train", "test"]
@@ -44,7 +45,7 @@ def check_same_transforms(logs: Iterable[Log]) -> None:
 def load_cases(log: Log, part: Part) -> Cases | None:
     """The transformed training or test cases, if the log has them."""
     spec, raw = load_data_spec(log), load_raw_cases(log, part)
-    return None if spec is None or raw is None else raw.transformed(spec)
+    return None if spec is None or raw is None else transformed(raw, spec)
 
 
 def load_raw_cases(log: Log, part: Part) -> Cases | None:
@@ -64,7 +65,7 @@ def load_raw_cases(log: Log, part: Part) -> Cases | None:
 
 def read_cases(log: Log, words: Sequence[str]) -> Cases:
     """Cases from the typed sources `INPUTS [TARGETS]`, with the log's transformations."""
-    return read_raw_cases(log, words).transformed(require_data_spec(log))
+    return transformed(read_raw_cases(log, words), require_data_spec(log))
 
 
 def read_raw_cases(log: Log, words: Sequence[str]) -> Cases:
@@ -73,7 +74,7 @@ def read_raw_cases(log: Log, words: Sequence[str]) -> Cases:
 
     spec = require_data_spec(log)
     cases = read_sources(*spec.sources(words))
-    cases.check(spec, is_survival(log))
+    cases.check(spec, load_likelihood(log).faults)
     return cases.raw
 
 
@@ -94,8 +95,3 @@ def _note_changed_files(log: Log) -> None:
 def log_folder(log: Log) -> str:
     """Where the stored paths of data files start, so that they can move with the log."""
     return os.path.dirname(os.path.abspath(log.path))
-
-
-def is_survival(log: Log) -> bool:
-    model = load_model(log)
-    return model is not None and model.kind == "survival"

@@ -34,8 +34,8 @@ def load_table_spec(log: Log) -> TableSpec | None:
 
 
 def load_names(log: Log, layout: Layout) -> Names:
-    (input_count, target_count), kind = data_sizes(layout), layout.kind
-    class_count = {"binary": 2, "class": layout.net.sizes[-1]}.get(kind or "", 0)
+    (input_count, target_count), likelihood = data_sizes(layout), layout.likelihood
+    class_count = likelihood.class_count(layout.net.sizes[-1])
     table = load_table_spec(log) or TableSpec(
         tuple(Column(f"input {number + 1}") for number in range(input_count)),
         "target",
@@ -45,9 +45,9 @@ def load_names(log: Log, layout: Layout) -> Names:
     if target_count > 1:
         targets = [f"{table.target} {number + 1}" for number in range(target_count)]
     time = ["time"] * (layout.net.sizes[0] - input_count)
-    return Names(
-        table, inputs, targets, classes, time + inputs, classes if kind == "class" else targets
-    )
+    columns = classes if likelihood.exclusive else targets
+    outputs = [name + role for name in columns for role in likelihood.output_roles]
+    return Names(table, inputs, targets, classes, time + inputs, outputs)
 
 
 def _class_numbers(log: Log, count: int) -> tuple[str, ...]:

@@ -5,17 +5,18 @@ from typing import TYPE_CHECKING
 from fbmpy.errors import UserError, note
 from fbmpy.log import Log, LogWriter, Row, create_log
 from fbmpy.net.layout import Layout
-from fbmpy.spec.model import ModelSpec
+from fbmpy.net.likelihoods import Likelihood, parse_model
+from fbmpy.net.likelihoods.absent import NoModel
 from fbmpy.spec.network import NetSpec
 
 if TYPE_CHECKING:
     from fbmpy.spec.data import DataSpec
 
 
-def create_network_log(path: str, net: NetSpec, model: ModelSpec | None = None) -> None:
+def create_network_log(path: str, net: NetSpec, model: Likelihood | None = None) -> None:
     specs = {"net": net.to_json()}
     if model is not None:
-        check_model(net, model)
+        model.check_outputs(net.sizes[-1])
         specs["model"] = model.to_json()
     create_log(path, specs, net.arrays())
 
@@ -27,9 +28,13 @@ def load_net(log: Log) -> NetSpec:
     return NetSpec.from_json(stored, log.array)
 
 
-def load_model(log: Log) -> ModelSpec | None:
+def load_model(log: Log) -> Likelihood | None:
     stored = log.spec("model")
-    return None if stored is None else ModelSpec.from_json(stored)
+    return None if stored is None else parse_model(stored["words"])
+
+
+def load_likelihood(log: Log) -> Likelihood:
+    return load_model(log) or NoModel()
 
 
 def load_layout(log: Log) -> Layout:
@@ -52,41 +57,34 @@ def load_row(log: Log, iteration: int | None = None, chain: int | None = None) -
     raise UserError(f"{log.name_of(chain)} has no iteration {iteration}")
 
 
-def store_model(writer: LogWriter, model: ModelSpec) -> None:
+def store_model(writer: LogWriter, model: Likelihood) -> None:
     log = writer.log
-    check_model(load_net(log), model)
+    model.check_outputs(load_net(log).sizes[-1])
     if any(map(len, log.chains)):
         raise UserError(f"{log.path} already has iterations, so its model cannot change")
     writer.set_spec("model", model.to_json())
 
 
-def check_model(net: NetSpec, model: ModelSpec) -> None:
-    if model.kind == "survival" and net.sizes[-1] != 1:
-        raise UserError(f"a survival model needs 1 output, but the network has {net.sizes[-1]}")
-
-
 def data_sizes(layout: Layout) -> tuple[int, int]:
     """The numbers of inputs and targets that a case has."""
     sizes, time_inputs = layout.net.sizes, int(layout.piece_count > 1)
-    return sizes[0] - time_inputs, 1 if layout.kind == "class" else sizes[-1]
+    return sizes[0] - time_inputs, layout.likelihood.target_count(sizes[-1])
 
 
 def check_data(layout: Layout, data_spec: "DataSpec") -> None:
     """Refuse data whose sizes or kind of target do not suit the network and its model."""
     inputs, targets = data_sizes(layout)
-    kind = layout.kind
+    likelihood, outputs = layout.likelihood, layout.net.sizes[-1]
+    model = f"{likelihood.word} model"
     if data_spec.inputs != inputs:
         besides = " besides time" if layout.piece_count > 1 else ""
         raise UserError(
             f"data-spec gives {data_spec.inputs} inputs, but the network takes {inputs}{besides}"
         )
     if data_spec.targets != targets:
-        taker = "a class model" if kind == "class" else "the network"
+        taker = "the network" if targets == outputs and not likelihood.exclusive else f"a {model}"
         raise UserError(f"data-spec gives {data_spec.targets} targets, but {taker} has {targets}")
-    classes = layout.net.sizes[-1] if kind == "class" else 2
-    if layout.classifies and data_spec.int_target != classes:
-        raise UserError(
-            f"this {kind} model needs: data-spec LOG {inputs} {targets} {classes} / ..."
-        )
-    if kind == "count" and not data_spec.int_target:
-        raise UserError(f"a count model needs: data-spec LOG {inputs} {targets} + / ...")
+    if (classes := likelihood.class_count(outputs)) and data_spec.int_target != classes:
+        raise UserError(f"this {model} needs: data-spec LOG {inputs} {targets} {classes} / ...")
+    if likelihood.discrete and not data_spec.int_target:
+        raise UserError(f"a {model} needs: data-spec LOG {inputs} {targets} + / ...")

@@ -136,8 +136,7 @@ class NetworkPool:
 
 def _form(layout: Layout) -> tuple:
     """What decides a network's predictions given its weights and sigmas: all but the priors."""
-    model = layout.model and replace(layout.model, noise=None)
-    return layout.wiring(), layout.sigma_count, model, layout.noise_alpha
+    return layout.wiring(), layout.sigma_count, layout.likelihood.form()
 
 
 def posterior_rows(

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from fbmpy.arrays import Floats
+from fbmpy.cases import Cases
 from fbmpy.engines.precision import resolve_precision
 from fbmpy.errors import UserError, note
 from fbmpy.log import Log, LogWriter, Row
@@ -24,7 +25,7 @@ from fbmpy.run.training.appender import Appender
 from fbmpy.run.training.cases import load_training
 from fbmpy.spec.aleco import AlecoSpec
 from fbmpy.spec.numbers import is_whole
-from fbmpy.train.aleco import AlecoTrainer, Epoch, Examples, check_settings, random_weights
+from fbmpy.train.aleco import AlecoTrainer, Epoch, check_settings, random_weights
 
 ONE_NETWORK = 0  # its task; a member's task is its iteration, which is never 0
 
@@ -35,8 +36,8 @@ class AlecoWork:
 
     layout: Layout
     spec: AlecoSpec
-    train: Examples
-    validation: Examples | None
+    train: Cases
+    validation: Cases | None
     start: Floats | None  # random if None
     seed: int
     precision: str
@@ -85,8 +86,9 @@ class AlecoWork:
 
     def settings(self) -> dict[str, Any]:
         """What decides the results, besides the log's network and training cases."""
+        checked = vars(self.validation).values() if self.validation else ()
         checksums = {
-            "validation": _checksum(*self.validation or ()),
+            "validation": _checksum(*checked),
             "start": _checksum(self.start),
         }
         return self.spec.to_json() | checksums | {"seed": self.seed}
@@ -104,12 +106,12 @@ def train_aleco(
     """Start or resume a run. `validation` is source words, and `where` is for `run_tasks`."""
     with LogWriter(path) as writer:
         log = writer.log
-        layout, inputs, targets = load_training(log)
+        layout, cases = load_training(log)
         check_settings(layout, spec)
         work = AlecoWork(
             layout,
             spec,
-            (inputs, targets),
+            cases,
             _read_validation(log, validation) if validation else None,
             _read_start(start, layout) if start else None,
             load_seed(log),
@@ -191,11 +193,11 @@ def _checksum(*arrays: Floats | None) -> int:
     return zlib.crc32(content)  # 0 if there are none
 
 
-def _read_validation(log: Log, words: list[str]) -> Examples:
+def _read_validation(log: Log, words: list[str]) -> Cases:
     cases = read_cases(log, words)
     if cases.targets is None or np.isnan(cases.targets).all():
         raise UserError(f"--validation {words[0]} has no case with a known target")
-    return cases.inputs, cases.targets
+    return cases
 
 
 def _read_start(word: str, layout: Layout) -> Floats:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fbmpy.arrays import Floats
+from fbmpy.cases import Cases
 from fbmpy.errors import UserError
 from fbmpy.log import Log
 from fbmpy.net.layout import Layout
@@ -10,12 +10,12 @@ from fbmpy.run.stored.cases import load_cases, load_data_spec
 from fbmpy.run.stored.network import check_data, load_layout
 
 
-def load_training(log: Log) -> tuple[Layout, Floats, Floats]:
-    """The layout, with the transformed training inputs and targets that suit it."""
+def load_training(log: Log) -> tuple[Layout, Cases]:
+    """The layout, with the transformed training cases that suit it."""
     layout, data_spec, cases = load_layout(log), load_data_spec(log), load_cases(log, "train")
     if data_spec is None or cases is None or cases.targets is None:
         raise UserError(f"{log.path} has no training data; give some with data-spec")
     check_data(layout, data_spec)
     if np.isnan(cases.targets).all():
         raise UserError(f"{log.path} has no training case with a known target")
-    return layout, cases.inputs, cases.targets
+    return layout, cases

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fbmpy.arrays import Floats
+from fbmpy.cases import Cases
 from fbmpy.engines.precision import resolve_precision
 from fbmpy.errors import UserError, note
 from fbmpy.log import LogWriter, Row
@@ -27,17 +27,14 @@ class DescentWork:
 
     layout: Layout
     spec: DescentSpec
-    inputs: Floats
-    targets: Floats
+    cases: Cases
     precision: str
 
     def rows(self, task: int, last: Row | None, threads: int) -> Iterator[Row]:
         assert last is not None
         spec, sigmas, row = self.spec, last["sigmas"], last
         weights, gradient = np.array(last["weights"]), last.get("pass_gradient")
-        descent = Descent(
-            self.layout, spec, self.inputs, self.targets, sigmas, self.precision, threads
-        )
+        descent = Descent(self.layout, spec, self.cases, sigmas, self.precision, threads)
         clock = time.process_time() - last["cpu_seconds"]
         for saved in itertools.count(spec.next_saved(last["iteration"]), spec.save_every):
             if spec.is_over(row["iteration"], row["cpu_seconds"]):
@@ -59,7 +56,7 @@ class DescentWork:
 
 def descend(path: str, spec: DescentSpec, precision: str | None, jobs: int | None) -> None:
     with LogWriter(path) as writer:
-        layout, inputs, targets = load_training(writer.log)
+        layout, cases = load_training(writer.log)
         if layout.model is None:
             raise UserError(f"{path} has no data model; give one with model-spec")
         weight_stepsizes(layout, spec), differential_groups(layout, spec)  # refuse before starting
@@ -69,7 +66,7 @@ def descend(path: str, spec: DescentSpec, precision: str | None, jobs: int | Non
             return
         if count := spec.rows_after(start["iteration"]):
             writer.reserve(0, count, start | {"epochs": 0})
-        work = DescentWork(layout, spec, inputs, targets, resolve_precision(precision))
+        work = DescentWork(layout, spec, cases, resolve_precision(precision))
         progress = "iterations saved", count
         run_tasks(work, {0: start}, writer.append, writer, jobs=jobs, progress=progress)
 

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from fbmpy.arrays import Integers
+from fbmpy.cases import Observations
 from fbmpy.engines.precision import resolve_precision
 from fbmpy.errors import note
 from fbmpy.log import Chain, Log, LogWriter, Row
 from fbmpy.net.layout import Layout
-from fbmpy.net.losses import Observations, observations
 from fbmpy.run.jobs import run_tasks
 from fbmpy.run.stored.network import load_layout
 from fbmpy.run.stored.seeds import iteration_generator, load_seed
@@ -142,9 +142,9 @@ def _settings(log: Log, given: dict[str, Any], restarts: int | None) -> tuple[Eb
 
 def _load_work(log: Log, spec: EblSpec, precision: str) -> EblWork:
     check_size(load_layout(log), spec)
-    layout, inputs, targets = load_training(log)
+    layout, cases = load_training(log)
     choose_objective(layout, spec.error)  # refuses now, not in a worker
-    return EblWork(layout, observations(layout, inputs, targets), spec, load_seed(log), precision)
+    return EblWork(layout, layout.observe(cases), spec, load_seed(log), precision)
 
 
 def _places(chain: Chain, key: int) -> Integers:

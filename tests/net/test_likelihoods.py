@@ -1,0 +1,209 @@
+"""What every likelihood in the registry must do. Each is tried on its own `examples`."""
+
+import numpy as np
+import pytest
+
+from fbmpy.cases import Cases
+from fbmpy.engines.cpu import Engine
+from fbmpy.engines.online import OnlineDescent
+from fbmpy.errors import UserError
+from fbmpy.net.forward import network_outputs
+from fbmpy.net.layout import Layout
+from fbmpy.net.likelihoods import REGISTRY, parse_model
+from fbmpy.net.likelihoods.squares import Squares
+from fbmpy.predict.outputs import Networks, Predictor
+from fbmpy.predict.quantiles import mixture_cdf, quantiles
+from fbmpy.spec.network import NetSpec
+from tests.support.networks import finite_differences
+
+DRAWS = 40_000
+LEVELS = 0.02, 0.3, 0.5, 0.9
+
+EXAMPLES = [words for likelihood in REGISTRY for words in likelihood.examples]
+ORDERED = [words for words in EXAMPLES if not parse_model(words.split()).classifies]
+each_example = pytest.mark.parametrize("words", EXAMPLES)
+
+
+class Problem:
+    """A random linear network for one target."""
+
+    def __init__(self, words):
+        self.model, self.generator = parse_model(words.split()), np.random.default_rng(0)
+        self.outputs = 3 if self.model.exclusive else len(self.model.output_roles)
+        self.layout = Layout(NetSpec.parse(f"2 {self.outputs} / io=1 bo=1".split()), self.model)
+        self.weights = self.generator.normal(0, 0.5, self.layout.weight_count)
+        self.sigmas = np.full(self.layout.sigma_count, 0.7)
+        self.noise = self.sigmas[self.layout.output_noise] if self.model.noise else np.ones(1)
+        self.point = self.inputs(1)
+
+    def inputs(self, count):
+        return self.generator.normal(size=(count, 2 - bool(self.model.time_points)))
+
+    def evaluate(self, inputs, targets=None):
+        predictor = Predictor(self.layout, Cases(inputs, targets), "double")
+        return next(predictor.blocks([Networks.of(self.weights, self.sigmas)]))
+
+    def draw(self, inputs):
+        return self.model.draw(self.evaluate(inputs).given, self.generator)[0].T
+
+    def rows(self):
+        inputs = self.inputs(45)
+        targets = self.draw(inputs)
+        if self.model.censors:
+            targets[::3] *= -1
+        targets[::7] = np.nan
+        return self.layout.observe(Cases(inputs, targets))
+
+    def losses(self, rows, weights):
+        outputs = network_outputs(self.layout, weights, rows.inputs)
+        return self.model.row_losses(outputs, rows.targets, self.noise)
+
+    def masses(self):
+        """Increasing values of the target at `point`, and the probability of each one's cell."""
+        values = np.arange(self.model.class_count(self.outputs) or 1000.0)
+        widths = np.ones(len(values))
+        if not self.model.discrete:
+            above = np.concatenate([[0], np.exp(np.arange(-20, 8, 5e-4))])
+            edges = np.concatenate([-above[::-1], above])  # with an empty cell at zero
+            values, widths = (edges[1:] + edges[:-1]) / 2, np.diff(edges)
+        allowed = (values >= 0) | (not self.model.censors)
+        for wrong, _ in self.model.faults(values):
+            allowed &= ~wrong
+        widths = np.where(self.model.has_density(values), widths, 1)[allowed]
+        block = self.evaluate(self.point.repeat(allowed.sum(), axis=0), values[allowed, None])
+        return values[allowed], widths * np.exp(block.log_probabilities[0])
+
+
+@each_example
+def test_its_words_give_it_again(words):
+    model = parse_model(words.split())
+    assert model.words() == words.split()
+    assert model.word in model.usage and model.title
+    with pytest.raises(UserError):
+        parse_model([*words.split(), "more"])
+
+
+@pytest.mark.parametrize("precision, tolerance", [("single", 3e-5), ("double", 1e-10)])
+@each_example
+def test_its_twin_matches_the_reference_and_its_finite_differences(words, precision, tolerance):
+    problem = Problem(words)
+    rows, weights, noise = problem.rows(), problem.weights, problem.noise
+    engine, losses = Engine(problem.layout, rows, None, precision), problem.losses(rows, weights)
+    assert (losses[np.isnan(rows.targets[:, 0])] == 0).all()
+    assert engine.row_losses(weights, noise) == pytest.approx(losses, tolerance, tolerance)
+
+    slopes = finite_differences(lambda at: problem.losses(rows, at).sum(), weights)
+    close = pytest.approx(slopes, abs=max(tolerance, 1e-8) * abs(slopes).max())
+    assert engine.loss_gradient(weights, noise) == (pytest.approx(losses.sum(), tolerance), close)
+    still = np.zeros(len(weights))
+    online = OnlineDescent(problem.layout, rows, noise, precision)
+    assert online.descend(weights.copy(), still, still) == close
+
+
+@each_example
+def test_jax_differentiates_its_reference(words, jax_back_end):
+    from fbmpy.engines.gpu.engine import GpuEngine
+
+    problem = Problem(words)
+    rows, at = problem.rows(), (problem.weights, problem.noise)
+    loss, gradient = Engine(problem.layout, rows, None, "double").loss_gradient(*at)
+    found = GpuEngine(problem.layout, rows, "double").loss_gradient(*at)
+    assert found == (pytest.approx(loss, 1e-10), pytest.approx(gradient, 1e-8))
+
+
+@pytest.mark.parametrize(
+    "words", [words for words in EXAMPLES if len(parse_model(words.split()).output_roles) == 1]
+)
+def test_its_derivatives_for_ebl_match_finite_differences(words):
+    problem = Problem(words)
+    model, rows, (noise,) = problem.model, problem.rows(), problem.noise
+    outputs = network_outputs(problem.layout, problem.weights, rows.inputs)
+    still = np.zeros(problem.outputs)
+    first, second = model.derivatives(outputs, rows.targets, noise)
+    slopes = finite_differences(
+        lambda by: model.row_losses(outputs + by, rows.targets, noise), still
+    )
+    bends = finite_differences(
+        lambda by: model.derivatives(outputs + by, rows.targets, noise)[0], still
+    )
+    np.testing.assert_allclose(first, slopes.T, atol=1e-7)
+    np.testing.assert_allclose(second, bends.transpose(1, 0, 2), atol=1e-7)
+
+
+@each_example
+def test_its_density_sums_to_one_and_gives_its_moments(words):
+    problem = Problem(words)
+    (values, masses), given = problem.masses(), problem.evaluate(problem.point).given
+    columns = problem.model.by_column(values[:, None], problem.outputs)
+    means = masses @ columns
+    assert masses.sum() == pytest.approx(1, 2e-4)
+    assert given.means.ravel() == pytest.approx(means, 1e-3)
+    variances = problem.model.variances(given).ravel()
+    assert variances == pytest.approx(masses @ (columns - means) ** 2, 3e-3)
+
+
+@pytest.mark.parametrize("words", ORDERED)
+def test_its_cdf_and_quantiles_are_those_of_its_density(words):
+    problem = Problem(words)
+    (values, masses), given = problem.masses(), problem.evaluate(problem.point).given
+    cumulative, model = masses.cumsum(), problem.model
+    for level in LEVELS:
+        place = np.searchsorted(cumulative, level)
+        point = values[place].reshape(1, 1)
+        assert model.quantiles(given, level).item() == pytest.approx(point.item(), 2e-3, 1e-4)
+        cdf, density = model.cdf_and_density(given, point)
+        assert cdf.item() == pytest.approx(cumulative[place], abs=1e-3)
+        if model.has_density(point):
+            truth = np.exp(problem.evaluate(problem.point, point).log_probabilities.item())
+            assert density.item() == pytest.approx(truth, 5e-3)
+
+
+@pytest.mark.parametrize("words", ORDERED)
+def test_pooled_quantiles_are_where_the_pooled_cdf_reaches_each_level(words):
+    problem = Problem(words)
+    layout, cases, generator = problem.layout, Cases(problem.inputs(30)), problem.generator
+    weights = problem.weights + generator.normal(0, 0.3, (9, layout.weight_count))
+    networks = [Networks.of(weights, np.tile(problem.sigmas, (9, 1)))]
+    networks[0].log_weights[:] = generator.normal(size=9)
+    found = quantiles(layout, cases, networks, LEVELS, "double")
+
+    def cdf(points):
+        return mixture_cdf(Predictor(layout, cases, "double"), networks, points.T[None])[0][0].T
+
+    for level, points in zip(LEVELS, found, strict=True):
+        below, at = problem.model.ranks(cdf, points)
+        assert (below < level + 5e-4).all() and (at > level - 5e-4).all()
+
+
+@each_example
+def test_its_draws_agree_with_its_moments_and_quantiles(words):
+    problem = Problem(words)
+    model, given = problem.model, problem.evaluate(problem.point).given
+    drawn = problem.draw(problem.point.repeat(DRAWS, axis=0))
+    assert not any(wrong.any() for wrong, _ in model.faults(drawn))
+
+    def agrees(values, truth):
+        return (abs(values.mean(axis=0) - truth) < 4.5 * values.std(axis=0) / DRAWS**0.5).all()
+
+    columns, means = model.by_column(drawn, problem.outputs), given.means.ravel()
+    assert agrees(columns, means)
+    assert agrees((columns - means) ** 2, model.variances(given).ravel())
+    for level in () if model.classifies else LEVELS:
+        point, slack = model.quantiles(given, level).item(), 4.5 * (level / DRAWS) ** 0.5
+        assert np.mean(drawn < point) - slack < level < np.mean(drawn <= point) + slack
+
+
+@each_example
+def test_it_gives_a_positive_curvature_for_each_output(words):
+    problem = Problem(words)
+    curvatures = problem.model.curvatures(45, problem.rows().targets)
+    assert curvatures.shape == (problem.outputs,)
+    assert (curvatures > 0).all() and np.isfinite(curvatures).all()
+    assert not problem.model.curvatures(0, problem.layout.no_observations().targets).any()
+
+
+def test_a_loss_without_a_twin_is_an_error():
+    problem, loss = Problem("binary"), Squares()
+    loss.twin = "unwritten"
+    with pytest.raises(NotImplementedError, match="unwritten"):
+        Engine(problem.layout, problem.rows(), loss)
