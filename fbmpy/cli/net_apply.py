@@ -6,12 +6,14 @@ import sys
 import click
 
 from fbmpy.cli.options import precision_option, subcommand
-from fbmpy.data.table import open_table
+from fbmpy.cli.reading import reading_options
+from fbmpy.data.new_rows import open_new_rows
 from fbmpy.errors import UserError, note
 from fbmpy.log import Log
 from fbmpy.report import prediction_table
 from fbmpy.run.fitting import fitted
 from fbmpy.spec.numbers import is_real
+from fbmpy.spec.table import Reading
 
 DEFAULT_LEVELS = "0.05,0.5,0.95"
 
@@ -34,6 +36,7 @@ DEFAULT_LEVELS = "0.05,0.5,0.95"
 )
 @click.option("--allow-unseen", is_flag=True, help="Take a category new to the model as missing.")
 @click.option("--encode", is_flag=True, help="Print the rows as numbers for data-spec or net-pred.")
+@reading_options
 @precision_option
 def command(
     log: str,
@@ -44,6 +47,7 @@ def command(
     draws: int,
     allow_unseen: bool,
     encode: bool,
+    reading: Reading,
     precision: str | None,
 ) -> None:
     """Predict each row of TABLE with the model that net-fit stored in LOG, and print CSV.
@@ -60,7 +64,7 @@ def command(
     if score + encode + bool(keep or quantiles) > 1:
         raise UserError("--score and --encode go with neither each other, --keep nor --quantiles")
     if encode:
-        return _encode(log, table, allow_unseen)
+        return _encode(log, table, allow_unseen, reading)
     levels = _levels(DEFAULT_LEVELS if quantiles is None else quantiles)
     with Log(log) as opened:
         model = fitted.load_fitted(opened, draws)
@@ -68,7 +72,7 @@ def command(
         if quantiles:
             raise UserError(f"{log} predicts classes, which have no quantiles")
         levels = []
-    with open_table(table) as rows:
+    with open_new_rows(table, model.table, reading) as rows:
         kept = [*map(rows.column, keep)]
         if score:
             print(json.dumps(fitted.score_table(model, rows, allow_unseen, precision)))
@@ -84,10 +88,10 @@ def command(
         note(f"Warning: {log} is hardly past its warm-up, so these are rough; net-mc continues it.")
 
 
-def _encode(log: str, table: str, allow_unseen: bool) -> None:
+def _encode(log: str, table: str, allow_unseen: bool, reading: Reading) -> None:
     with Log(log) as opened:
         spec = fitted.load_encoding(opened)
-    with open_table(table) as rows:
+    with open_new_rows(table, spec, reading) as rows:
         with_targets = spec.target.casefold() in (name.casefold() for name in rows.names or ())
         for _, cases in fitted.encoded_chunks(spec, rows, with_targets, allow_unseen):
             sys.stdout.write(prediction_table.encoded_rows(cases))

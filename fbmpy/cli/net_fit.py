@@ -14,6 +14,7 @@ from fbmpy.cli.options import (
     seed_option,
     version_option,
 )
+from fbmpy.cli.reading import reading_options
 from fbmpy.data.training_set import Task, read_training_set
 from fbmpy.engines.precision import resolve_precision
 from fbmpy.errors import UserError, note
@@ -26,6 +27,7 @@ from fbmpy.run.fitting.plan import DEFAULT_HIDDEN, DEFAULT_MINUTES, plan_fit
 from fbmpy.run.inspection.relevance import relevance
 from fbmpy.run.stored.results import is_warmup, result_pool
 from fbmpy.spec.numbers import parse_real, parse_seed, parse_whole
+from fbmpy.spec.table import Reading
 
 
 class _TakesSizes(click.Command):
@@ -49,7 +51,11 @@ class _TakesSizes(click.Command):
 @click.option(
     "--categorical", multiple=True, metavar="COLUMN", help="Take a column as labels; repeatable."
 )
+@click.option(
+    "--numeric", multiple=True, metavar="COLUMN", help="Take codes as numbers; repeatable."
+)
 @click.option("--match-case", is_flag=True, help="Keep categories that differ in case apart.")
+@reading_options
 @click.option(
     "--hidden",
     multiple=True,
@@ -87,7 +93,9 @@ def command(
     classification: bool,
     drop: tuple[str, ...],
     categorical: tuple[str, ...],
+    numeric: tuple[str, ...],
     match_case: bool,
+    reading: Reading,
     hidden: tuple[str, ...],
     minutes: str | None,
     iterations: int | None,
@@ -98,8 +106,8 @@ def command(
 ) -> None:
     """Fit a Bayesian neural network to TABLE, and store it in LOG for net-apply.
 
-    TABLE is CSV or similar text, perhaps gzipped, or an .xlsx workbook, with a header; - is
-    standard input. Every column but the target is an input: numbers are standardised, and
+    TABLE is CSV or similar text, perhaps gzipped, an .xlsx workbook or Parquet, with a header;
+    - is standard input. Every column but the target is an input: numbers are standardised, and
     categories and missing values are encoded. Sampling stops when the diagnostics pass or the
     time runs out. LOG is an ordinary log, which net-mc can continue.
 
@@ -117,7 +125,9 @@ def command(
     limit = limit if minutes is None else parse_real(minutes, "--minutes", positive=True)
     task: Task | None = "regression" if regression else "classification" if classification else None
 
-    training = read_training_set(table, target, task, drop, categorical, match_case)
+    training = read_training_set(
+        table, target, task, drop, categorical, match_case, numeric, reading
+    )
     cores = available_cores(machine["jobs"], machine["scheduler"], machine["device"])
     plan = plan_fit(training, sizes, limit or DEFAULT_MINUTES, cores, chains, iterations)
     create_fit_log(log, training, plan, seed)

@@ -1,38 +1,29 @@
-"""A table's named columns as numbers or categories, before any encoding."""
+"""Deciding what each column of a training table holds, and reading it, before any encoding."""
 
 import math
 import re
-import unicodedata
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, field
-from decimal import Decimal
-from functools import lru_cache
-from itertools import chain, islice
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
 
 import numpy as np
 
-from fbmpy.arrays import Floats
-from fbmpy.data.numbers import MISSING, is_number
+from fbmpy.arrays import Floats, Integers
+from fbmpy.data import dates, numbers
+from fbmpy.data.cells import LITERAL, Cells, sample_of, shapes
+from fbmpy.data.meanings import ValueReader, label_key, placed, refuse_unsaved, value_key
+from fbmpy.data.notes import shown
 from fbmpy.data.table import Chunk, Table
-from fbmpy.errors import UserError
+from fbmpy.spec.table import Reading, Spelling
 
 MAX_CATEGORIES = 1000  # of one column
-JUDGED_CELLS = 1000  # the first that are filled decide whether a column holds numbers
+FEW_LABELS = 20
+NUMBERED_CLASSES = 30
 
-_PLAIN_NUMBER = re.compile(r"[-+]?\d{1,20}([.,](\d{0,2}|\d{4,20}|\d{1,20}[eE][-+]\d\d))?", re.ASCII)
-_WITH_UNIT = re.compile(r"[-+]?[$€£¥] ?-?\d[\d.,]*|[-+]?\d[\d.,]* ?[^\d\s.,]{1,6}[23]?(?<![-/:]\d)")
+Kind = Literal["numbers", "dates", "codes", "labels"]  # codes are labels that look like numbers
 
-
-@lru_cache(maxsize=1 << 14)
-def category_key(cell: str, match_case: bool) -> str | None:
-    """What the spellings of one category share, or None for a missing value."""
-    text = " ".join(unicodedata.normalize("NFKC", cell).split())
-    if text.lower() in MISSING:
-        return None
-    if _PLAIN_NUMBER.fullmatch(text):  # 1.0 is 1; but 1.000 may be a thousand
-        return f"{Decimal(text.replace(',', '.')).normalize() + 0:f}"
-    text = text.removesuffix(".") or text
-    return text if match_case else text.casefold()
+_PADDED = re.compile(r"0\d+(\.\d+)?")
 
 
 @dataclass(eq=False)
@@ -45,6 +36,9 @@ class RawColumn:
     overflowed: bool = False  # over MAX_CATEGORIES, so the values mean nothing
     merged: tuple[str, str] | None = None  # two spellings that differ in case and count as one
     as_categories: "RawColumn | None" = field(default=None, repr=False)  # of a numeric target
+    date: bool = False  # values are days since 1970; a time of day alone lies between 0 and 1
+    lines: Integers | None = field(default=None, repr=False)  # of each value, in the file
+    spelling: Spelling | None = None
 
 
 def read_columns(
@@ -52,107 +46,129 @@ def read_columns(
     target: int,
     inputs: Sequence[int],
     categorical: Collection[int] = (),
+    numeric: Collection[int] = (),
     match_case: bool = False,
+    task: str | None = None,
 ) -> tuple[RawColumn, list[RawColumn]]:
-    """Read the target and the inputs. Columns of numbers may hold nothing else but gaps."""
-    readers = [
-        _ColumnReader(table, column, column in categorical, match_case, column == target)
-        for column in (target, *inputs)
-    ]
-    chunks = iter(table)
-    head = list(islice(chunks, 2))  # the first chunk is only a few rows
-    for reader in readers:
-        reader.judge(head)
-    for chunk in chain(head, chunks):
-        for reader in readers:
-            reader.add(chunk)
-    first, *rest = (reader.finish() for reader in readers)
-    return first, rest
+    """Read the target and the inputs. Columns of numbers or dates hold nothing else but gaps."""
+    chunks = list(table)
+    lines, columns = np.concatenate([chunk.lines for chunk in chunks]), []
+    for column in target, *inputs:
+        declared: Kind | None = (
+            "labels" if column in categorical else "numbers" if column in numeric else None
+        )
+        raw = _read(chunks, column, declared, match_case, column == target, task)
+        for each in filter(None, (raw, raw.as_categories)):
+            each.lines = lines
+        columns.append(raw)
+        for chunk in chunks:
+            chunk.columns[column].__init__(())  # type: ignore[misc]
+    return columns[0], columns[1:]
 
 
-class _ColumnReader:
-    def __init__(
-        self, table: Table, column: int, categorical: bool, match_case: bool, is_target: bool
-    ) -> None:
-        assert table.names is not None
-        self._name, self._column, self._is_target = table.names[column], column, is_target
-        self._numeric = False if categorical else None  # None until a cell is filled
-        self._numbers: list[Floats] = []
-        self._categories = _Categories(match_case)
-
-    def judge(self, chunks: Sequence[Chunk]) -> None:
-        if self._numeric is None:
-            cells = chain.from_iterable(chunk.text(self._column) for chunk in chunks)
-            self._numeric = _holds_numbers(cells)
-
-    def add(self, chunk: Chunk) -> None:
-        self.judge([chunk])
-        if not self._numeric or self._is_target:
-            self._categories.add(chunk, self._column)
-        if self._numeric is None:
-            self._numbers.append(np.full(len(chunk), math.nan))
-        elif self._numeric:
-            try:
-                self._numbers.append(chunk.numbers([self._column])[:, 0])
-            except UserError as error:
-                option = "--classification" if self._is_target else "--categorical or --drop"
-                raise UserError(f"{error}; if the column is not of numbers, use {option}") from None
-
-    def finish(self) -> RawColumn:
-        categories = self._categories.finish(self._name)
-        if self._numeric is False:
-            return categories
-        numbers = np.concatenate(self._numbers)
-        return RawColumn(self._name, numbers, as_categories=categories if self._is_target else None)
+def reading_of(table: Table, columns: Sequence[RawColumn]) -> Reading:
+    """What net-apply needs, to read new tables as this one was read."""
+    spellings = tuple(raw.spelling for raw in columns if raw.spelling)
+    return replace(table.options, separator=table.separator, spellings=spellings)
 
 
-def _holds_numbers(cells: Iterable[str]) -> bool | None:
+def _read(
+    chunks: Sequence[Chunk],
+    column: int,
+    kind: Kind | None,
+    match_case: bool,
+    is_target: bool,
+    task: str | None,
+) -> RawColumn:
+    table = chunks[0].table
+    name, reader = table.names[column], ValueReader(table.names[column], table)
+    option = "--classification" if is_target else "--categorical or --drop"
+    with placed(chunks, column, f"; if the column holds labels, use {option}") as parts:
+        if kind is None:
+            sample = sample_of(parts)
+            kind = _kind(sample, is_target)
+            if is_target and task == "classification":
+                return _categories(name, parts, match_case, by_value=kind == "numbers")
+            if kind == "codes" and is_target and task:
+                kind = "numbers"
+            elif kind == "codes":
+                option = "--regression" if is_target else "--numeric"
+                table.notes.add(
+                    f"{shown(name)} holds codes, so it is read as labels; {option} overrules that"
+                )
+        if kind == "dates":
+            return RawColumn(name, reader.dates(parts), date=True, spelling=reader.spelling)
+        if kind != "numbers":
+            return _categories(name, parts, match_case)
+        raw = RawColumn(name, reader.numbers(parts), spelling=reader.spelling)
+        if is_target and len(np.unique(raw.values)) <= MAX_CATEGORIES:
+            raw.as_categories = _categories(name, parts, match_case, by_value=True)
+        return raw
+
+
+def _kind(sample: Counter[str], is_target: bool) -> Kind:
     """By the majority, so that one damaged number is an error and makes no categories."""
-    filled = list(islice((cell for cell in cells if cell.lower() not in MISSING), JUDGED_CELLS))
-    if not filled:
-        return None
-    distinct = set(filled)
-    numbers = set(filter(is_number, distinct))
-    measures = set(filter(_WITH_UNIT.fullmatch, distinct))
-    if len(measures) > min(20, max(3, len(filled) / 2)):  # a few, like 1st and 2nd, are labels
-        numbers |= measures
-    most_cells = 2 * sum(cell in numbers for cell in filled) > len(filled)
-    return most_cells or len(numbers) > max(10, 0.9 * len(distinct))
+    cells, texts, shaped = sample.total(), [*sample], shapes(sample) if sample else []
+    counts, distinct = Counter[str](), Counter(shaped)
+    for shape, count in zip(shaped, sample.values(), strict=True):
+        counts[shape] += count
+    if (
+        not is_target
+        and 2 * sum(n for shape, n in counts.items() if dates.date_form(shape)) > cells
+    ):
+        days = next(iter(dates.possible_orders(texts).values()))
+        others = sum(sample[texts[place]] for place in np.flatnonzero(np.isnan(days)))
+        if others <= (0 if texts[0].isdigit() else max(cells > 3, cells / 10)):
+            return "dates"
+    forms = {shape: form for shape in distinct if (form := numbers.form_of(shape))}
+    measures = {shape: form.unit for shape, form in forms.items() if not form.is_amount}
+    are_many = sum(map(distinct.__getitem__, measures)) > min(FEW_LABELS, max(3, cells / 2))
+    if not are_many or len({*measures.values()}) > 4:  # such as 1st and 2nd, or seats 12A to 12F
+        forms = {shape: form for shape, form in forms.items() if form.is_amount}
+    others = cells - sum(counts[shape] for shape in forms)
+    if 2 * others >= cells > 0 and sum(distinct[shape] for shape in forms) <= max(
+        10, 0.9 * len(texts)
+    ):
+        return "labels"
+    if others >= 3 and len(texts) <= min(FEW_LABELS, cells / 3):  # such as 1, 2 and 3+
+        return "codes"
+    if is_target and len(texts) > NUMBERED_CLASSES and not others:
+        return "numbers"
+    repeats = len(texts) <= cells / 3
+    padded = any(map(_PADDED.fullmatch, forms)) and (
+        repeats or not any(form.sign for form in forms.values())
+    )
+    decimals = [text for text in texts if re.fullmatch(r"\d+\.\d+", text)] if repeats else []
+    return "codes" if padded or len({*map(float, decimals)}) < len(decimals) else "numbers"
 
 
-class _Categories:
-    """Gathers a column's distinct spellings, and which of them each row has."""
-
-    def __init__(self, match_case: bool) -> None:
-        self._match_case = match_case
-        self._spellings: dict[str, int] = {}
-        self._codes: list[np.ndarray] = []
-        self._overflowed = False
-
-    def add(self, chunk: Chunk, column: int) -> None:
-        if not self._overflowed:
-            known = self._spellings
-            codes = [known.setdefault(cell, len(known)) for cell in chunk.text(column)]
-            self._codes.append(np.array(codes, np.int32))
-            self._overflowed = len(known) > 4 * MAX_CATEGORIES  # each may have a few spellings
-
-    def finish(self, name: str) -> RawColumn:
-        codes = np.concatenate([np.empty(0, np.int32), *self._codes])
-        spellings = list(self._spellings)
-        keys = [category_key(spelling, self._match_case) for spelling in spellings]
-        names: dict[str, str] = {}  # each category's commonest spelling
-        merged = None
-        for code in np.argsort(-np.bincount(codes), kind="stable"):
-            key, spelling = keys[code], " ".join(spellings[code].split())
-            if key is not None and names.setdefault(key, spelling) != spelling:
-                differ_in_case = names[key].casefold() == spelling.casefold()
-                merged = merged or ((names[key], spelling) if differ_in_case else None)
-        if self._overflowed or len(names) > MAX_CATEGORIES:
+def _categories(
+    name: str, parts: Sequence[Cells], match_case: bool, by_value: bool = False
+) -> RawColumn:
+    key_of, counts = value_key if by_value else label_key, Counter[str]()
+    for texts, codes in (cells.coded for cells in parts):
+        refuse_unsaved(texts)
+        for text, count in zip(texts, np.bincount(codes).tolist(), strict=True):
+            counts[text] += count
+        if len(counts) > 4 * MAX_CATEGORIES:  # each may have a few spellings
             return RawColumn(name, np.empty(0), [], overflowed=True)
-        places: dict[str | None, int] = {key: n for n, key in enumerate(sorted(names, key=_order))}
-        values = np.array([places.get(key, math.nan) for key in keys], float)[codes]
-        return RawColumn(name, values, [names[str(key)] for key in places], merged=merged)
+    names: dict[str, str] = {}  # each category's commonest spelling
+    merged = None
+    for text, _ in counts.most_common():
+        key, spelling = key_of(text, match_case), " ".join(text.replace(LITERAL, "").split())
+        if key is not None and names.setdefault(key, spelling) != spelling:
+            differ_in_case = names[key].casefold() == spelling.casefold()
+            merged = merged or ((names[key], spelling) if differ_in_case else None)
+    if len(names) > MAX_CATEGORIES:
+        return RawColumn(name, np.empty(0), [], overflowed=True)
+    places: dict[str | None, int] = {key: n for n, key in enumerate(sorted(names, key=_order))}
+    values = [
+        np.array([places.get(key_of(text, match_case), math.nan) for text in texts], float)[codes]
+        for texts, codes in (cells.coded for cells in parts)
+    ]
+    categories, spelling_ = [names[str(key)] for key in places], Spelling(name, by_value=by_value)
+    return RawColumn(name, np.concatenate(values), categories, merged=merged, spelling=spelling_)
 
 
 def _order(key: str) -> tuple[float, str]:
-    return float(key) if _PLAIN_NUMBER.fullmatch(key) else math.inf, key
+    return float(key) if re.fullmatch(r"[-+]?[0-9]{1,20}(\.[0-9]*)?", key) else math.inf, key

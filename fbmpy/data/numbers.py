@@ -1,124 +1,152 @@
-"""Cells of text as numbers: whole cells only, with one decimal mark for the table."""
+"""Cells as numbers: decimal and thousands marks, signs, brackets, percentages and currencies."""
 
 import math
 import re
-from collections.abc import Collection, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+from statistics import median
 
 import numpy as np
 
 from fbmpy.arrays import Floats
+from fbmpy.data.cells import LITERAL, MISSING, BadCell, Cells, is_missing, shapes
+from fbmpy.data.notes import shown
 
-# What spreadsheets, R, pandas and FBM write for a value that is not there, in lower case.
-MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null"})
-
-_EXPONENT = r"(?:[eE][-+]?\d+)?"
 _SPACES = " '\u00a0\u2009\u202f\u2019"  # and apostrophes: all only group thousands
+_TYPOGRAPHY = str.maketrans("\u2212\u2013－＋．，％\u00a0\u202f", "---+.,%  ")
+_CURRENCY = re.compile(
+    r"[A-Z]{0,3}[$¢-¥\u20a0-\u20c0]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|kr|zł|Rs"
+)
+_PARTS = re.compile(r"([^\d.,]*)([.,]?\d(?:[\d.,'\u2009\u2019 ]*[\d.,])?(?:[eE][-+]?\d+)?)(.*)")
+_UNIT = re.compile(r"(?:[^\d\s.,+]{1,6}(?:(?<=m)\d)?)?")
 _WITH_MARK = {
     mark: re.compile(
-        rf"[-+]?(?:(?:\d+(?:[{mark}]\d*)?|[{mark}]\d+){_EXPONENT}"
-        rf"|[1-9]\d{{0,2}}(?:[{other}{_SPACES}]\d{{3}})+(?:[{mark}]\d*)?)",
-        re.ASCII,
+        rf"(?:\d+[{mark}]?\d*|[{mark}]\d+)(?:[eE][-+]?\d+)?"
+        rf"|[1-9]\d{{0,2}}(?:,\d\d)*(?:[{other}{_SPACES}]\d{{3}})+(?:[{mark}]\d*)?"
     )
     for mark, other in (".,", ",.")
 }
 _TO_PYTHON = {
-    mark: str.maketrans(mark + "\u2212", ".-", other + _SPACES) for mark, other in (".,", ",.")
+    mark: str.maketrans(mark + "．\u2212", "..-", other + _SPACES) for mark, other in (".,", ",.")
 }
-_ONLY_DIGITS_AND = {mark: re.compile(rf"[-+0-9eE\n{mark}]*") for mark in ".,"}
-_GROUPED = re.compile(r"[.,]\d{3}[.,]")
-_NUMBER_LIKE = re.compile(r"[-+\u2212]?(?:[$€£]?[.,]?\d|inf(?:inity)?$)|#.*[!?]$", re.IGNORECASE)
+_NUMBER_LIKE = re.compile(r"[-+\u2212(]?(?:[$€£]?[.,]?\d|inf(?:inity)?$)|#.*[!?]$", re.IGNORECASE)
 
 
-def marks_of(cell: str) -> str:
-    """The decimal marks under which a cell is a number: none, one, or both (`7`, `1,234`)."""
-    cell = cell.replace("\u2212", "-")
-    return "".join(mark for mark, pattern in _WITH_MARK.items() if pattern.fullmatch(cell))
+@dataclass(frozen=True)
+class Form:
+    """How the cells of one shape spell a number."""
+
+    digits: slice
+    divisor: int  # negative for a minus or brackets, and 100 for a percentage
+    unit: str
+    marks: str  # the decimal marks under which it is a number; `1,234` has both
+    sign: str  # the point or comma that it holds, if any
+
+    @property
+    def is_amount(self) -> bool:
+        """Other units may be parts of labels, as in `2nd`."""
+        return self.unit in ("", "%") or bool(_CURRENCY.fullmatch(self.unit))
 
 
+@lru_cache(maxsize=1 << 14)
+def form_of(shape: str) -> Form | None:
+    if len(shape) > 400 or not (parts := _PARTS.fullmatch(shape.translate(_TYPOGRAPHY))):
+        return None
+    before, digits, after = parts.groups()
+    prefix, suffix = before.strip("-+( "), after.strip(f"-) {LITERAL}")
+    signs = re.sub(r"[^-+()]", "", before + after)
+    marks = "".join(mark for mark, pattern in _WITH_MARK.items() if pattern.fullmatch(digits))
+    has_unit = _CURRENCY.fullmatch(prefix) and not suffix if prefix else _UNIT.fullmatch(suffix)
+    if not (marks and has_unit and signs in ("", "+", "-", "()")):
+        return None
+    divisor = (1 if signs in ("", "+") else -1) * (100 if suffix == "%" else 1)
+    sign = "," if "," in digits else "." if "." in digits else ""
+    marks = "." if LITERAL in after else marks
+    return Form(slice(*parts.span(2)), divisor, prefix or suffix.replace("9", "²"), marks, sign)
+
+
+@lru_cache(maxsize=1 << 12)
 def is_number(cell: str) -> bool:
-    return bool(_WITH_MARK["."].fullmatch(cell) or marks_of(cell))
+    form = form_of(shapes([cell])[0])
+    return form is not None and form.is_amount
 
 
 def is_word(cell: str) -> bool:
     """Whether a cell could be a name: it is no number, not even a damaged or missing one."""
-    return not (cell.lower() in MISSING or _NUMBER_LIKE.match(cell)) and any(map(str.isalpha, cell))
+    return not (is_missing(cell) or _NUMBER_LIKE.match(cell)) and any(map(str.isalpha, cell))
 
 
-def _evident_mark(cells: Collection[str]) -> str | None:
+def evident_mark(cells: Iterable[str]) -> str:
     """The decimal mark that most cells insist on, if any does."""
-    votes = [marks_of(cell) for cell in cells if "." in cell or "," in cell]
-    points, commas = votes.count("."), votes.count(",")
-    return "," if commas > points else "." if points else None
+    votes: Counter[str] = Counter()
+    for shape, count in Counter(shapes(cells)).items():
+        if (form := form_of(shape)) and form.is_amount:
+            votes[form.marks] += count
+    return "," if votes[","] > votes["."] else "." if votes["."] else ""
 
 
-class BadCell(Exception):
-    """A cell that holds no usable number; the table adds where it is."""
+def converted(cells: Cells, mark: str) -> tuple[Floats, dict[str, str] | None]:
+    """Values, NaN for what is no number; and unless all are plain, an example of each unit."""
+    if mark not in cells.converted:
+        units: dict[str, str] | None = None
+        if (values := cells.plain(mark)) is None:
+            (texts, codes), table, units = cells.coded, _TO_PYTHON[mark], {}
+            values = np.full(len(texts), math.nan)
+            for place, form in enumerate(map(form_of, shapes(texts))):
+                if form and mark in form.marks:
+                    text = texts[place]
+                    values[place] = value = float(text[form.digits].translate(table)) / form.divisor
+                    if value:
+                        units.setdefault(form.unit, text)
+            values = values[codes]
+        cells.converted[mark] = values, units
+    return cells.converted[mark]
 
-    def __init__(self, position: int, problem: str) -> None:
-        self.position, self.problem = position, problem
+
+def doubtful_cell(sample: Collection[str]) -> tuple[str, str]:
+    """A cell such as `1.050`, in a column that shows no decimal mark, and its point or comma."""
+    for cell, form in zip(sample, map(form_of, shapes(sample)), strict=False):
+        if form and form.sign:
+            return cell, form.sign
+    return "", ""
 
 
-class NumberReader:
-    """Converts a table's cells, and holds it to one decimal mark.
+def settle_mark(sample: Collection[str], separator: str, usual: str) -> str:
+    """The decimal mark of a column in which `1.050` could be either; `usual` is other columns'."""
+    cell, sign = doubtful_cell(sample)
+    values = np.abs(converted(Cells([*sample]), sign)[0])
+    signed = np.array([sign in text for text in sample])
+    whole, others = values[~signed & (values > 0)], values[signed]
+    never_grouped = len(whole) and whole.max() >= 1000
+    like_thousands = len(whole) and median(whole) > 10 * median(others)  # 990 beside 1.050
+    padded = len(whole) and any(re.search(r"[.,]\d\d0", text) for text in sample)
+    if sign == ",":
+        if not never_grouped and (usual == "." or (separator == "," and like_thousands)):
+            return "."
+        if not like_thousands and (usual == "," or (separator == ";" and not len(whole))):
+            return ","
+    elif usual == ",":
+        if not never_grouped and separator != ",":
+            return ","
+    elif never_grouped or not (
+        like_thousands or (not usual and (padded or (separator == ";" and len(whole))))
+    ):
+        return "."
+    problem = f"the '{sign}' in {shown(cell)} may mark decimals or thousands"
+    raise BadCell(cell, f"{problem}; give --decimal point or --decimal comma")
 
-    Until a cell shows the mark, `usual_marks` settles `1.234` and `1,234`: it names those of the
-    two signs that are a decimal mark, and the other is refused.
-    """
 
-    def __init__(self, sample: Collection[str], usual_marks: str) -> None:
-        self.mark, self.usual_marks = _evident_mark(sample), usual_marks
-        self.groups_thousands = any(is_number(cell) for cell in sample if _GROUPED.search(cell))
-
-    def convert(self, cells: Sequence[str], missing: Collection[str]) -> Floats:
-        """The cells' values, with NaN for those in `missing`."""
-        joined = "\n".join(cells)
-        if _ONLY_DIGITS_AND[self.mark or "."].fullmatch(joined):
-            try:
-                plain = [cell.replace(",", ".") for cell in cells] if "," in joined else cells
-                values = np.array(plain, dtype=float)
-            except ValueError:
-                pass
-            else:
-                if np.isfinite(values).all():
-                    self.mark = self.mark or ("." if "." in joined else None)
-                    return values
-        known = dict.fromkeys(cells, math.nan)
-        self.mark = self.mark or _evident_mark(known)
-        for cell in known:
-            if cell.lower() not in missing:
-                try:
-                    known[cell] = self._value(cell)
-                except ValueError as error:
-                    raise BadCell(cells.index(cell), str(error)) from None
-        return np.array([known[cell] for cell in cells])
-
-    def _value(self, cell: str) -> float:
-        marks = marks_of(cell)
-        shown = f"'{cell[:40]}{'...' * (len(cell) > 40)}'"
-        if not cell:
-            raise ValueError("an empty field where a number is needed")
-        if cell.lower() in MISSING:
-            raise ValueError(f"{shown} is missing where a number is needed")
-        if not marks:
-            infinite = cell.lstrip("+-").lower() in ("inf", "infinity", "∞")
-            raise ValueError(f"{shown} is not a {'finite ' * infinite}number")
-        sign = "," if "," in cell else "." if "." in cell else None
-        if sign and self.mark is None:
-            if len(marks) > 1 and sign not in self.usual_marks:
-                raise ValueError(
-                    f"the '{sign}' in {shown} may mark decimals or thousands; "
-                    "write numbers with a decimal point and no thousands separator"
-                )
-            self.mark = sign if len(marks) > 1 else marks
-        mark = self.mark or "."
-        if mark not in marks:
-            raise ValueError(f"{shown} does not use '{mark}' for decimals, as other numbers do")
-        if sign and sign != mark and len(marks) > 1 and not self.groups_thousands:
-            raise ValueError(
-                f"the '{sign}' in {shown} may mark decimals or thousands, since other numbers "
-                f"use '{mark}' for decimals; write it with no thousands separator"
-            )
-        value = float(cell.translate(_TO_PYTHON[mark]))
-        if math.isinf(value):
-            raise ValueError(f"{shown} is too large to be a finite number")
-        return value
+def number_fault(cell: str, mark: str) -> str:
+    """Why a cell gave no finite number."""
+    form = form_of(shapes([cell])[0])
+    if form and mark not in form.marks:
+        return f"{shown(cell)} does not use '{mark}' for decimals, as other numbers do"
+    if form or cell.lstrip("+-").lower() in ("inf", "infinity", "∞"):
+        return f"{shown(cell)} is not a finite number"
+    if cell.lower() in MISSING:
+        return (
+            f"{shown(cell) + ' is missing' if cell else 'an empty field'} where a number is needed"
+        )
+    return f"{shown(cell)} is not a number"

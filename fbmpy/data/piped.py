@@ -2,14 +2,18 @@
 
 from collections.abc import Iterator
 
-from fbmpy.data.lines import STANDARD_INPUT, numbered_lines, open_bytes
+from fbmpy.data.notes import Notes
+from fbmpy.data.text import STANDARD_INPUT, open_bytes, text_blocks
 from fbmpy.errors import UserError
 
 
 def piped_rows(fields: int | None = None) -> Iterator[tuple[int, list[float]]]:
     """Each line's number and its first `fields` values; a blank line has none."""
     with open_bytes(STANDARD_INPUT) as stream:
-        for line, text in numbered_lines(stream, "standard input"):
+        blocks = text_blocks(stream, Notes(STANDARD_INPUT))
+        for line, text in enumerate(
+            (text for block in blocks for text in block.split("\n")[:-1]), 1
+        ):
             cells = enumerate(text.split()[:fields], 1)
             yield line, [_value(cell, line, column) for column, cell in cells]
 

@@ -2,17 +2,17 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fbmpy.arrays import Floats, Integers
 from fbmpy.cases import Cases, Faults
 from fbmpy.data import transforms
-from fbmpy.data.table import open_table
-from fbmpy.errors import UserError, note
+from fbmpy.data.fbm_files import source_numbers
+from fbmpy.errors import UserError
 from fbmpy.spec.data import DataSpec
-from fbmpy.spec.source import Source
+from fbmpy.spec.source import ALL_LINES, Source
 from fbmpy.spec.transform import Transform
 
 MAX_MAGNITUDE = 1e30  # after transformation; single precision ends at 3e38
@@ -86,13 +86,11 @@ class SourcedCases:
 
 def read_sources(inputs: Source, targets: Source | None = None) -> SourcedCases:
     """Read inputs and any targets, in one pass if they share their lines. `?` is no target."""
-    parts: list[tuple[Source, tuple[str, ...]]] = [(inputs, ())]
     if targets is None:
-        return SourcedCases(*_read(parts))
-    parts.append((targets, ("?",)))
+        return SourcedCases(_read(inputs, inputs.columns, ())[0])
     if (inputs.file, inputs.lines) == (targets.file, targets.lines):
-        return SourcedCases(*_read(parts))
-    first, second = (_read([part])[0] for part in parts)
+        return SourcedCases(*_read(inputs, inputs.columns, targets.columns))
+    first, second = _read(inputs, inputs.columns, ())[0], _read(targets, (), targets.columns)[1]
     if len(first.lines) != len(second.lines):
         raise UserError(
             f"{inputs.file} gives {len(first.lines)} rows of inputs, "
@@ -101,25 +99,25 @@ def read_sources(inputs: Source, targets: Source | None = None) -> SourcedCases:
     return SourcedCases(first, second)
 
 
-def _read(parts: Sequence[tuple[Source, tuple[str, ...]]]) -> list[Values]:
-    """Sources of one file and range, each with the cells that count as missing in it."""
-    shared = parts[0][0]
-    blocks: list[list[Floats]] = [[np.empty((0, len(source.columns)))] for source, _ in parts]
-    lines = [np.empty(0, dtype=np.int64)]
-    if shared.file != os.devnull:  # FBM's way to ask for no cases, and so for the prior
-        path = shared.file.removeprefix("%")
-        with open_table(path, shared.lines, named=False, command=shared.is_command) as table:
-            for chunk in table:
-                lines.append(chunk.lines)
-                for (source, missing), found in zip(parts, blocks, strict=True):
-                    picks = np.array(source.columns, dtype=int)
-                    found.append(np.zeros((len(chunk), len(picks))))
-                    found[-1][:, picks > 0] = chunk.numbers(
-                        (picks[picks > 0] - 1).tolist(), missing
-                    )
-        if table.heading_lines:
-            first, last = table.heading_lines[0], table.heading_lines[-1]
-            span = f"line {first}" if first == last else f"lines {first} to {last}"
-            note(f"{table.name}: skipped the heading on {span}")
-    all_lines = np.concatenate(lines)
-    return [Values(source, np.concatenate(blocks.pop(0)), all_lines) for source, _ in parts]
+def _read(source: Source, inputs: tuple[int, ...], targets: tuple[int, ...]) -> list[Values]:
+    """The inputs and the targets among a source's columns. Column 0 holds zeros."""
+    columns = sorted({*inputs, *targets} - {0})
+    optional = [column - 1 for column in {*targets} - {*inputs}]
+    blocks: list[tuple[Integers, Floats]] = [(np.empty(0, np.int64), np.empty((0, len(columns))))]
+    if source.file != os.devnull:  # FBM's way to ask for no cases, and so for the prior
+        blocks += source_numbers(source, [column - 1 for column in columns], optional)
+        if len(blocks) == 1:
+            raise UserError(
+                f"{source.file} has no rows of data in the range {source.lines}".removesuffix(
+                    f" in the range {ALL_LINES}"
+                )
+            )
+    lines, found = np.concatenate([each[0] for each in blocks]), []
+    for picks in inputs, targets:
+        places = np.searchsorted([0, *columns], picks)
+        raw, done = np.empty((len(lines), len(picks))), 0
+        for _, values in blocks:
+            raw[done : done + len(values)] = np.pad(values, [(0, 0), (1, 0)])[:, places]
+            done += len(values)
+        found.append(Values(replace(source, columns=picks), raw, lines))
+    return found

@@ -10,12 +10,12 @@ import numpy as np
 from fbmpy.arrays import Floats
 from fbmpy.cases import Cases
 from fbmpy.data import transforms
-from fbmpy.data.columns import MAX_CATEGORIES, RawColumn, read_columns
+from fbmpy.data.columns import MAX_CATEGORIES, RawColumn, read_columns, reading_of
 from fbmpy.data.encoding import encode_values
 from fbmpy.data.table import open_table
 from fbmpy.errors import UserError
 from fbmpy.spec.data import DataSpec
-from fbmpy.spec.table import Column, TableSpec
+from fbmpy.spec.table import Column, Reading, TableSpec
 from fbmpy.spec.transform import Transform
 
 Task = Literal["regression", "classification"]
@@ -47,22 +47,37 @@ def read_training_set(
     dropped: Sequence[str] = (),
     categorical: Sequence[str] = (),
     match_case: bool = False,
+    numeric: Sequence[str] = (),
+    options: Reading | None = None,
 ) -> TrainingSet:
-    with open_table(path) as table:
+    with open_table(path, [target], options) as table:
         position = table.column(target)
-        left_out, declared = ({*map(table.column, names)} for names in (dropped, categorical))
+        left_out, declared, counted = (
+            {*map(table.column, names)} for names in (dropped, categorical, numeric)
+        )
         if position in left_out:
             raise UserError(f"'{target}' is the target, so it cannot be dropped")
         if position in declared and task == "regression":
             raise UserError(f"'{target}' cannot be both categorical and a regression's target")
-        if position in declared or task == "classification":
-            task, declared = "classification", declared | {position}
-        kept = [column for column in range(table.width) if column not in left_out | {position}]
-        targets, inputs = read_columns(table, position, kept, declared, match_case)
+        if both := declared & counted:
+            raise UserError(f"'{table.names[min(both)]}' cannot be both categorical and numeric")
+        task = "classification" if position in declared else task
+        if (row_names := table.row_names) is not None and row_names not in {
+            position,
+            *declared,
+            *counted,
+            *left_out,
+        }:
+            left_out.add(row_names)
+            table.notes.add(f"column {row_names + 1} only names the rows, so it is no input")
+        left_out.add(position)
+        kept = [column for column in range(table.width) if column not in left_out]
+        targets, inputs = read_columns(table, position, kept, declared, counted, match_case, task)
+        notes = table.notes.take()
 
     targets, reason = _choose_task(targets, task)
     labelled = ~np.isnan(targets.values)
-    notes = [*_merging_notes([targets, *inputs])]
+    notes += _merging_notes([targets, *inputs])
     if skipped := int((~labelled).sum()):
         notes.append(f"Left out {skipped} row(s) in which '{targets.name}' is missing.")
     usable = []
@@ -80,7 +95,8 @@ def read_training_set(
     if not usable:
         raise UserError(" ".join([f"{table.name} has no column to predict from.", *notes[:3]]))
     training = encode_training_set(_restricted(targets, labelled), usable, match_case)
-    return replace(training, reason=reason, notes=tuple(notes), skipped_rows=skipped)
+    spec = replace(training.table, reading=reading_of(table, [targets, *usable]))
+    return replace(training, table=spec, reason=reason, notes=tuple(notes), skipped_rows=skipped)
 
 
 def encode_training_set(
@@ -152,6 +168,7 @@ def _merging_notes(columns: Sequence[RawColumn]) -> list[str]:
 def _restricted(raw: RawColumn, rows: np.ndarray) -> RawColumn:
     """Those rows, and only the categories that they have."""
     values = raw.values[rows]
+    raw = replace(raw, lines=None if raw.lines is None else raw.lines[rows])
     if raw.categories is None:
         return replace(raw, values=values)
     filled = ~np.isnan(values)
@@ -178,7 +195,7 @@ def _fault(raw: RawColumn, is_declared: bool) -> str | None:
 
 def _looks_like_identifier(raw: RawColumn) -> bool:
     values = raw.values
-    if raw.categories is not None or len(values) < 5 or (values % 1 != 0).any():
+    if raw.categories is not None or raw.date or len(values) < 5 or (values % 1 != 0).any():
         return False
     distinct = np.unique(values)
     if _IDENTIFIER_NAME.search(raw.name):
@@ -191,7 +208,9 @@ def _looks_like_identifier(raw: RawColumn) -> bool:
 
 def _describe(raw: RawColumn) -> Column:
     filled = raw.values[~np.isnan(raw.values)]
-    column = Column(raw.name, tuple(raw.categories or ()), (), len(filled) < len(raw.values))
+    column = Column(
+        raw.name, tuple(raw.categories or ()), (), len(filled) < len(raw.values), raw.date
+    )
     if column.categories:
         shares = np.bincount(filled.astype(int), minlength=len(column.categories)) / len(filled)
         return replace(column, fills=tuple(shares[-len(column.indicated) :].tolist()))

@@ -1,39 +1,104 @@
 """The first sheet of an .xlsx workbook that holds a table, as rows of text."""
 
+import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
+from xml.etree.ElementTree import iterparse
 
-from fbmpy.data.fields import Row
-from fbmpy.data.heading import MAX_HEADING_ROWS
-from fbmpy.errors import UserError, note
+import openpyxl
+from openpyxl.utils.cell import coordinate_to_tuple, range_boundaries
+
+from fbmpy.data.cells import LITERAL, UNSAVED, Row
+from fbmpy.data.heading import SAMPLE_ROWS, folded
+from fbmpy.data.notes import Notes
+from fbmpy.errors import UserError
+
+MAX_SHEET_ROWS = 1 << 20  # as in Excel
+_BATCH_CELLS = 200_000
+_LIKE_THOUSANDS = re.compile(r"-?\d{1,3}\.\d{3}")
 
 
-def is_workbook(stream: Any) -> bool:
-    return bool(stream.peek(4).startswith(b"PK\x03\x04"))
-
-
-def sheet_rows(stream: Any, name: str) -> Iterator[Row]:
-    """Every row with its number in the sheet; formulas give the values that were last saved."""
-    import openpyxl
-
+def sheet_batches(stream: Any, notes: Notes, wanted: Collection[str]) -> Iterator[list[Row]]:
+    """Lines are the sheet's row numbers; formulas give the values that were last saved."""
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about styles, which hold no data
             book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
         sheets = [each for each in book.worksheets if each.sheet_state == "visible"]
-        for sheet in sheets:
-            sheet.reset_dimensions()  # some programs state a smaller size than they write
-        sheet = next(filter(_holds_table, sheets), sheets[0])
+        sheet = max(sheets, key=lambda each: _merit(each, wanted))
         if len(sheets) > 1:
-            note(f"{name} has {len(sheets)} sheets; reading '{sheet.title}'")
-        for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
-            yield number, ["" if value is None else str(value).strip() for value in values]
+            notes.add(f"has {len(sheets)} sheets; reading {sheet.title!r}")
+        batch: list[Row] = []
+        for line, cells in _rows(sheet, notes.name):
+            if any(cells):
+                if len(batch) * len(cells) > _BATCH_CELLS:
+                    yield batch[:-20]  # the last rows wait, since they may be the table's footer
+                    del batch[:-20]
+                batch.append((line, cells))
+            elif wanted:
+                notes.skip("an empty row", line)
+        yield batch
+    except UserError:
+        raise
     except Exception as error:  # openpyxl lets through whatever its zip and XML readers raise
-        raise UserError(f"{name}: not a readable .xlsx workbook ({error})") from None
+        raise UserError(f"{notes.name}: not a readable .xlsx workbook ({error})") from None
 
 
-def _holds_table(sheet: Any) -> bool:
-    """Whether a sheet has two rows of two cells, as a cover or a page of notes seldom does."""
-    rows = sheet.iter_rows(max_row=MAX_HEADING_ROWS, values_only=True)
-    return sum(len(row) - row.count(None) > 1 for row in rows) > 1
+def _merit(sheet: Any, wanted: Collection[str]) -> tuple[bool, bool]:
+    """A cover or a page of notes seldom has two rows of two cells."""
+    sheet.reset_dimensions()  # some programs state a smaller size than they write
+    found = sheet.iter_rows(max_row=SAMPLE_ROWS, values_only=True)
+    rows = [[folded(str(value)) for value in row if value is not None] for row in found]
+    has_name = any(name in wanted for row in rows[:-1] if len(row) > 1 for name in row)
+    return sum(len(row) > 1 for row in rows) > 1, has_name
+
+
+def _rows(sheet: Any, name: str) -> Iterator[Row]:
+    merged, unsaved = _survey(sheet, name)
+    spreading: list[tuple[int, int, int, str]] = []  # left, right, bottom, and the text
+    for line, values in enumerate(sheet.iter_rows(values_only=True), 1):
+        cells = [*map(_text, values)]
+        for column, coordinate in unsaved.get(line, ()):
+            cells[column - 1] = UNSAVED + coordinate
+        for left, right, bottom in merged.get(line, ()):
+            spreading.append((left, right, bottom, "".join(cells[left - 1 : left])))
+        if spreading := [each for each in spreading if each[2] >= line]:
+            for left, right, _, text in spreading:
+                cells += [""] * (right - len(cells))
+                cells[left - 1] = text
+        yield line, cells
+
+
+def _text(value: Any) -> str:
+    text = "" if value is None else str(value).strip()
+    return text + LITERAL if isinstance(value, float) and _LIKE_THOUSANDS.fullmatch(text) else text
+
+
+def _survey(sheet: Any, name: str) -> tuple[dict[int, list[Any]], dict[int, list[Any]]]:
+    """By row, the merged ranges and the formulas with no value: openpyxl streams neither."""
+    merged: dict[int, list[Any]] = {}
+    formulas: dict[str, str | None] = {}
+    with sheet._get_source() as source:
+        for _, element in iterparse(source):
+            tag = element.tag.rpartition("}")[2]
+            if tag == "c" and len(element) and element[0].tag.endswith("}f"):
+                empty = "" if element.get("t") == "str" else None
+                formulas[element.get("r", "A1")] = element.findtext("{*}v") or empty
+            elif tag == "mergeCell":
+                left, top, right, bottom = range_boundaries(element.attrib["ref"])
+                merged.setdefault(top, []).append((left, right, bottom))
+            elif tag == "row":
+                if float(element.get("r", 0)) > MAX_SHEET_ROWS:
+                    limit = f"the limit of {MAX_SHEET_ROWS:,} rows in a sheet"
+                    raise UserError(f"{name}: row {element.get('r')} is beyond {limit}")
+                element.clear()
+    # Some libraries store 0 for every formula, and ask the spreadsheet to calculate.
+    asks = b'fullCalcOnLoad="1"' in sheet.parent._archive.read("xl/workbook.xml")
+    all_zero = asks and {*formulas.values()} == {"0"}
+    unsaved: dict[int, list[Any]] = {}
+    for coordinate, value in formulas.items():
+        if value is None or all_zero:
+            row, column = coordinate_to_tuple(coordinate)
+            unsaved.setdefault(row, []).append((column, coordinate))
+    return merged, unsaved

@@ -1,6 +1,6 @@
 """How net-fit turned a table's named columns into a network's inputs and target."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 
@@ -12,6 +12,7 @@ class Column:
     categories: tuple[str, ...] = ()  # none for a column of numbers
     fills: tuple[float, ...] = ()  # the training means of those inputs, which stand in for a gap
     marks_gaps: bool = False  # one further input is 1 where the cell is missing
+    date: bool = False  # numbers are days since 1970; a time of day alone lies between 0 and 1
 
     @property
     def indicated(self) -> tuple[str, ...]:
@@ -24,6 +25,33 @@ class Column:
 
 
 @dataclass(frozen=True)
+class Spelling:
+    """How the training table wrote one column. A field is empty where no cell showed it."""
+
+    column: str
+    decimal: str = ""  # "." or ","
+    unit: str = ""  # such as "%" or "$"
+    date_order: str = ""  # "dmy", "mdy" or "ymd"
+    by_value: bool = False  # its labels are numbers, so that 1.0 is 1
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The options that settle how a table is read, and what reading it showed."""
+
+    encoding: str = ""
+    decimal: str = ""
+    date_order: str = ""
+    separator: str = ""  # empty for a workbook or Parquet
+    spellings: tuple[Spelling, ...] = ()
+
+    @classmethod
+    def from_json(cls, value: dict[str, Any]) -> "Reading":
+        spellings = tuple(Spelling(**each) for each in value["spellings"])
+        return replace(cls(**value), spellings=spellings)
+
+
+@dataclass(frozen=True)
 class TableSpec:
     """The encoded values keep the table's units; the data specification standardises them."""
 
@@ -31,6 +59,7 @@ class TableSpec:
     target: str
     labels: tuple[str, ...] = ()  # of classes 0, 1, ...; none for a regression
     match_case: bool = False  # whether `a` and `A` are different categories
+    reading: Reading | None = Reading()  # None in a first-release log, which keeps its rules
 
     def input_names(self) -> list[str]:
         return [name for column in self.columns for name in column.input_names()]
@@ -46,8 +75,13 @@ class TableSpec:
     def from_json(cls, value: dict[str, Any]) -> "TableSpec":
         columns = tuple(
             Column(
-                each["name"], tuple(each["categories"]), tuple(each["fills"]), each["marks_gaps"]
+                each["name"],
+                tuple(each["categories"]),
+                tuple(each["fills"]),
+                each["marks_gaps"],
+                each.get("date", False),
             )
             for each in value["columns"]
         )
-        return cls(columns, value["target"], tuple(value["labels"]), value["match_case"])
+        reading = Reading.from_json(value["reading"]) if value.get("reading") else None
+        return cls(columns, value["target"], tuple(value["labels"]), value["match_case"], reading)

@@ -166,5 +166,5 @@ def test_once_there_are_iterations_only_the_test_data_can_change(cli):
 def test_a_clean_file_needs_no_heavy_import(shell):
     imports = shell("PYTHONPROFILEIMPORTTIME=1 data-spec log 2 1 / d .").stderr
     assert "fbmpy.data.table" in imports
-    for name in "charset_normalizer", "openpyxl", "pandas", "scipy", "numba":
+    for name in "charset_normalizer", "openpyxl", "pyarrow", "pandas", "scipy", "numba":
         assert name not in imports

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fbmpy.data.columns import category_key
 from fbmpy.data.encoding import TableEncoder, encode_frame
+from fbmpy.data.meanings import label_key
 from fbmpy.data.table import open_table
 from fbmpy.data.training_set import read_training_set
 from fbmpy.data.transforms import transformed
@@ -89,15 +89,15 @@ def test_spellings_of_a_category_are_merged_unless_case_matters(read):
 
 
 def test_useless_columns_are_left_out_with_a_reason(read):
-    dates = np.datetime64("2020-01-01") + np.arange(60)
-    training = read({"x": X, "same": [7] * 60, "none": [""] * 60, "day": dates, "y": Y})
+    names = [f"case {n}" for n in range(60)]
+    training = read({"x": X, "same": [7] * 60, "none": [""] * 60, "day": names, "y": Y})
     assert training.table.input_names() == ["x"]
     assert [note.split(": ")[1][:20] for note in training.notes] == [
         "it is constant.",
         "it is empty.",
         "it has 60 different ",
     ]
-    assert read({"day": dates, "y": Y}, categorical=["day"]).data.inputs == 60
+    assert read({"day": names, "y": Y}, categorical=["day"]).data.inputs == 60
     with pytest.raises(UserError, match=r"no column to predict from.*constant"):
         read({"same": [7] * 60, "y": Y})
 
@@ -117,15 +117,9 @@ def test_a_damaged_number_is_an_error_and_no_category(read, row):
         read({"x": X, "y": cells})
 
 
-@pytest.mark.parametrize("form", ["{} kg", "${}", "{}%"])
-def test_a_whole_column_of_numbers_with_units_is_an_error_too(read, form):
-    with pytest.raises(UserError, match="line 2, column 1"):
-        read({"mass": [*map(form.format, X)], "y": Y})
-    assert read({"rank": ["1st", "2nd", "3rd"] * 20, "y": Y}).data.inputs == 3
-
-
 def test_a_column_that_starts_empty_is_typed_by_what_follows(read, monkeypatch):
-    monkeypatch.setattr("fbmpy.data.table._CHUNK_CELLS", 300)
+    monkeypatch.setattr("fbmpy.data.delimited.STRETCH_CHARACTERS", 1000)
+    monkeypatch.setattr("fbmpy.data.text.BLOCK_BYTES", 1000)
     count = 600
     gaps = [""] * (count - 4)
     columns = {"n": [*gaps, 1, 2, 3, 4], "c": [*gaps, *"abab"], "y": np.arange(count) / 7}
@@ -171,7 +165,7 @@ def test_a_table_is_refused_or_encodes_alike_in_training_and_use(tmp_path_factor
         training = read_training_set(str(path), "y", match_case=case)
     except UserError:
         return
-    with open_table(str(path)) as table:
+    with open_table(str(path), ["y"]) as table:
         encoder = TableEncoder(training.table, table, allow_unseen=True)
         (chunk,) = table
         inputs, targets = encoder.inputs(chunk), encoder.targets(chunk)[:, 0]
@@ -182,4 +176,4 @@ def test_a_table_is_refused_or_encodes_alike_in_training_and_use(tmp_path_factor
 
 @given(st.text(max_size=8))
 def test_blanks_around_a_category_do_not_matter(cell):
-    assert category_key(f" {cell}\t", False) == category_key(cell, False)
+    assert label_key(f" {cell}\t", False) == label_key(cell, False)

@@ -152,16 +152,16 @@ def test_a_log_without_names_is_sent_to_net_pred(cli):
 
 
 def test_memory_does_not_grow_with_the_rows(cli, model, monkeypatch):
-    monkeypatch.setattr("fbmpy.data.table._CHUNK_CELLS", 800)
-    monkeypatch.setattr("fbmpy.data.lines._BLOCK_BYTES", 1 << 12)
+    monkeypatch.setattr("fbmpy.data.delimited.STRETCH_CHARACTERS", 1 << 12)
+    monkeypatch.setattr("fbmpy.data.text.BLOCK_BYTES", 1 << 12)
     monkeypatch.setattr("fbmpy.predict.outputs.BLOCK_VALUES", 1000)
     with Log(model) as log:
         kept = fitted.load_fitted(log, 2)
     peaks = []
-    for count in 10, 600, 4000:  # the first loads what is needed
+    for count in 1000, 1000, 6000:  # the first loads what is needed
         write_table("new.csv", houses(count, 7)[0])
         tracemalloc.start()
-        with open_table("new.csv") as table:
+        with open_table("new.csv", ["area"]) as table:
             assert fitted.score_table(kept, table)["cases"] == count
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()

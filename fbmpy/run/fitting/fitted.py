@@ -115,7 +115,8 @@ def encoded_chunks(
     encoder = TableEncoder(spec, table, allow_unseen)
     size = max(1, BATCH_VALUES // (len(spec.input_names()) + len(spec.labels)))
     for whole in table:
-        for chunk in whole.parts(size):
+        for start in range(0, len(whole), size):
+            chunk = whole if len(whole) <= size else whole.part(slice(start, start + size))
             targets = encoder.targets(chunk) if with_targets else None
             yield chunk, Cases(encoder.inputs(chunk), targets)
     for name, count in encoder.filled_gaps.items():

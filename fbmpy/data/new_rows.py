@@ -1,0 +1,99 @@
+"""Reading new rows as the training table was read: numbers, days, or places among categories."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from typing import Any
+
+from fbmpy.arrays import Floats
+from fbmpy.data.cells import LITERAL, BadCell, Cells
+from fbmpy.data.meanings import AS_WRITTEN, Setting, ValueReader, label_places, placed
+from fbmpy.data.table import Chunk, Table, open_table
+from fbmpy.errors import UserError, suggestion
+from fbmpy.spec.table import Column, Reading, Spelling, TableSpec
+
+
+def open_new_rows(
+    path: str, spec: TableSpec, options: Reading | None = None
+) -> AbstractContextManager[Table]:
+    """Training's --encoding is assumed only where the text is no UTF-8 or UTF-16."""
+    names = (column.name for column in spec.columns)
+    return open_table(path, names, options, spec.reading.encoding if spec.reading else "")
+
+
+class NewRows:
+    """Values are NaN where a cell is missing. The table's columns may be in any order."""
+
+    def __init__(self, spec: TableSpec, table: Table, allow_unseen: bool = False) -> None:
+        self._table, self._allow_unseen = table, allow_unseen
+        self._positions = [table.column(column.name) for column in spec.columns]
+        *self._inputs, self._target = _readers(
+            spec, [*spec.columns, Column(spec.target, spec.labels)], table
+        )
+
+    def inputs(self, chunk: Chunk) -> list[Floats]:
+        """For each of the specification's columns."""
+        found = []
+        for reader, position in zip(self._inputs, self._positions, strict=True):
+            advice = "; --allow-unseen takes it as missing" * bool(reader.column.categories)
+            with placed([chunk], position, advice) as (cells,):
+                found.append(reader.read(cells, self._allow_unseen))
+        return found
+
+    def target(self, chunk: Chunk) -> Floats:
+        with placed([chunk], self._table.column(self._target.column.name)) as (cells,):
+            return self._target.read(cells)
+
+
+def frame_values(spec: TableSpec, frame: Mapping[str, Any]) -> list[Floats]:
+    """As `NewRows.inputs`, from columns in memory, such as a dict of lists or a data frame."""
+    found = []
+    for reader in _readers(spec, spec.columns, Setting()):
+        if (name := reader.column.name) not in frame:
+            raise UserError(f"the data have no column '{name}'{suggestion(name, map(str, frame))}")
+        texts = [_frame_text(cell, reader.column) for cell in frame[name]]
+        try:
+            found.append(reader.read(Cells(texts)))
+        except BadCell as bad:
+            raise UserError(
+                f"row {texts.index(bad.cell)}, column '{name}': {bad.problem}"
+            ) from None
+    if len(set(map(len, found))) > 1:
+        raise UserError("the data's columns differ in length")
+    return found
+
+
+def _frame_text(cell: Any, column: Column) -> str:
+    if isinstance(cell, str):
+        return cell.strip() + LITERAL * bool(cell.strip() and column.categories)
+    if cell is None or str(cell) == "NaT":
+        return ""
+    return str(cell) + LITERAL * ("." in str(cell) and not (column.date or column.categories))
+
+
+class _Reader:
+    def __init__(
+        self, column: Column, learnt: Spelling, match_case: bool, setting: Table | Setting
+    ) -> None:
+        self.column, self._by_value, self._match_case = column, learnt.by_value, match_case
+        self._values = ValueReader(column.name, setting, learnt)
+
+    def read(self, cells: Cells, allow_unseen: bool = False) -> Floats:
+        if labels := self.column.categories:
+            return label_places(cells, labels, self._match_case, self._by_value, allow_unseen)
+        return self._values.dates([cells]) if self.column.date else self._values.numbers([cells])
+
+
+def _readers(spec: TableSpec, columns: Iterable[Column], setting: Table | Setting) -> list[_Reader]:
+    stored = {each.column: each for each in spec.reading.spellings} if spec.reading else {}
+    readers = []
+    for column in columns:
+        learnt = stored.get(column.name, Spelling(column.name))
+        if spec.reading is None:  # the first release
+            learnt = replace(learnt, by_value=True, decimal=setting.mark or AS_WRITTEN)
+        elif spec.reading.separator != setting.separator:  # written by another program
+            learnt = replace(learnt, decimal="")
+        elif not learnt.decimal:
+            learnt = replace(learnt, decimal=spec.reading.decimal)
+        readers.append(_Reader(column, learnt, spec.match_case, setting))
+    return readers
