@@ -1,9 +1,27 @@
-"""The posteriors that go with an engine, on its own device."""
+"""Choose an engine by its device, and the posteriors that go with it."""
 
+from fbmpy.cases import Observations
 from fbmpy.engines.cpu import Engine
+from fbmpy.engines.gpu.device import check_device
 from fbmpy.engines.interfaces import AnyEngine, AnyJointPosterior, AnyPosterior
 from fbmpy.engines.joint import JointPosterior
 from fbmpy.engines.posterior import Posterior
+from fbmpy.net.layout import Layout
+
+
+def make_engine(
+    layout: Layout,
+    rows: Observations,
+    precision: str | None = None,
+    device: str = "cpu",
+    threads: int = 1,
+) -> AnyEngine:
+    if device == "cpu":
+        return Engine(layout, rows, None, precision, threads)
+    check_device(device, None)  # this may be a Dask worker, which the command could not check
+    from fbmpy.engines.gpu.engine import GpuEngine
+
+    return GpuEngine(layout, rows, precision)
 
 
 def make_target(engine: AnyEngine) -> AnyPosterior:

@@ -16,7 +16,7 @@ from fbmpy.run.fitting.plan import MANY_CASES, FitPlan
 from fbmpy.run.inspection.diagnosis import Diagnosis, diagnose
 from fbmpy.run.jobs import Work
 from fbmpy.run.sampling.job import run_chains
-from fbmpy.run.sampling.targets import load_observations
+from fbmpy.run.stored.cases import load_observations
 from fbmpy.run.stored.network import load_layout
 from fbmpy.run.stored.seeds import iteration_generator, load_seed
 from fbmpy.spec.sampling import Sampling

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from fbmpy.arrays import Floats
 from fbmpy.engines.step_scales import StepScales
-from fbmpy.engines.targets import make_target
+from fbmpy.engines.targets import make_engine, make_target
 from fbmpy.log import Log
-from fbmpy.run.sampling.targets import load_observations, make_engine
+from fbmpy.run.stored.cases import load_observations
 from fbmpy.run.stored.network import load_layout, load_row
 
 

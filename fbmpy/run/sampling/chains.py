@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 from fbmpy.cases import Observations
 from fbmpy.engines.interfaces import AnyEngine
+from fbmpy.engines.targets import make_engine
 from fbmpy.log import Row
 from fbmpy.net.layout import Layout
-from fbmpy.run.sampling.targets import make_engine
 from fbmpy.run.stored.recipes import Stage
 from fbmpy.run.stored.seeds import iteration_generator
 from fbmpy.run.stored.timing import cpu_seconds

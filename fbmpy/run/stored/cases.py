@@ -5,12 +5,13 @@ from collections.abc import Iterable, Sequence
 from typing import Literal
 from weakref import WeakSet
 
-from fbmpy.cases import Cases
+from fbmpy.cases import Cases, Observations
 from fbmpy.data.fingerprint import fingerprint
 from fbmpy.data.transforms import transformed
 from fbmpy.errors import UserError, note
 from fbmpy.log import Log
-from fbmpy.run.stored.network import load_likelihood
+from fbmpy.net.layout import Layout
+from fbmpy.run.stored.network import check_data, load_likelihood
 from fbmpy.spec.data import DataSpec
 
 Part = Literal["train", "test"]
@@ -61,6 +62,17 @@ def load_raw_cases(log: Log, part: Part) -> Cases | None:
     _note_changed_files(log)
     inputs = log.array(f"{part}/inputs")
     return None if inputs is None else Cases(inputs, log.array(f"{part}/targets"))
+
+
+def load_observations(log: Log, layout: Layout) -> Observations:
+    """The training cases as the likelihood sees them; none if there are none."""
+    data_spec, cases = load_data_spec(log), load_cases(log, "train")
+    if data_spec is None or cases is None or cases.targets is None or not len(cases):
+        return layout.no_observations()
+    if layout.model is None:
+        raise UserError(f"{log.path} has no data model; give one with model-spec")
+    check_data(layout, data_spec)
+    return layout.observe(cases)
 
 
 def read_cases(log: Log, words: Sequence[str]) -> Cases:

@@ -20,10 +20,10 @@ from fbmpy.run.stored.network import load_layout
 from fbmpy.run.stored.seeds import iteration_generator, load_seed
 from fbmpy.run.training.appender import Appender
 from fbmpy.run.training.cases import load_training
-from fbmpy.run.training.ebl_rows import cycle_columns, stored_state
 from fbmpy.spec.ebl import EblSpec
 from fbmpy.train.data_term import DataTerm
 from fbmpy.train.ebl import Learner, State, check_size
+from fbmpy.train.ebl_rows import cycle_columns, stored_state
 from fbmpy.train.objective import choose_objective
 
 
