@@ -2,22 +2,27 @@
 
 That distribution is a mixture with a component for each network. Its CDF is inverted by Newton's
 method inside a shrinking bracket. Each step is a pass over the networks for the cases that are
-not yet solved, so memory does not depend on the number of networks.
+not yet solved, so memory does not depend on the number of networks. A likelihood may offer a
+quicker method of its own, which is given all the networks for a few cases at a time.
 """
 
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from fbmpy.arrays import Floats
+from fbmpy.arrays import Floats, Integers
 from fbmpy.cases import Cases
+from fbmpy.net.activations import softmax
 from fbmpy.net.layout import Layout
+from fbmpy.net.likelihoods import Given
 from fbmpy.predict.average import WeightedMean
 from fbmpy.predict.outputs import Networks, Predictor
 
 LEVEL_TOLERANCE = 1e-4  # before a last Newton step, which roughly squares it
 STEP_TOLERANCE = 1e-3  # of the first bracket; where the CDF is flat, a small gap proves little
 MOST_PASSES = 200
+HELD_VALUES = 1 << 23  # outputs held at once for a likelihood's own method
+POOLED_VALUES = 1 << 15  # networks times cases that it is given at once, to stay in cache
 
 
 def quantiles(
@@ -28,7 +33,46 @@ def quantiles(
     precision: str | None = None,
 ) -> Floats:
     """Levels by cases by targets, on the network's scale. `networks` is read several times."""
-    cases, wanted = cases.without_targets(), np.array(levels)[:, None, None]
+    cases = cases.without_targets()
+    if layout.likelihood.pooled_quantiles is None or not len(cases):
+        return _solve(layout, cases, networks, levels, precision)
+    count = sum(map(len, networks))
+    size = max(1, HELD_VALUES // (count * layout.net.sizes[-1]))
+    parts = (cases.take(rows) for rows in _runs(len(cases), size))
+    found = np.hstack(
+        [_pool(Predictor(layout, part, precision), networks, levels) for part in parts]
+    )
+    if len(left := np.flatnonzero(np.isnan(found).any(axis=0))):
+        found[:, left] = _solve(layout, cases.take(left), networks, levels, precision)[:, :, 0]
+    return found[:, :, None]
+
+
+def _runs(count: int, size: int) -> list[Integers]:
+    return np.split(np.arange(count), range(size, count, size))
+
+
+@np.errstate(all="ignore")
+def _pool(predictor: Predictor, networks: Iterable[Networks], levels: Sequence[float]) -> Floats:
+    """Levels by cases, by the likelihood's own method."""
+    likelihood = predictor.likelihood
+    assert likelihood.pooled_quantiles is not None
+    blocks = [(b.outputs, b.noise, b.networks.log_weights) for b in predictor.blocks(networks)]
+    outputs, noise, log_weights = map(np.concatenate, zip(*blocks, strict=True))
+    shares, found = softmax(log_weights[None])[0], []
+    for rows in _runs(outputs.shape[2], max(1, POOLED_VALUES // len(outputs))):
+        given = Given(likelihood, outputs.take(rows, axis=2), noise)
+        found.append(likelihood.pooled_quantiles(given, shares, np.array(levels)))
+    return np.hstack(found)
+
+
+def _solve(
+    layout: Layout,
+    cases: Cases,
+    networks: Iterable[Networks],
+    levels: Sequence[float],
+    precision: str | None,
+) -> Floats:
+    wanted = np.array(levels)[:, None, None]
     counts = layout.likelihood.discrete
     with np.errstate(all="ignore"):
         low, points, high = _brackets(Predictor(layout, cases, precision), networks, levels)

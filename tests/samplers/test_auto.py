@@ -21,8 +21,8 @@ INPUTS = np.array([[-1.0, 0.3], [0.2, -0.8], [1.3, 0.5]])
 
 
 def frozen_geweke(model_name, spoil=lambda target: None):
-    model = parse_model(MODELS[model_name].split())
-    outputs = 1 if model.word == "survival" else 2
+    model = parse_model(MODELS.get(model_name, model_name).split())
+    outputs = 1 if model.word == "survival" else max(2, len(model.output_roles))
     net = f"2 2 {outputs} / ih=0.8:6:6 bh=0.5:6:8 ah=8 ho=0.5:10 bo=0.4"
     layout = Layout(NetSpec.parse(net.split()), model)
     covariates = INPUTS[:, 1:] if model.time_points else INPUTS
@@ -57,7 +57,7 @@ def frozen_geweke(model_name, spoil=lambda target: None):
     return geweke(draw_prior, draw_data, lambda row, _, g: sampler.iterate(row, g), statistics, 700)
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", [*MODELS, "positive zeros", "negative-binomial"])
 def test_the_frozen_sampler_passes_geweke(model):
     frozen_geweke(model).assert_invariant()
 

@@ -43,13 +43,13 @@ def maximum(x: Vector, floor: Vector) -> Vector:
 
 
 @inline
-def _clamp(x: Vector, low: float, high: float) -> Vector:
+def clamp(x: Vector, low: float, high: float) -> Vector:
     x = maximum(x, low)
     return select(high < x, high, x)
 
 
 @inline
-def _polynomial(coefficients: tuple[float, ...], x: Vector) -> Vector:
+def polynomial(coefficients: tuple[float, ...], x: Vector) -> Vector:
     value = x * coefficients[0] + coefficients[1]
     for place in range(2, len(coefficients)):
         value = value * x + coefficients[place]
@@ -61,7 +61,7 @@ def _split_exp(x: Vector, factor: float) -> tuple[Vector, Vector]:
     """exp(factor * x) as power + power * rest, where power is a power of two."""
     rounded = x * (factor / LOG2) + _ROUNDER
     fraction = x * (factor / LOG2) - (rounded - _ROUNDER)
-    return bits_to_exponent(rounded), fraction * _polynomial(_EXP2, fraction)
+    return bits_to_exponent(rounded), fraction * polynomial(_EXP2, fraction)
 
 
 @inline
@@ -72,7 +72,7 @@ def exp_nonpositive(x: Vector) -> Vector:
 
 @inline
 def exp(x: Vector) -> Vector:
-    power, rest = _split_exp(_clamp(x, -_BIAS * LOG2, (_BIAS + 1) * LOG2), 1.0)
+    power, rest = _split_exp(clamp(x, -_BIAS * LOG2, (_BIAS + 1) * LOG2), 1.0)
     return power * (rest + 1.0)
 
 
@@ -85,9 +85,9 @@ def expm1_nonpositive(x: Vector) -> Vector:
 @inline
 def tanh(x: Vector) -> Vector:
     if _SINGLE:  # two short chains of operations in place of a long one
-        x = _clamp(x, -_TANH_RANGE, _TANH_RANGE)
-        return x * _polynomial(_TANH_ABOVE, x * x) / _polynomial(_TANH_BELOW, x * x)
-    power, rest = _split_exp(_clamp(x, -20.0, 20.0), 2.0)
+        x = clamp(x, -_TANH_RANGE, _TANH_RANGE)
+        return x * polynomial(_TANH_ABOVE, x * x) / polynomial(_TANH_BELOW, x * x)
+    power, rest = _split_exp(clamp(x, -20.0, 20.0), 2.0)
     expm1 = power * rest + (power - 1.0)
     return expm1 / (expm1 + 2.0)
 
@@ -100,7 +100,7 @@ def logistic(x: Vector) -> Vector:
 @inline
 def _log_ratio(s: Vector) -> Vector:
     """log((1 + s) / (1 - s)), for a ratio within a factor √2 of one."""
-    return s * _polynomial(_ATANH, s * s)
+    return s * polynomial(_ATANH, s * s)
 
 
 @inline

@@ -7,19 +7,30 @@ import math
 from typing import Any
 
 from fbmpy.engines.kernels.elementary import (
+    clamp,
     exp,
     exp_nonpositive,
     log,
+    log1p_fraction,
     logistic,
     maximum,
+    polynomial,
     softplus,
 )
 from fbmpy.engines.native.language import export, inline, kernel, switch
 from fbmpy.engines.native.structs import Reals
 from fbmpy.engines.native.vectors import WIDE, Vector, broadcast, load, select, store, total
 from fbmpy.engines.structs import Network, twin_number
+from fbmpy.net.likelihoods.negative_binomial import LOG_DISPERSION_LIMIT
+from fbmpy.net.likelihoods.varying import LOG_SCALE_SHIFT
 
 Term = tuple[Vector, Vector]  # a loss, and its slope
+JointTerm = tuple[Vector, ...]  # a loss, and its slope at each of a target's outputs
+
+_STIRLING = (1 / 156, -691 / 360360, 1 / 1188, -1 / 1680, 1 / 1260, -1 / 360, 1 / 12)  # in 1/z²
+_STIRLING_SLOPE = tuple((2 * k - 13) * term for k, term in enumerate(_STIRLING))
+_STIRLING_FROM = 8
+_ATANH_REST = tuple(2 / n for n in range(19, 1, -2))  # (2 atanh(s) - 2s) / s³, in s²
 
 
 @inline
@@ -71,6 +82,98 @@ def _poisson(output: Vector, target: Vector, _: Vector, __: float) -> Term:
         n += 1
     mean = exp(output)
     return mean - log_sum, mean - count
+
+
+@inline
+def _varying(outputs: Reals, stride: int, target: Vector, degrees: float) -> JointTerm:
+    # In logarithms, so that no scale and no error can overflow.
+    error, log_scale = load(outputs, 0) - target, load(outputs, stride)
+    log_excess = 2.0 * (log(abs(error)) - log_scale) - (2 * LOG_SCALE_SHIFT + math.log(degrees))
+    log_excess = select(error == 0.0, -math.inf, log_excess)
+    pull = logistic(log_excess) * (degrees + 1)
+    value = softplus(log_excess) * ((degrees + 1) / 2) + log_scale
+    return value, select(error == 0.0, 0.0, pull / error), 1.0 - pull
+
+
+@inline
+def _varying_or_zero(outputs: Reals, stride: int, target: Vector, degrees: float) -> JointTerm:
+    value, centre_slope, scale_slope = _varying(outputs, stride, target, degrees)
+    is_zero, logit = target == -math.inf, load(outputs, 2 * stride)
+    return (
+        select(is_zero, 0.0, value) + softplus(select(is_zero, -logit, logit)),
+        select(is_zero, 0.0, centre_slope),
+        select(is_zero, 0.0, scale_slope),
+        logistic(logit) - select(is_zero, 1.0, 0.0),
+    )
+
+
+@inline
+def _stirling_error(z: Vector, log_z: Vector) -> tuple[Vector, Vector]:
+    """δ(z) = log Γ(z) - (z - ½) log z + z - ½ log 2π, and z δ'(z)."""
+    is_small = z < _STIRLING_FROM
+    far = select(is_small, z + _STIRLING_FROM, z)
+    inverse = 1.0 / far
+    error = inverse * polynomial(_STIRLING, inverse * inverse)
+    slope = z * inverse * inverse * polynomial(_STIRLING_SLOPE, inverse * inverse)
+    # The series needs a large argument, and Γ(far) = Γ(z) z (z + 1) ... (far - 1).
+    product, product_slope = z + 1.0, broadcast(1.0)
+    for k in range(2, _STIRLING_FROM):
+        product, product_slope = product * (z + k), product_slope * (z + k) + product
+    log_far = log(far)
+    shift = (far - 0.5) * log_far - (z + 0.5) * log_z - log(product) - _STIRLING_FROM
+    shift_slope = z * (log_far - log_z - 0.5 * inverse - product_slope / product) - 0.5
+    return error + select(is_small, shift, 0.0), slope + select(is_small, shift_slope, 0.0)
+
+
+@inline
+def _deviance(count: Vector, excess: Vector, log_ratio: Vector) -> Vector:
+    """excess - count log(1 + excess / count), given that logarithm, without cancellation."""
+    s = excess / (2.0 * count + excess)
+    series = s * (excess - count * s * s * polynomial(_ATANH_REST, s * s))
+    return select(abs(excess) < 0.25 * count, series, excess - count * log_ratio)
+
+
+@inline
+def _negative_binomial(outputs: Reals, stride: int, count: Vector, _: float) -> JointTerm:
+    """The saddle-point form of Loader ("Fast and accurate computation of binomial probabilities",
+    2000), none of whose terms is much larger than their sum. With n = y + r and d = nq - y, it is
+    deviance(y, d) + deviance(r, -d) + ½ log(n/r) + δ(r) - δ(n).
+    """
+    log_mean = load(outputs, 0)
+    log_size = -clamp(load(outputs, stride), -LOG_DISPERSION_LIMIT, LOG_DISPERSION_LIMIT)
+    size, logit = exp(log_size), log_mean - log_size  # r, and the logit of q
+    odds = exp_nonpositive(-abs(logit))
+    excess = select(logit < 0.0, exp(log_mean) - count, size - count * odds) / (1.0 + odds)
+    log_trials, rest = log(count + size), log1p_fraction(odds)
+    log_q, log_p = -maximum(-logit, 0.0) - rest, -maximum(logit, 0.0) - rest
+    of_count = _deviance(count, excess, log_trials - log(maximum(count, 1.0)) + log_q)
+    of_size = _deviance(size, -excess, log_trials - log_size + log_p)
+    size_error, size_slope = _stirling_error(size, log_size)
+    trials_error, trials_slope = _stirling_error(count + size, log_trials)
+    value = of_count + of_size + 0.5 * (log_trials - log_size) + size_error - trials_error
+    slope = (0.5 * count + size * trials_slope) / (count + size) - size_slope - of_size
+    return value, excess, slope
+
+
+def _one_target(term: Any) -> Any:
+    """The twin for a single target, whose distribution takes all the outputs."""
+
+    @kernel
+    def twin(
+        network: Network, outputs: Reals, targets: Reals,
+        losses: Reals, with_losses: bool, cases: int,
+    ) -> None:  # fmt: skip
+        stride, parameter = network.stride, network.loss_parameter
+        slopes = outputs + network.slopes_start
+        for case in range(0, cases, WIDE):
+            wanted = load(targets, case)
+            known, found = wanted == wanted, term(outputs + case, stride, wanted, parameter)
+            for unit in range(len(found) - 1):
+                store(slopes, unit * stride + case, select(known, found[1 + unit], 0.0))
+            if with_losses:
+                store(losses, case, select(known, found[0], 0.0))
+
+    return twin
 
 
 def _each_output(term: Any) -> Any:
@@ -141,6 +244,9 @@ TWINS = {
     "hazard": _each_output(_hazard),
     "poisson": _each_output(_poisson),
     "softmax": _softmax,
+    "varying": _one_target(_varying),
+    "varying_or_zero": _one_target(_varying_or_zero),
+    "negative_binomial": _one_target(_negative_binomial),
 }
 _NUMBERS = tuple(map(twin_number, TWINS))
 _chosen_twin = switch(dict(zip(_NUMBERS, TWINS.values(), strict=True)))

@@ -13,8 +13,7 @@ from fbmpy.errors import UserError
 
 PACKAGE = Path(__file__).resolve().parents[2]
 COMPILER = "fbmpy.engines.native.compiler"
-# Kernels also take constants from net/, but nothing that its own imports could change.
-_IMPORT = re.compile(rb"^from (fbmpy\.(?:engines\.\S+|net\.activations)) import", re.MULTILINE)
+_IMPORT = re.compile(rb"^from (fbmpy\.(?:engines|net)\.\S+) import", re.MULTILINE)
 
 
 def cache_name(module: str, precision: str) -> str:
@@ -24,6 +23,8 @@ def cache_name(module: str, precision: str) -> str:
     for name in modules:  # grows as imports are found
         source = PACKAGE.joinpath(*name.split(".")[1:]).with_suffix(".py").read_bytes()
         digest.update(source)
+        if name.startswith("fbmpy.net."):
+            continue  # kernels take only constants from there, which its imports cannot change
         modules += sorted({found.decode() for found in _IMPORT.findall(source)} - set(modules))
     return f"{module.rpartition('.')[2]}-{precision}-{digest.hexdigest()[:24]}"
 

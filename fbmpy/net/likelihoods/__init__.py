@@ -3,7 +3,16 @@
 from collections.abc import Sequence
 
 from fbmpy.errors import UserError, suggestion
-from fbmpy.net.likelihoods import binary, classes, count, real, survival
+from fbmpy.net.likelihoods import (
+    binary,
+    classes,
+    count,
+    negative_binomial,
+    positive,
+    real,
+    survival,
+    varying,
+)
 from fbmpy.net.likelihoods.base import Given, Likelihood
 
 __all__ = ["REGISTRY", "Given", "Likelihood", "parse_model"]
@@ -14,6 +23,9 @@ REGISTRY: tuple[type[Likelihood], ...] = (
     classes.Classes,
     count.Count,
     survival.Survival,
+    varying.Varying,
+    positive.Positive,
+    negative_binomial.NegativeBinomial,
 )
 
 

@@ -51,6 +51,10 @@ class Likelihood(Loss):
     positive = False  # means are positive, and are compared by their ratios
     skewed = False  # the mean lies far from most targets, so the median is shown
 
+    # A quicker way to the quantiles of a mixture of networks, for one target. From (given, shares,
+    # levels) it gives levels by cases, with NaN for a case that it leaves to predict/quantiles.py.
+    pooled_quantiles: Callable[..., Floats] | None = None
+
     noise_alpha = math.inf  # the degrees of freedom of its `noise`
     # Where the outputs vary with time, the network is run for each piece between `time_points`,
     # with one of `time_inputs` as its first input. The pieces then act as outputs in `Given`.
@@ -90,6 +94,12 @@ class Likelihood(Loss):
     def faults(self, targets: Floats) -> Faults:
         """Targets that it refuses, beyond data-spec's own check of integers."""
         return ()
+
+    def refuse_faults(self, targets: Floats) -> None:
+        """For targets that data-spec has not checked, as it came before model-spec."""
+        for wrong, problem in self.faults(targets):
+            if wrong.any():
+                raise UserError(f"the target {targets[wrong][0]:.15g} {problem}")
 
     # Targets
 

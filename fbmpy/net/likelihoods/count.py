@@ -60,8 +60,7 @@ class Count(Likelihood):
         return given.means
 
     def draw(self, given: Given, generator: np.random.Generator) -> Floats:
-        usual = given.means < LARGEST_MEAN
-        return np.where(usual, generator.poisson(np.where(usual, given.means, 0)), given.means)
+        return draw_counts(given.means, generator)
 
     def quantiles(self, given: Given, level: float) -> Floats:
         from scipy.special import pdtr, pdtrik
@@ -74,6 +73,11 @@ class Count(Likelihood):
         from scipy.special import pdtr
 
         return pdtr(points, given.means), np.zeros(given.means.shape)
+
+
+def draw_counts(means: Floats, generator: np.random.Generator) -> Floats:
+    usual = means < LARGEST_MEAN
+    return np.where(usual, generator.poisson(np.where(usual, means, 0)), means)
 
 
 def log_factorials(counts: AnyArray, xp: Any = np) -> AnyArray:

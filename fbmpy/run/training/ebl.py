@@ -12,11 +12,11 @@ import numpy as np
 from fbmpy.arrays import Integers
 from fbmpy.cases import Observations
 from fbmpy.engines.precision import resolve_precision
-from fbmpy.errors import note
+from fbmpy.errors import UserError, note
 from fbmpy.log import Chain, Log, LogWriter, Row
 from fbmpy.net.layout import Layout
 from fbmpy.run.jobs import run_tasks
-from fbmpy.run.stored.network import load_layout
+from fbmpy.run.stored.network import load_layout, load_likelihood
 from fbmpy.run.stored.seeds import iteration_generator, load_seed
 from fbmpy.run.training.appender import Appender
 from fbmpy.run.training.cases import load_training
@@ -141,6 +141,11 @@ def _settings(log: Log, given: dict[str, Any], restarts: int | None) -> tuple[Eb
 
 
 def _load_work(log: Log, spec: EblSpec, precision: str) -> EblWork:
+    if len((likelihood := load_likelihood(log)).output_roles) > 1:
+        raise UserError(
+            f"EBL needs one output for each target, so it cannot fit a {likelihood.word} model; "
+            "use net-mc, net-gd or aleco-train"
+        )
     check_size(load_layout(log), spec)
     layout, cases = load_training(log)
     choose_objective(layout, spec.error)  # refuses now, not in a worker

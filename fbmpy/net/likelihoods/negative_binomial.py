@@ -1,0 +1,166 @@
+"""Counts that vary more than Poisson's: the outputs are the logs of a mean μ and a dispersion 1/r.
+
+The variance is μ + μ²/r. With q = μ / (μ + r), P(y) = Γ(y + r) / (Γ(r) y!) (1 - q)^r q^y.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from fbmpy.arrays import AnyArray, Floats
+from fbmpy.cases import Cases, Faults, Observations
+from fbmpy.net.activations import softplus
+from fbmpy.net.likelihoods.base import Given, Likelihood, Pair
+from fbmpy.net.likelihoods.count import draw_counts, log_factorials
+
+LOG_DISPERSION_LIMIT = 80  # in the loss, as in its twin; single precision ends at exp(88)
+STIRLING_SIZE = 1e3  # from here on, the series beats a difference of large logarithms
+LARGEST_SIZE = 1e10  # in predictions: a larger r is as good as Poisson's, and harder to compute
+TYPICAL_DISPERSION = 0.1  # for step sizes
+
+# Summing the pooled probabilities
+LEAST_TAIL, LARGEST_MEAN = 1e-3, 1e8  # beyond these it is not accurate enough
+SMALL_COUNTS = 12  # below this, every count is visited
+
+
+class NegativeBinomial(Likelihood):
+    word, title, twin = "negative-binomial", "Negative binomial regression", "negative_binomial"
+    usage = "negative-binomial  counts; the outputs are their log mean and log dispersion"
+    examples, output_roles = ("negative-binomial",), ("", " log dispersion")
+    discrete = positive = True
+
+    def faults(self, targets: Floats) -> Faults:
+        fractional = np.abs(targets - targets.round()) > 1e-9
+        yield (targets < 0) | fractional, "is not a count (0, 1, 2, ...)"
+
+    def observe(self, cases: Cases, outputs: int) -> Observations:
+        rows = super().observe(cases, outputs)
+        self.refuse_faults(rows.targets)
+        return rows
+
+    def _terms(self, outputs: AnyArray, targets: AnyArray, noise: AnyArray, xp: Any) -> AnyArray:
+        outputs, counts = outputs.astype(float), targets.astype(float)  # large terms cancel
+        log_means = outputs[:, :1]
+        log_dispersions = xp.clip(outputs[:, 1:], -LOG_DISPERSION_LIMIT, LOG_DISPERSION_LIMIT)
+        sizes = xp.exp(-log_dispersions)
+        odds_term = (counts + sizes) * softplus(log_means + log_dispersions, xp)
+        gamma_terms = log_factorials(counts, xp) - _log_rising_ratio(counts, sizes, xp)
+        return odds_term - counts * log_means + gamma_terms
+
+    def row_constants(self, targets: Floats) -> Floats:
+        counts = np.nan_to_num(targets[:, 0])
+        # log y! - y log y + y
+        small, large = np.minimum(counts, STIRLING_SIZE), np.maximum(counts, STIRLING_SIZE)
+        direct = log_factorials(small) - small * np.log(np.maximum(small, 1)) + small
+        series = np.log(2 * np.pi * large) / 2 + 1 / (12 * large)
+        return np.where(counts < STIRLING_SIZE, direct, series)
+
+    def curvatures(self, cases: int, targets: Floats) -> Floats:
+        # In the log mean, the expected curvature is μ / (1 + μ/r); in the other, at most about 1.
+        information = np.nansum(targets / (1 + TYPICAL_DISPERSION * targets))
+        return np.array([max(information, min(cases, 1)), cases], dtype=float)
+
+    def means(self, given: Given) -> Floats:
+        return np.exp(given.outputs[:, :1], dtype=float)
+
+    def variances(self, given: Given) -> Floats:
+        return given.means + given.means**2 / _sizes(given)
+
+    def draw(self, given: Given, generator: np.random.Generator) -> Floats:
+        sizes = _sizes(given)
+        return draw_counts(given.means * generator.standard_gamma(sizes) / sizes, generator)
+
+    def quantiles(self, given: Given, level: float) -> Floats:
+        from scipy.special import gammaincinv
+        from scipy.stats import nbinom
+
+        means, sizes = given.means, _sizes(given)
+        counts = nbinom.ppf(level, sizes, sizes / (sizes + np.minimum(means, LARGEST_MEAN)))
+        # SciPy's search fails for huge counts, which are as good as gamma.
+        shapes = 1 / (1 / sizes + 1 / np.maximum(means, LARGEST_MEAN))
+        huge = np.round(means * gammaincinv(shapes, level) / shapes)
+        return np.where(means < LARGEST_MEAN, counts, huge)
+
+    def cdf_and_density(self, given: Given, points: Floats) -> Pair:
+        from scipy.special import betainc
+
+        sizes = _sizes(given)
+        cdf = betainc(sizes, np.floor(points) + 1, sizes / (sizes + given.means))
+        return np.where(points < 0, 0, cdf), np.zeros(cdf.shape)
+
+    def pooled_quantiles(self, given: Given, shares: Floats, levels: Floats) -> Floats:
+        found = np.full((len(levels), given.outputs.shape[2]), np.nan)
+        if levels.min() >= LEAST_TAIL and levels.max() <= 1 - LEAST_TAIL:
+            means, sizes = given.means[:, 0], _sizes(given)[:, 0]
+            usual = ((means > 0) & (means < LARGEST_MEAN) & (sizes > 0)).all(axis=0)
+            found[:, usual] = _sum_up_to(levels, shares, means[:, usual], sizes[:, usual])
+        return found
+
+
+def _sizes(given: Given) -> Floats:
+    log_dispersions = np.clip(given.outputs[:, 1:], -np.log(LARGEST_SIZE), LOG_DISPERSION_LIMIT)
+    return np.exp(-log_dispersions, dtype=float)
+
+
+def _log_rising_ratio(counts: AnyArray, sizes: AnyArray, xp: Any) -> AnyArray:
+    """log(Γ(y + r) / (Γ(r) r^y)), which tends to zero as r grows."""
+    if xp is np:
+        from scipy.special import gammaln
+    else:
+        from jax.scipy.special import gammaln
+    small, large = xp.minimum(sizes, STIRLING_SIZE), xp.maximum(sizes, STIRLING_SIZE)
+    direct = gammaln(counts + small) - gammaln(small) - counts * xp.log(small)
+    series = (counts + large - 0.5) * xp.log1p(counts / large) - counts
+    series = series + (1 / (counts + large) - 1 / large) / 12
+    return xp.where(sizes < STIRLING_SIZE, direct, series)
+
+
+def _sum_up_to(levels: Floats, shares: Floats, means: Floats, sizes: Floats) -> Floats:
+    """Quantiles of mixtures, levels by cases, from means and sizes that are networks by cases.
+
+    An incomplete beta function for each network and level would take minutes. Instead the pooled
+    probabilities are added up once, panel by panel. A panel is 2h counts, whose probabilities are
+    taken from the parabola through those at 0, h and 2h: Simpson's rule for sums, exact if h is 1.
+    """
+    from scipy.special import gammaln
+
+    deviations = np.sqrt(means + means**2 / sizes)
+    log_q = -np.log1p(sizes / means)
+    offsets = -sizes * np.log1p(means / sizes) - gammaln(sizes)
+
+    def pooled(counts: Floats) -> Floats:
+        logs = gammaln(counts + sizes) + counts * log_q + offsets
+        return shares @ np.exp(logs - gammaln(counts + 1))
+
+    # Start six deviations below every mean, on the scale of cube roots, where a gamma is normal.
+    spreads = deviations / (3 * means)
+    starts = np.floor((means * np.maximum(1 - spreads**2 - 6 * spreads, 0) ** 3).min(axis=0))
+    cases, below, first = np.arange(len(starts)), np.zeros_like(starts), pooled(starts)
+    panels = np.full((6, len(levels), len(starts)), np.nan)  # where each level is reached
+    while len(cases):
+        smooth = (deviations + np.abs(starts - means) / 4).min(axis=0) / 3
+        half = np.maximum(np.floor(np.minimum(smooth, 2 * starts / SMALL_COUNTS)), 1)
+        middle, last = pooled(starts + half), pooled(starts + 2 * half)
+        panel = np.array([starts, half, below, first, middle, last])
+        total = _panel_cdf(panel, 2 * half)
+        level, case = np.nonzero((below < levels[:, None]) & (levels[:, None] <= total))
+        panels[:, level, cases[case]] = panel[:, case]
+        starts, below, first = starts + 2 * half, total, last
+        if not (left := (below < levels.max()) & (starts < 10 * LARGEST_MEAN)).all():
+            cases, starts, below, first = (each[left] for each in (cases, starts, below, first))
+            by_network = means, sizes, deviations, log_q, offsets
+            means, sizes, deviations, log_q, offsets = (each[:, left] for each in by_network)
+
+    too_few, enough = np.zeros(panels.shape[1:]), 2 * panels[1]
+    while (enough - too_few > 1).any():
+        tried = np.ceil((too_few + enough) / 2)
+        reached = _panel_cdf(panels, tried) >= levels[:, None]
+        too_few, enough = np.where(reached, too_few, tried), np.where(reached, tried, enough)
+    return panels[0] + enough - 1
+
+
+def _panel_cdf(panel: Floats, taken: Floats) -> Floats:
+    """The probability of all counts before a panel, and of the first few within it."""
+    _, half, below, first, middle, last = panel
+    slope, bend = (middle - first) / half, (last - 2 * middle + first) / (2 * half**2)
+    return below + taken * (first + (taken - 1) / 2 * (slope + bend * ((2 * taken - 1) / 3 - half)))
