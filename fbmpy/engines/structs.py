@@ -94,39 +94,11 @@ class Network(Struct):
 # --- On-line gradient descent (kernels/online.py)
 
 
-class Run(Struct):
-    """Consecutive weights, from one source to consecutive units or from such sources to one."""
-
-    source: int
-    unit: int
-    weight: int
-    length: int
-
-
-class PassStage(Struct):
-    activation: int
-    first_unit: int
-    unit_count: int
-    fans_in: int  # whether each of its runs leads to one unit
-    runs_start: int
-    runs_stop: int
-
-
 class Pass(Struct):
-    network: Network  # only to score one row's outputs
-    stages: Indexes  # a table of PassStage
-    stage_count: int
-    runs: Indexes  # a table of Run
-    lane_numbers: Reals  # 0, 1, 2, ...
-
-    # A number for each unit of program.py, and then a vector of room to run over.
-    values: Reals
-    slopes: Reals
-
-    # A number for each weight, one for the connections that are fixed at 1, and that room.
-    weights: Reals
-    gradient: Reals
-
+    network: Network  # with room for one case's rows
+    evaluate: int  # the address of the network kernels' `evaluate`
+    most_rows: int  # of any case
+    gradient: Doubles
     inputs: Reals  # rows by inputs
     targets: Reals  # rows by targets
     case_starts: Indexes  # each case's first row, and then the number of rows
