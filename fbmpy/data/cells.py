@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -21,7 +21,8 @@ UNSAVED = "#\ufdd1"  # stands, with its coordinate, for a formula that has no sa
 
 SAMPLED_TEXTS = 2000
 
-_PLAIN = re.compile(r"[-+0-9eE.\0]*")
+_PLAIN = b"-+0123456789eE.\0"
+_PLAIN_GAPS = {"": "nan", "NA": "nan", "NaN": "nan"}
 _LEADING_ZERO = re.compile(r"0(?<![0-9.,]0)")
 _TO_SHAPE = bytes.maketrans(b"012345678\r", b"9999999990")
 
@@ -31,18 +32,24 @@ Row = tuple[int, list[str]]  # the physical line on which it starts, and its cel
 class BadCell(Exception):
     """A cell that cannot be read; whoever knows where it stands says so."""
 
-    def __init__(self, cell: str, problem: str) -> None:
-        self.cell, self.problem = cell, problem
+    def __init__(self, cell: str, problem: str, advice: str = "") -> None:
+        self.cell, self.problem, self.advice = cell, problem, advice
 
 
-def is_missing(cell: str) -> bool:
+def is_missing(cell: str, missing: Collection[str] = MISSING) -> bool:
     """Among numbers or dates, where even a quoted NA can be nothing else."""
-    return cell.rstrip(LITERAL).lower() in MISSING
+    return cell.rstrip(LITERAL).lower() in missing
+
+
+def refuse_unsaved(cells: Iterable[str]) -> None:
+    if cell := next((cell for cell in cells if cell.startswith(UNSAVED)), None):
+        problem = f"the formula in cell {cell.removeprefix(UNSAVED)} has no saved value"
+        raise BadCell(cell, problem, "; open the workbook in a spreadsheet and save it from there")
 
 
 def shapes(cells: Iterable[str]) -> list[str]:
     """Cells with each digit but a leading zero as 9. Many share a shape, which is parsed once."""
-    joined = "".join(["\0", "\0".join(cells)]).replace("\r", " ")
+    joined = "\0".join(["", *cells]).replace("\r", " ")
     marked = _LEADING_ZERO.sub("\r", joined).encode(errors="replace")
     return marked.translate(_TO_SHAPE).decode().split("\0")[1:]
 
@@ -60,53 +67,97 @@ class Cells:
         places = {text: place for place, text in enumerate(dict.fromkeys(self.raw))}
         return [*places], np.array([*map(places.get, self.raw)], np.int64)
 
+    def text(self, row: int) -> str:
+        return str(self.raw[row]).strip()
+
     def texts(self) -> list[str]:
         distinct, codes = self.coded
         return [distinct[code] for code in codes.tolist()]
+
+    def part(self, rows: slice) -> "Cells":
+        return type(self)(self.raw[rows])
+
+    def count_into(self, counts: Counter[str]) -> None:
+        counts.update(self.raw)
 
     def contains(self, pattern: str) -> bool:
         return bool(re.search(pattern, "".join(self.raw)))
 
     def plain(self, mark: str) -> Floats | None:
-        """The values, if every cell is a finite number with nothing but this decimal mark."""
+        """The values, if each cell is a gap (NaN) or a finite number with no other mark."""
         try:
             values = self._floats(mark) if mark == "." or not self.contains(r"\.") else None
         except ValueError:
             return None
-        return values if values is not None and np.isfinite(values).all() else None
+        return None if values is None or np.isinf(values).any() else values
 
     def _floats(self, mark: str) -> Floats | None:
-        joined = "\0".join(self.raw).replace(mark, ".")
-        return np.array(joined.split("\0"), float) if _PLAIN.fullmatch(joined) else None
+        cells = self.raw if mark == "." else "\0".join(self.raw).replace(mark, ".").split("\0")
+        letters = "".join(cells).encode(errors="replace").translate(None, _PLAIN)
+        if letters.replace(b"NA", b"").replace(b"NaN", b"").replace(b"nan", b""):
+            return None  # Python would read 1_0, and infinity
+        return np.array(
+            [*map(_PLAIN_GAPS.get, cells, cells)] if letters or "" in cells else cells, float
+        )
 
 
 class ArrowCells(Cells):
+    """Arrow's to_numpy and array would import pandas, which takes longer than most tables."""
+
     @cached_property
     def coded(self) -> tuple[list[str], Integers]:
         found = self.raw.dictionary_encode()
-        return [*map(str.strip, found.dictionary.to_pylist())], _array(found.indices)
+        codes: Any = np.from_dlpack(found.indices)
+        return [*map(str.strip, found.dictionary.to_pylist())], codes
+
+    def count_into(self, counts: Counter[str]) -> None:
+        texts, codes = self.coded
+        for text, count in zip(texts, np.bincount(codes).tolist(), strict=True):
+            counts[text] = counts.get(text, 0) + count
 
     def contains(self, pattern: str) -> bool:
         from pyarrow import compute
 
         return bool(compute.any(compute.match_substring_regex(self.raw, pattern)).as_py())
 
-    def _floats(self, mark: str) -> Floats | None:
+    def _floats(self, mark: str) -> Any:
         from pyarrow import compute
 
         raw = self.raw if mark == "." else compute.replace_substring(self.raw, mark, ".")
-        return _array(raw.cast("float64"))
+        try:
+            return np.from_dlpack(raw.cast("float64"))
+        except ValueError:
+            raw = compute.utf8_trim(raw, f" {LITERAL}")
+            return np.from_dlpack(
+                compute.replace_substring_regex(raw, "^(NA)?$", "nan").cast("float64")
+            )
 
 
-def _array(values: Any) -> np.ndarray:
-    return np.from_dlpack(values)  # to_numpy would import pandas, which takes longer than a table
+def arrow_text(text: str) -> Any:
+    """An Arrow array of one string."""
+    import pyarrow as pa
+
+    data = pa.py_buffer(text.encode())
+    return pa.StringArray.from_buffers(1, pa.py_buffer(np.array([0, data.size], np.int32)), data)
 
 
 class Block(NamedTuple):
-    """Rows that need no tidying, by column."""
+    """Rows of one width, by column."""
 
     lines: Integers
     columns: list[Cells]
+
+    @classmethod
+    def of(cls, rows: Sequence[Row]) -> "Block":
+        columns = zip(*(cells for _, cells in rows), strict=True)
+        return cls(np.array([line for line, _ in rows], np.int64), [*map(Cells, columns)])
+
+    def rows(self, wanted: slice) -> list[Row]:
+        rows = zip(*(cells.part(wanted).texts() for cells in self.columns), strict=True)
+        return [*zip(self.lines[wanted].tolist(), map(list, rows), strict=False)]
+
+
+Batch = list[Row] | Block  # a reader gives blocks only of rows that are known to be cases
 
 
 def sample_of(parts: Sequence[Cells]) -> Counter[str]:
@@ -115,9 +166,7 @@ def sample_of(parts: Sequence[Cells]) -> Counter[str]:
     for position, cells in enumerate([*parts[:1], *parts[:0:-1]]):
         if position > 1 and len(sample) > SAMPLED_TEXTS:
             break
-        distinct, codes = cells.coded
-        for text, count in zip(distinct, np.bincount(codes).tolist(), strict=True):
-            sample[text] = sample.get(text, 0) + count
+        cells.count_into(sample)
     for text in [text for text in sample if len(text) < 6 and is_missing(text)]:
         del sample[text]
     return sample

@@ -11,10 +11,11 @@ import numpy as np
 
 from fbmpy.arrays import Floats, Integers
 from fbmpy.data import dates, numbers
-from fbmpy.data.cells import LITERAL, Cells, sample_of, shapes
-from fbmpy.data.meanings import ValueReader, label_key, placed, refuse_unsaved, value_key
+from fbmpy.data.cells import LITERAL, Cells, refuse_unsaved, sample_of, shapes
+from fbmpy.data.labels import label_key, label_order
 from fbmpy.data.notes import shown
-from fbmpy.data.table import Chunk, Table
+from fbmpy.data.table import Table
+from fbmpy.data.values import DateReader, NumberReader, placed
 from fbmpy.spec.table import Reading, Spelling
 
 MAX_CATEGORIES = 1000  # of one column
@@ -24,6 +25,8 @@ NUMBERED_CLASSES = 30
 Kind = Literal["numbers", "dates", "codes", "labels"]  # codes are labels that look like numbers
 
 _PADDED = re.compile(r"0\d+(\.\d+)?")
+_ABBREVIATION = re.compile("[A-Z]{2}")
+_FRACTION = re.compile(r"\d+\.\d+")
 
 
 @dataclass(eq=False)
@@ -53,16 +56,19 @@ def read_columns(
     """Read the target and the inputs. Columns of numbers or dates hold nothing else but gaps."""
     chunks = list(table)
     lines, columns = np.concatenate([chunk.lines for chunk in chunks]), []
+    declared: dict[int, Kind] = dict.fromkeys(numeric, "numbers")
+    declared |= dict.fromkeys(categorical, "labels")
     for column in target, *inputs:
-        declared: Kind | None = (
-            "labels" if column in categorical else "numbers" if column in numeric else None
-        )
-        raw = _read(chunks, column, declared, match_case, column == target, task)
+        option = "--classification" if column == target else "--categorical or --drop"
+        with placed(chunks, column, f"; if the column holds labels, use {option}") as parts:
+            reader = _ColumnReader(table, table.names[column], parts, match_case)
+            kind = declared.get(column)
+            raw = reader.target(kind, task) if column == target else reader.input(kind)
         for each in filter(None, (raw, raw.as_categories)):
             each.lines = lines
         columns.append(raw)
         for chunk in chunks:
-            chunk.columns[column].__init__(())  # type: ignore[misc]
+            chunk.columns[column] = Cells([])  # frees the text
     return columns[0], columns[1:]
 
 
@@ -72,103 +78,132 @@ def reading_of(table: Table, columns: Sequence[RawColumn]) -> Reading:
     return replace(table.options, separator=table.separator, spellings=spellings)
 
 
-def _read(
-    chunks: Sequence[Chunk],
-    column: int,
-    kind: Kind | None,
-    match_case: bool,
-    is_target: bool,
-    task: str | None,
-) -> RawColumn:
-    table = chunks[0].table
-    name, reader = table.names[column], ValueReader(table.names[column], table)
-    option = "--classification" if is_target else "--categorical or --drop"
-    with placed(chunks, column, f"; if the column holds labels, use {option}") as parts:
-        if kind is None:
-            sample = sample_of(parts)
-            kind = _kind(sample, is_target)
-            if is_target and task == "classification":
-                return _categories(name, parts, match_case, by_value=kind == "numbers")
-            if kind == "codes" and is_target and task:
-                kind = "numbers"
-            elif kind == "codes":
-                option = "--regression" if is_target else "--numeric"
-                table.notes.add(
-                    f"{shown(name)} holds codes, so it is read as labels; {option} overrules that"
-                )
+@dataclass(frozen=True)
+class _ColumnReader:
+    table: Table
+    name: str
+    parts: Sequence[Cells]
+    match_case: bool
+
+    def input(self, kind: Kind | None) -> RawColumn:
+        kind = kind or _kind(self.parts, self.table.mark)
         if kind == "dates":
-            return RawColumn(name, reader.dates(parts), date=True, spelling=reader.spelling)
-        if kind != "numbers":
-            return _categories(name, parts, match_case)
-        raw = RawColumn(name, reader.numbers(parts), spelling=reader.spelling)
-        if is_target and len(np.unique(raw.values)) <= MAX_CATEGORIES:
-            raw.as_categories = _categories(name, parts, match_case, by_value=True)
+            reader = DateReader(self.name, self.table)
+            return RawColumn(
+                self.name, reader.read(self.parts), date=True, spelling=reader.spelling
+            )
+        return self._numbers() if kind == "numbers" else self._labels(kind, "--numeric")
+
+    def target(self, kind: Kind | None, task: str | None) -> RawColumn:
+        kind = kind or _kind(self.parts, self.table.mark, is_target=True)
+        if task == "classification":
+            return self._categories(by_value=kind == "numbers")
+        if kind == "labels" or (kind == "codes" and not task):
+            return self._labels(kind, "--regression")
+        raw = self._numbers()
+        if len(np.unique(raw.values)) <= MAX_CATEGORIES:
+            raw.as_categories = self._categories(by_value=True)
         return raw
 
+    def _numbers(self) -> RawColumn:
+        reader = NumberReader(self.name, self.table)
+        return RawColumn(self.name, reader.read(self.parts), spelling=reader.spelling)
 
-def _kind(sample: Counter[str], is_target: bool) -> Kind:
+    def _labels(self, kind: Kind, option: str) -> RawColumn:
+        if kind == "codes":
+            remark = f"{shown(self.name)} holds codes, so it is read as labels"
+            self.table.notes.add(f"{remark}; {option} overrules that")
+        return self._categories()
+
+    def _categories(self, by_value: bool = False) -> RawColumn:
+        counts, overflowed = Counter[str](), RawColumn(self.name, np.empty(0), [], overflowed=True)
+        for cells in self.parts:
+            refuse_unsaved(cells.coded[0])
+            cells.count_into(counts)
+            if len(counts) > 4 * MAX_CATEGORIES:  # each may have a few spellings
+                return overflowed
+        if (
+            "NA" in counts
+            and len(counts) > 2
+            and all(map(_ABBREVIATION.fullmatch, {*counts} - {""}))
+        ):
+            self.table.notes.add(f"in {shown(self.name)}, NA is missing; a quoted one is a label")
+        keys = {text: label_key(text, self.match_case, by_value) for text in counts}
+        names: dict[str, str] = {}  # each category's commonest spelling
+        merged = None
+        for text, _ in counts.most_common():
+            key, spelling = keys[text], " ".join(text.replace(LITERAL, "").split())
+            if key is not None and names.setdefault(key, spelling) != spelling:
+                differ_in_case = names[key].casefold() == spelling.casefold()
+                merged = merged or ((names[key], spelling) if differ_in_case else None)
+        if len(names) > MAX_CATEGORIES:
+            return overflowed
+        ordered = sorted(names, key=label_order)
+        places: dict[str | None, int] = {key: place for place, key in enumerate(ordered)}
+        values = [
+            np.array([places.get(keys[text], math.nan) for text in texts], float)[codes]
+            for texts, codes in (cells.coded for cells in self.parts)
+        ]
+        return RawColumn(
+            self.name,
+            np.concatenate(values),
+            [names[key] for key in ordered],
+            merged=merged,
+            spelling=Spelling(self.name, by_value=by_value),
+        )
+
+
+def _kind(parts: Sequence[Cells], mark: str, is_target: bool = False) -> Kind:
     """By the majority, so that one damaged number is an error and makes no categories."""
-    cells, texts, shaped = sample.total(), [*sample], shapes(sample) if sample else []
-    counts, distinct = Counter[str](), Counter(shaped)
-    for shape, count in zip(shaped, sample.values(), strict=True):
-        counts[shape] += count
-    if (
-        not is_target
-        and 2 * sum(n for shape, n in counts.items() if dates.date_form(shape)) > cells
-    ):
-        days = next(iter(dates.possible_orders(texts).values()))
-        others = sum(sample[texts[place]] for place in np.flatnonzero(np.isnan(days)))
-        if others <= (0 if texts[0].isdigit() else max(cells > 3, cells / 10)):
-            return "dates"
-    forms = {shape: form for shape in distinct if (form := numbers.form_of(shape))}
-    measures = {shape: form.unit for shape, form in forms.items() if not form.is_amount}
-    are_many = sum(map(distinct.__getitem__, measures)) > min(FEW_LABELS, max(3, cells / 2))
-    if not are_many or len({*measures.values()}) > 4:  # such as 1st and 2nd, or seats 12A to 12F
-        forms = {shape: form for shape, form in forms.items() if form.is_amount}
-    others = cells - sum(counts[shape] for shape in forms)
-    if 2 * others >= cells > 0 and sum(distinct[shape] for shape in forms) <= max(
-        10, 0.9 * len(texts)
-    ):
-        return "labels"
-    if others >= 3 and len(texts) <= min(FEW_LABELS, cells / 3):  # such as 1, 2 and 3+
-        return "codes"
-    if is_target and len(texts) > NUMBERED_CLASSES and not others:
+    if _are_measurements(parts[0], mark):
         return "numbers"
-    repeats = len(texts) <= cells / 3
-    padded = any(map(_PADDED.fullmatch, forms)) and (
-        repeats or not any(form.sign for form in forms.values())
-    )
-    decimals = [text for text in texts if re.fullmatch(r"\d+\.\d+", text)] if repeats else []
-    return "codes" if padded or len({*map(float, decimals)}) < len(decimals) else "numbers"
+    sample = sample_of(parts)
+    shape_of = dict(zip(sample, shapes(sample), strict=True))
+    if not is_target and _are_dates(sample, shape_of):
+        return "dates"
+    forms = _number_forms(shape_of, sample.total())
+    words = [text for text, shape in shape_of.items() if shape not in forms]
+    cells, others = sample.total(), sum(map(sample.__getitem__, words))
+    if 2 * others >= cells > 0 and len(sample) - len(words) <= max(10, 0.9 * len(sample)):
+        return "labels"
+    if is_target and len(sample) > NUMBERED_CLASSES:
+        return "numbers"
+    repeats = len(sample) <= cells / 2
+    if repeats and others >= 3 and len(sample) <= FEW_LABELS:  # such as 1, 2 and 3+
+        return "codes"
+    are_whole = not any(form.sign for form in forms.values())
+    is_padded = any(map(_PADDED.fullmatch, forms)) and (repeats or are_whole)  # 038
+    fractions = [*filter(_FRACTION.fullmatch, sample)] if repeats and not are_whole else []
+    has_twins = len({*map(float, fractions)}) < len(fractions)  # 250.0 and 250.00
+    return "codes" if is_padded or has_twins else "numbers"
 
 
-def _categories(
-    name: str, parts: Sequence[Cells], match_case: bool, by_value: bool = False
-) -> RawColumn:
-    key_of, counts = value_key if by_value else label_key, Counter[str]()
-    for texts, codes in (cells.coded for cells in parts):
-        refuse_unsaved(texts)
-        for text, count in zip(texts, np.bincount(codes).tolist(), strict=True):
-            counts[text] += count
-        if len(counts) > 4 * MAX_CATEGORIES:  # each may have a few spellings
-            return RawColumn(name, np.empty(0), [], overflowed=True)
-    names: dict[str, str] = {}  # each category's commonest spelling
-    merged = None
-    for text, _ in counts.most_common():
-        key, spelling = key_of(text, match_case), " ".join(text.replace(LITERAL, "").split())
-        if key is not None and names.setdefault(key, spelling) != spelling:
-            differ_in_case = names[key].casefold() == spelling.casefold()
-            merged = merged or ((names[key], spelling) if differ_in_case else None)
-    if len(names) > MAX_CATEGORIES:
-        return RawColumn(name, np.empty(0), [], overflowed=True)
-    places: dict[str | None, int] = {key: n for n, key in enumerate(sorted(names, key=_order))}
-    values = [
-        np.array([places.get(key_of(text, match_case), math.nan) for text in texts], float)[codes]
-        for texts, codes in (cells.coded for cells in parts)
-    ]
-    categories, spelling_ = [names[str(key)] for key in places], Spelling(name, by_value=by_value)
-    return RawColumn(name, np.concatenate(values), categories, merged=merged, spelling=spelling_)
+def _are_measurements(cells: Cells, mark: str) -> bool:
+    """A quick answer for the commonest columns: plain fractions, which seldom repeat."""
+    if len(cells.raw) < 10 or not numbers.is_number(cells.text(0) or "0"):
+        return False
+    values, _, is_plain = numbers.converted(cells, mark or ".")
+    filled = values[~np.isnan(values)]
+    return is_plain and bool((filled % 1).any()) and len(np.unique(filled)) > len(filled) / 2
 
 
-def _order(key: str) -> tuple[float, str]:
-    return float(key) if re.fullmatch(r"[-+]?[0-9]{1,20}(\.[0-9]*)?", key) else math.inf, key
+def _are_dates(sample: Counter[str], shape_of: dict[str, str]) -> bool:
+    like_dates = {*filter(dates.date_form, {*shape_of.values()})}
+    if not like_dates:
+        return False
+    days = next(iter(dates.possible_orders([*sample]).values()))
+    cells, others = sample.total(), np.array([*sample.values()])[np.isnan(days)].sum()
+    if all(map(str.isdigit, like_dates)):  # 20240131
+        return bool(others == 0)
+    return bool(others <= max(cells > 3, cells / 10))
+
+
+def _number_forms(shape_of: dict[str, str], cells: int) -> dict[str, numbers.Form]:
+    """By shape. Many values with one unit are numbers; 1st and 2nd, or seats 1A to 9F, are not."""
+    distinct = Counter(shape_of.values())
+    forms = {shape: form for shape in distinct if (form := numbers.form_of(shape))}
+    units = {shape: form.unit for shape, form in forms.items() if not form.is_amount}
+    are_many = sum(map(distinct.__getitem__, units)) > min(FEW_LABELS, max(3, cells / 2))
+    if are_many and len({*units.values()}) <= 3:
+        return forms
+    return {shape: form for shape, form in forms.items() if form.is_amount}

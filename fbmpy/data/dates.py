@@ -56,7 +56,7 @@ def date_form(shape: str) -> re.Match[str] | None:
 def days_of(cells: Sequence[str], order: str = "") -> Floats:
     """NaN for what is no date. With no order, dots mean day first, and 01/02/03 is no date."""
     rows_of = defaultdict(list)
-    for row, shape in enumerate(shapes(cells) if cells else ()):
+    for row, shape in enumerate(shapes(cells)):
         rows_of[shape].append(row)
     days = np.full(len(cells), math.nan)
     for shape, rows in rows_of.items():
@@ -91,7 +91,7 @@ def _days(form: re.Match[str], digits: np.ndarray, order: str) -> Floats:
     months = (12 * (year - 1970) + month - 1).astype("datetime64[M]")
     first, following = (each.astype("datetime64[D]").astype(int) for each in (months, months + 1))
     valid = (month >= 1) & (month <= 12) & (day >= 1) & (day <= following - first) & (year >= 1000)
-    if form[0].isdigit():  # 20240131 might be any number
+    if form[0].isdigit() or "d" not in found:  # 20240131 and 1/1000 may be numbers
         valid &= (year >= 1900) & (year < 2100)
     if "half" in found:
         valid &= hour <= 12
@@ -128,6 +128,5 @@ def order_doubt(cells: Sequence[str], readings: dict[str, Floats]) -> BadCell:
     one, other = [*readings.values()][:2]
     cell = cells[int((np.abs(one - other) > 0).argmax())]
     options = " or ".join(f"--date-order {order}" for order in readings)
-    return BadCell(
-        cell, f"the order of day and month in {shown(cell)} is ambiguous; give {options}"
-    )
+    problem = f"the order of day and month in {shown(cell)} is ambiguous"
+    return BadCell(cell, problem, f"; give {options}")

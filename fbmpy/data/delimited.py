@@ -1,14 +1,16 @@
 """Delimited text as rows. Arrow reads long, regular stretches, and the csv module the rest."""
 
 import csv
+import io
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
-from fbmpy.data.cells import LITERAL, MISSING_WORDS, ArrowCells, Block, Row
+from fbmpy.data.cells import LITERAL, MISSING_WORDS, ArrowCells, Batch, Block, Row, arrow_text
 from fbmpy.data.heading import SAMPLE_ROWS, folded
 from fbmpy.data.notes import Notes
 from fbmpy.data.text import MAX_ROW_MB, long_row
@@ -22,23 +24,51 @@ _QUOTED = re.compile(r'"[^"]*"')
 _QUOTED_MISSING = re.compile(rf'"(?<![^\n\t,;| ]")({MISSING_WORDS})"(?!")', re.IGNORECASE)
 
 
-def find_separator(text: str, wanted: Collection[str] = ()) -> str:
-    """The one that parts a wanted name from the others, and most lines into equally many cells."""
-    found = re.finditer(r"^.*[^\s,;|].*", text[: MAX_ROW_MB << 16], re.MULTILINE)
-    lines = [line[0].strip(" ") for line in islice(found, SAMPLE_ROWS)]
-    rows = [line for line in lines if not line.startswith(("# ", "##"))] or lines
-    bare = _QUOTED.sub("q", "\n".join(rows)).split("\n")
+def first_lines(text: str) -> list[str]:
+    """Those that hold anything, or the start of a very long one."""
+    found = re.finditer(r"^.*[^\s,;|].*", text.lstrip("\n")[: 1 << 20], re.MULTILINE)
+    return [line[0].strip(" ") for line in islice(found, SAMPLE_ROWS)]
 
-    def merit(separator: str) -> tuple[bool, float]:
+
+def find_separator(text: str, wanted: Collection[str] = ()) -> str:
+    """The one that parts a wanted name from others, and most lines into equally many cells."""
+    lines = first_lines(text)
+    rows = [line for line in lines if not line.startswith(("# ", "##"))] or lines
+    some_names = sorted(wanted)[:20]
+    headers = [line for line in lines if any(map(folded(line).__contains__, some_names))]
+    bare = _QUOTED.sub("\0", "\n".join(rows)).split("\n")
+
+    def merit(separator: str) -> tuple[bool, bool, float]:
         gap = re.compile(r"\s+" if separator == BLANKS else re.escape(separator))
-        count, agreeing = Counter(len(gap.findall(line)) for line in bare).most_common(1)[0]
-        cells = (cell.strip(' "') for line in lines for cell in gap.split(line, 10_000))
-        names_one = bool(wanted) and any(folded(cell) in wanted for cell in cells)
+        counts = Counter(filter(None, (len(gap.findall(line)) for line in bare)))
+        split = (gap.split(line) for line in headers)
+        lengths = [
+            len(cells)
+            for cells in split
+            if any(folded(each.strip(' "')) in wanted for each in cells)
+        ]
+        # A name alone on its line heads one column, or R's quoted row names and one column.
+        has_row_names = len(bare) > 1 and all(line[:2] == "\0" + separator for line in bare[1:])
+        stands_alone = 1 in lengths and (separator == _NO_SEPARATOR or has_row_names)
         # `1,5;2,5` has two cells, and blanks are as often within cells as between them.
-        weight = {"\t": 1.3, ";": 1.25, BLANKS: 0.5}.get(separator, 1) if count else 0
-        return names_one, weight * agreeing
+        weight = {"\t": 1.3, ";": 1.25, BLANKS: 0.5}.get(separator, 1)
+        agreeing = max(counts.values(), default=0)
+        parts_name = max(lengths, default=0) > 1 and 3 * agreeing >= len(bare)
+        return parts_name, stands_alone, weight * agreeing
 
     return max([_NO_SEPARATOR, ",", "\t", ";", "|", BLANKS], key=merit)
+
+
+def _cut(text: str) -> int:
+    """A line's start, if possible outside quotes. The rows after it may be the table's footer."""
+    first = cut = text.rfind("\n", 0, -STRETCH_CHARACTERS // 16) + 1
+    quotes = text.count('"', 0, cut)
+    for _ in range(100):
+        if quotes % 2 == 0:
+            return cut
+        end, cut = cut, text.rfind("\n", 0, cut - 1) + 1
+        quotes -= text.count('"', cut, end)
+    return first
 
 
 class Delimited:
@@ -47,87 +77,105 @@ class Delimited:
     def __init__(self, blocks: Iterable[str], notes: Notes, wanted: Collection[str]) -> None:
         self._blocks, self._notes, self._wanted = blocks, notes, wanted
         self.separator, self._line, self._width, self._irregular = "", 1, 0, ""
-        csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_ROW_MB << 20))
+        csv.field_size_limit(max(csv.field_size_limit(), 4 * MAX_ROW_MB << 20))
 
     def expect(self, width: int, irregular: str) -> None:
         """Rows of this width need no tidying, unless they match the pattern."""
-        self._width = width * (self.separator != BLANKS)
-        self._irregular = rf'(?im)^[\t ,;|"]*[\n#]|{re.escape(self.separator)} +"|{irregular}'
+        self._width, self._irregular = width, rf'(?im)^[\t ,;|"]*[\n#]|{irregular}'
 
-    def __iter__(self) -> Iterator[list[Row] | Block]:
-        pending = ""
+    def __iter__(self) -> Iterator[Batch]:
+        pending, unfinished = "", ""
         for block in self._blocks:
-            pending += _QUOTED_MISSING.sub(rf'"\1{LITERAL}"', block)
-            if len(pending) > STRETCH_CHARACTERS * min(16, 1 + self._width // 200):
-                self._find_separator(pending)
-                # The last rows wait, since they may be the table's footer.
-                cut = pending.rfind("\n", 0, -STRETCH_CHARACTERS // 16) + 1
-                text, pending = pending[:cut], pending[cut:]
-                found, unfinished = (
-                    (regular, "") if (regular := self._block(text)) else self._rows(text)
-                )
+            pending += _QUOTED_MISSING.sub(rf'"\1{LITERAL}"', block) if '"' in block else block
+            stretch = STRETCH_CHARACTERS * min(16, 1 + self._width // 200)
+            if len(pending) > max(stretch, len(unfinished)):
+                self.separator = self.separator or self._found_separator(pending)
+                cut = _cut(pending := unfinished + pending)
+                text, pending, unfinished = pending[:cut], pending[cut:], ""
+                if regular := self._block(text):
+                    yield regular
+                    continue
+                rows, unfinished = self._rows(text)
                 if len(unfinished) > MAX_ROW_MB << 20:
                     raise long_row(self._notes.name, self._line)
-                pending = unfinished + pending
-                yield found
-        self._find_separator(pending)
-        rows, unfinished = self._rows(pending)
+                yield rows
+        self.separator = self.separator or self._found_separator(pending)
+        rows, unfinished = self._rows(unfinished + pending)
         if unfinished:
             raise self._open_quote(self._line)
         yield rows
 
-    def _find_separator(self, text: str) -> None:
-        if not self.separator and text.strip():
-            self.separator = find_separator(text.lstrip(), self._wanted)
+    def _found_separator(self, text: str) -> str:
+        return "" if text.isspace() else find_separator(text, self._wanted)
 
     def _block(self, text: str) -> Block | None:
         if not (self._width and text):
             return None
         import pyarrow as pa
+        from pyarrow import compute
         from pyarrow import csv as arrow_csv
 
-        data, names = pa.py_buffer(text.encode()), [*map(str, range(self._width))]
-        ends = pa.py_buffer(np.array([0, data.size], np.int32))
-        if ArrowCells(pa.StringArray.from_buffers(1, ends, data)).contains(self._irregular):
+        whole, gap = ArrowCells(arrow_text(text)), re.escape(self.separator)
+        # Arrow forgives stray quotation marks, and knows no runs of blanks.
+        bare = r'[^"\s]+' if self.separator == BLANKS else rf'[^"\n{gap}]*'
+        well_formed = rf'^(?:(?:(?:"[^"]*")+|{bare})[{gap}\n])*$'
+        needs_check = '"' in text or self.separator == BLANKS
+        if whole.contains(self._irregular) or (needs_check and not whole.contains(well_formed)):
             return None
+        names = [*map(str, range(self._width))]
         try:
             table = arrow_csv.read_csv(
-                data,
+                whole.raw.buffers()[2],
                 arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 30),
                 arrow_csv.ParseOptions(delimiter=self.separator, newlines_in_values=True),
                 arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
             )
         except pa.ArrowInvalid:
             return None
-        if len(table) != text.count("\n") or "\n" in table[-1][-1].as_py():
-            return None  # a cell has a line break, or a quotation mark is open
-        self._line += len(table)
-        lines = np.arange(self._line - len(table), self._line)
-        return Block(lines, [ArrowCells(column.chunk(0)) for column in table.combine_chunks()])
+        columns = [column.chunk(0) for column in table.combine_chunks()]
+        heights = np.ones(len(table), np.int64)
+        if len(table) < text.count("\n"):
+            for column in columns:
+                heights += np.from_dlpack(compute.count_substring(column, "\n")).astype(int)
+        lines = self._line + heights.cumsum() - heights
+        self._line += int(heights.sum())
+        return Block(lines, [*map(ArrowCells, columns)])
 
     def _rows(self, text: str) -> tuple[list[Row], str]:
         """The rows that end in the text, and the start of any that does not."""
-        lines = [line + "\n" for line in text.split("\n")]  # one more, to show an open quote
         if self.separator == BLANKS:
-            lines = [line.replace("\t", " ").strip(" \n") + "\n" for line in lines]
-        dialect = {"delimiter": self.separator or ",", "skipinitialspace": True}
-        reader, rows, start = csv.reader(lines, **dialect), [], 0  # type: ignore[arg-type]
+            text = re.sub(r"(?<! ) +\n", "\n", text.replace("\t", " "))
+        stream, rows, start, done = (
+            io.StringIO(text + "\n"),
+            [],
+            0,
+            0,
+        )  # one more shows an open quote
+        reader = self._reader(stream)
         for cells in reader:
-            if reader.line_num == len(lines):
+            if (end := stream.tell()) > len(text):
                 break
-            if reader.line_num > start + 1:  # a stray quotation mark must not swallow rows
+            if reader.line_num > done + 1:  # a stray quotation mark must not swallow rows
+                if end - start > MAX_ROW_MB << 20:
+                    raise long_row(self._notes.name, self._line + done)
                 try:
-                    next(csv.reader(lines[start : reader.line_num], strict=True, **dialect))  # type: ignore[arg-type]
+                    next(self._reader([text[start:end]], strict=True))
                 except csv.Error:
-                    raise self._open_quote(self._line + start) from None
+                    raise self._open_quote(self._line + done) from None
             cells = [*map(str.strip, cells)]
-            if any(cells) or (self.separator == _NO_SEPARATOR and '"' in lines[start]):
-                rows.append((self._line + start, cells))
+            # pandas writes "" for a gap in a table of one column.
+            if any(cells) or (self.separator == _NO_SEPARATOR and text[start] == '"'):
+                rows.append((self._line + done, cells))
             elif self._wanted:
-                self._notes.skip("an empty row", self._line + start)
-            start = reader.line_num
-        self._line += start
-        return rows, "".join(lines[start:-1])
+                self._notes.skip("an empty row", self._line + done)
+            start, done = end, reader.line_num
+        self._line += done
+        return rows, text[start:]
+
+    def _reader(self, lines: Iterable[str], strict: bool = False) -> Any:
+        return csv.reader(
+            lines, delimiter=self.separator or ",", skipinitialspace=True, strict=strict
+        )
 
     def _open_quote(self, line: int) -> UserError:
         problem = "a quotation mark is not closed at its field's end"

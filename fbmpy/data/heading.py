@@ -1,8 +1,11 @@
 """Telling titles, the header and a row of units from the first row of data."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import chain
 
 from fbmpy.data.cells import LITERAL, is_missing
 from fbmpy.data.numbers import is_number, is_word
@@ -10,7 +13,17 @@ from fbmpy.data.numbers import is_number, is_word
 SAMPLE_ROWS = 100  # in which the header is sought, and which show the table's form
 SAMPLE_COLUMNS = 200
 
-Rows = Sequence[Sequence[str]]
+Rows = Sequence[list[str]]
+
+_LIKE_DATA = re.compile(r"[-+$€£(.]*\d|#\w|.*\d\d")
+
+
+@dataclass(frozen=True)
+class Heading:
+    length: int  # the rows that come before the data
+    header: int | None  # which of them has the names
+    names: list[str]  # one for each column, perhaps empty
+    has_row_names: bool = False  # in its first column
 
 
 def folded(name: str) -> str:
@@ -28,7 +41,7 @@ def usual_width(rows: Rows) -> int:
     """The columns that most of the later rows have, less any that all leave empty at the end."""
     later = [cells for cells in rows[len(rows) // 2 :] if len(cells) > 1] or rows
     length = Counter(map(len, later)).most_common(1)[0][0]
-    return max(filled_width(cells) for cells in later if len(cells) == length)
+    return max(filled_width(cells) for cells in rows if len(cells) == length)
 
 
 def numeric_columns(rows: Rows) -> list[int]:
@@ -40,42 +53,91 @@ def numeric_columns(rows: Rows) -> list[int]:
     return columns
 
 
-def header_with_names(rows: Rows, wanted: Collection[str]) -> int | None:
-    """The first row that has a wanted name; titles and groups of columns have fewer names."""
-    width, found = usual_width(rows), []
-    for position, cells in enumerate(rows):
-        if any(folded(cell) in wanted for cell in cells):
-            count = len({*cells} - {""})
-            if count >= width - (not cells[0] or len(cells) < width):
-                return position
-            found.append((-count, position))
-    return min(found)[1] if found else None
-
-
-def header_above_numbers(rows: Rows) -> int | None:
-    """The fullest row of words above the numbers. What might be damaged data is data."""
-    numeric, width, found = numeric_columns(rows), usual_width(rows), []
-    for position, cells in enumerate(rows):
-        above = [cells[column] for column in numeric if column < len(cells)]
-        filled, words = sum(map(bool, above)), sum(map(is_word, above))
-        if not any(map(is_number, above)):
-            if 2 * words > filled or (not filled and not position and any(map(is_word, cells))):
-                found.append((min(filled_width(cells), width), min(filled, words + 1), position))
-        elif not words and (len(cells) >= width or not any(map(is_word, cells))):
-            break
-    return max(found)[-1] if found else None
-
-
-def holds_units(cells: Sequence[str], body: Rows) -> bool:
-    """Whether the row below a header, such as `,,$,kg`, can be no case."""
+def find_heading(rows: Rows, wanted: Collection[str], separator: str) -> Heading:
+    """The header is the row that has a `wanted` name, or else the words above the numbers."""
+    header = _row_with_names(rows, wanted)
+    header = _words_above_numbers(rows) if header is None else header
+    if header is None:
+        return Heading(0, None, [""] * usual_width(rows))
+    length = header + 1 + _starts_with_units(rows[header + 1 :])
+    names, body = [*rows[header]], rows[length:]
     if not body:
-        return False
-    numeric = numeric_columns(body)
-    above = [cell for column, cell in enumerate(cells) if column in numeric and cell]
-    labels = [cell for column, cell in enumerate(cells[:SAMPLE_COLUMNS]) if column not in numeric]
-    if any(
-        is_missing(cell) or cell.lstrip("+-$€£(")[:1].isdigit() or cell[0] == "#" for cell in above
+        return Heading(length, header, names)
+    width, firsts = usual_width(body), [cells[0] for cells in body]
+    if separator == " " and names[0] == "#" and len(names) > width:
+        del names[0]
+
+    if not separator:  # in a sheet, one merged cell may head several columns
+        names = [name * (n == 0 or name != names[n - 1]) for n, name in enumerate(names)]
+
+    # Under `x,y`, the row `7,5,2` may hold a decimal comma. Keeping the header gets it refused.
+    may_be_split = separator == "," and not re.search(r"[^-+\d]", "".join(chain(*body)))
+    are_distinct = len({*firsts}) > 0.9 * len(firsts)
+    are_names = are_distinct and all(cell.isdigit() or not is_number(cell) for cell in firsts)
+    if (
+        separator
+        and len(names) == width - 1
+        and are_names
+        and (firsts[:2] == ["1", "2"] or not may_be_split)
     ):
+        return Heading(length, header, ["", *names], has_row_names=True)  # as R writes it
+    if not wanted and len(names) < width and not (may_be_split and 1 < len(names) >= width / 2):
+        return Heading(length, None, [""] * width)  # a title
+    names += [""] * (width - len(names)) * (not separator)
+    names = names[: max(map(filled_width, [names, *body]))]
+    is_index = not names[0] and are_distinct and all(map(str.isdigit, firsts))
+    return Heading(length, header, names, is_index)
+
+
+def _row_with_names(rows: Rows, wanted: Collection[str]) -> int | None:
+    """The first that names every column, or else the fullest: titles have fewer names."""
+    width, candidates, is_below_header = usual_width(rows), [], False
+    for position, cells in enumerate(rows if wanted else ()):
+        count = len({*cells} - {""})
+        is_full = count >= width - (not cells[0] or len(cells) < width)
+        if _has_name(cells, rows, wanted) and not (is_below_header and any(map(is_number, cells))):
+            if is_full:
+                return position
+            candidates.append((-count, position))
+        is_below_header |= is_full and width > 2
+    return min(candidates)[1] if candidates else None
+
+
+def _has_name(cells: list[str], rows: Rows, wanted: Collection[str]) -> bool:
+    """What recurs in its column is a value, unless the row counts the columns, as pandas may."""
+    for column, cell in enumerate(cells):
+        if folded(cell) in wanted:
+            others = (row for row in rows if len(row) == len(cells) and row != cells)
+            recurs = any(row[column] == cell and any(map(is_number, row)) for row in others)
+            if not recurs or cells[-2:] in (
+                [f"{len(cells) - n - 1}", f"{len(cells) - n}"] for n in (1, 2)
+            ):
+                return True
+    return False
+
+
+def _words_above_numbers(rows: Rows) -> int | None:
+    """The last of the fullest rows of words. What might be damaged data is data."""
+    numeric, width, candidates = numeric_columns(rows), usual_width(rows), []
+    for position, cells in enumerate(rows):
+        above = [cells[column] for column in numeric if column < len(cells) and cells[column]]
+        words, has_word = sum(map(is_word, above)), any(map(is_word, cells))
+        if not any(map(is_number, above)):
+            if 2 * words > len(above) or (has_word and not above and not position):
+                candidates.append((min(filled_width(cells), width), words, position))
+        elif not words and (len(cells) >= width or not has_word):
+            break
+    return max(candidates)[-1] if candidates else None
+
+
+def _starts_with_units(rows: Rows) -> bool:
+    """Whether the first row, such as `,,$,kg`, has text where the others have numbers."""
+    if len(rows) < 2:
         return False
-    has_labels = any(cell[:1].isalnum() for cell in labels)
-    return len({*above} - {"-"} if has_labels else above) > has_labels
+    cells, numeric = rows[0][:SAMPLE_COLUMNS], numeric_columns(rows[1:])
+    units = [cell for column, cell in enumerate(cells) if column in numeric and cell]
+    if any(is_missing(cell) or is_number(cell) or _LIKE_DATA.match(cell) for cell in units):
+        return False
+    if any(cell[:1].isalnum() for column, cell in enumerate(cells) if column not in numeric):
+        return len(units) - units.count("-") > 1  # it has labels, as a case does
+    return bool(units) and (len(cells) > 1 or units[0][0] in "([")

@@ -7,8 +7,9 @@ from typing import Any
 
 from fbmpy.arrays import Floats
 from fbmpy.data.cells import LITERAL, BadCell, Cells
-from fbmpy.data.meanings import AS_WRITTEN, Setting, ValueReader, label_places, placed
+from fbmpy.data.labels import label_places
 from fbmpy.data.table import Chunk, Table, open_table
+from fbmpy.data.values import AS_WRITTEN, DateReader, NumberReader, Setting, placed
 from fbmpy.errors import UserError, suggestion
 from fbmpy.spec.table import Column, Reading, Spelling, TableSpec
 
@@ -76,12 +77,12 @@ class _Reader:
         self, column: Column, learnt: Spelling, match_case: bool, setting: Table | Setting
     ) -> None:
         self.column, self._by_value, self._match_case = column, learnt.by_value, match_case
-        self._values = ValueReader(column.name, setting, learnt)
+        self._values = (DateReader if column.date else NumberReader)(column.name, setting, learnt)
 
     def read(self, cells: Cells, allow_unseen: bool = False) -> Floats:
         if labels := self.column.categories:
             return label_places(cells, labels, self._match_case, self._by_value, allow_unseen)
-        return self._values.dates([cells]) if self.column.date else self._values.numbers([cells])
+        return self._values.read([cells])
 
 
 def _readers(spec: TableSpec, columns: Iterable[Column], setting: Table | Setting) -> list[_Reader]:

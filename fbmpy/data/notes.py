@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 
 from fbmpy.data.cells import LITERAL
+from fbmpy.errors import note
 
 _SHOWN_LINES = 5
 
@@ -22,10 +23,17 @@ class Notes:
         """Only the first remark on a topic is kept."""
         self._remarks.setdefault(topic or remark, remark)
 
+    def has(self, topic: str) -> bool:
+        return topic in self._remarks
+
     def skip(self, kind: str, line: int) -> None:
         self._counts[kind] += 1
         if self._counts[kind] <= _SHOWN_LINES:
             self._lines[kind].append(line)
+
+    def tell(self) -> None:
+        for remark in self.take():
+            note(remark)
 
     def take(self) -> list[str]:
         """The notes so far, which are then forgotten."""

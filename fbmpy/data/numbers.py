@@ -3,19 +3,19 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
-from statistics import median
+from typing import NamedTuple
 
 import numpy as np
 
 from fbmpy.arrays import Floats
-from fbmpy.data.cells import LITERAL, MISSING, BadCell, Cells, is_missing, shapes
+from fbmpy.data.cells import LITERAL, Cells, is_missing, shapes
 from fbmpy.data.notes import shown
 
 _SPACES = " '\u00a0\u2009\u202f\u2019"  # and apostrophes: all only group thousands
-_TYPOGRAPHY = str.maketrans("\u2212\u2013－＋．，％\u00a0\u202f", "---+.,%  ")
+_TYPOGRAPHY = str.maketrans("\u2212\u2013－＋．％\u00a0\u202f", "---+.%  ")
 _CURRENCY = re.compile(
     r"[A-Z]{0,3}[$¢-¥\u20a0-\u20c0]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|kr|zł|Rs"
 )
@@ -29,7 +29,8 @@ _WITH_MARK = {
     for mark, other in (".,", ",.")
 }
 _TO_PYTHON = {
-    mark: str.maketrans(mark + "．\u2212", "..-", other + _SPACES) for mark, other in (".,", ",.")
+    mark: str.maketrans(mark + "．\u2212\u2013－＋", "..---+", other + _SPACES)
+    for mark, other in (".,", ",.")
 }
 _NUMBER_LIKE = re.compile(r"[-+\u2212(]?(?:[$€£]?[.,]?\d|inf(?:inity)?$)|#.*[!?]$", re.IGNORECASE)
 
@@ -47,7 +48,17 @@ class Form:
     @property
     def is_amount(self) -> bool:
         """Other units may be parts of labels, as in `2nd`."""
-        return self.unit in ("", "%") or bool(_CURRENCY.fullmatch(self.unit))
+        return self.unit in ("", "%") or is_currency(self.unit)
+
+
+class Converted(NamedTuple):
+    values: Floats  # NaN for what is no number
+    units: dict[str, str]  # with an example of each; a zero needs no unit
+    is_plain: bool  # every cell is a gap, or a number as programs write it
+
+
+def is_currency(unit: str) -> bool:
+    return bool(_CURRENCY.fullmatch(unit))
 
 
 @lru_cache(maxsize=1 << 14)
@@ -58,12 +69,12 @@ def form_of(shape: str) -> Form | None:
     prefix, suffix = before.strip("-+( "), after.strip(f"-) {LITERAL}")
     signs = re.sub(r"[^-+()]", "", before + after)
     marks = "".join(mark for mark, pattern in _WITH_MARK.items() if pattern.fullmatch(digits))
-    has_unit = _CURRENCY.fullmatch(prefix) and not suffix if prefix else _UNIT.fullmatch(suffix)
+    has_unit = is_currency(prefix) and not suffix if prefix else _UNIT.fullmatch(suffix)
     if not (marks and has_unit and signs in ("", "+", "-", "()")):
         return None
     divisor = (1 if signs in ("", "+") else -1) * (100 if suffix == "%" else 1)
     sign = "," if "," in digits else "." if "." in digits else ""
-    marks = "." if LITERAL in after else marks
+    marks = "." if LITERAL in after and sign == "." else marks
     return Form(slice(*parts.span(2)), divisor, prefix or suffix.replace("9", "²"), marks, sign)
 
 
@@ -78,75 +89,46 @@ def is_word(cell: str) -> bool:
     return not (is_missing(cell) or _NUMBER_LIKE.match(cell)) and any(map(str.isalpha, cell))
 
 
-def evident_mark(cells: Iterable[str]) -> str:
+def evident_mark(cells: Iterable[str], any_unit: bool = False) -> str:
     """The decimal mark that most cells insist on, if any does."""
     votes: Counter[str] = Counter()
     for shape, count in Counter(shapes(cells)).items():
-        if (form := form_of(shape)) and form.is_amount:
+        if (form := form_of(shape)) and (any_unit or form.is_amount):
             votes[form.marks] += count
     return "," if votes[","] > votes["."] else "." if votes["."] else ""
 
 
-def converted(cells: Cells, mark: str) -> tuple[Floats, dict[str, str] | None]:
-    """Values, NaN for what is no number; and unless all are plain, an example of each unit."""
+def converted(cells: Cells, mark: str) -> Converted:
     if mark not in cells.converted:
-        units: dict[str, str] | None = None
         if (values := cells.plain(mark)) is None:
-            (texts, codes), table, units = cells.coded, _TO_PYTHON[mark], {}
-            values = np.full(len(texts), math.nan)
-            for place, form in enumerate(map(form_of, shapes(texts))):
-                if form and mark in form.marks:
-                    text = texts[place]
-                    values[place] = value = float(text[form.digits].translate(table)) / form.divisor
-                    if value:
-                        units.setdefault(form.unit, text)
-            values = values[codes]
-        cells.converted[mark] = values, units
+            cells.converted[mark] = _spelled_out(cells, mark)
+        else:
+            nonzero = np.flatnonzero(np.abs(values) > 0)
+            units = {"": cells.text(int(nonzero[0]))} if len(nonzero) else {}
+            cells.converted[mark] = Converted(values, units, is_plain=True)
     return cells.converted[mark]
 
 
-def doubtful_cell(sample: Collection[str]) -> tuple[str, str]:
-    """A cell such as `1.050`, in a column that shows no decimal mark, and its point or comma."""
-    for cell, form in zip(sample, map(form_of, shapes(sample)), strict=False):
-        if form and form.sign:
-            return cell, form.sign
-    return "", ""
+def _spelled_out(cells: Cells, mark: str) -> Converted:
+    (texts, codes), to_python, values, units = cells.coded, _TO_PYTHON[mark], [], dict[str, str]()
+    for text, form in zip(texts, map(form_of, shapes(texts)), strict=True):
+        if form and mark in form.marks:
+            values.append(float(text[form.digits].translate(to_python)) / form.divisor)
+            if form.unit not in units and values[-1]:
+                units[form.unit] = text
+        else:
+            values.append(math.nan)
+    return Converted(np.array(values)[codes], units, is_plain=False)
 
 
-def settle_mark(sample: Collection[str], separator: str, usual: str) -> str:
-    """The decimal mark of a column in which `1.050` could be either; `usual` is other columns'."""
-    cell, sign = doubtful_cell(sample)
-    values = np.abs(converted(Cells([*sample]), sign)[0])
-    signed = np.array([sign in text for text in sample])
-    whole, others = values[~signed & (values > 0)], values[signed]
-    never_grouped = len(whole) and whole.max() >= 1000
-    like_thousands = len(whole) and median(whole) > 10 * median(others)  # 990 beside 1.050
-    padded = len(whole) and any(re.search(r"[.,]\d\d0", text) for text in sample)
-    if sign == ",":
-        if not never_grouped and (usual == "." or (separator == "," and like_thousands)):
-            return "."
-        if not like_thousands and (usual == "," or (separator == ";" and not len(whole))):
-            return ","
-    elif usual == ",":
-        if not never_grouped and separator != ",":
-            return ","
-    elif never_grouped or not (
-        like_thousands or (not usual and (padded or (separator == ";" and len(whole))))
-    ):
-        return "."
-    problem = f"the '{sign}' in {shown(cell)} may mark decimals or thousands"
-    raise BadCell(cell, f"{problem}; give --decimal point or --decimal comma")
-
-
-def number_fault(cell: str, mark: str) -> str:
+def number_fault(cell: str, mark: str = "") -> str:
     """Why a cell gave no finite number."""
     form = form_of(shapes([cell])[0])
-    if form and mark not in form.marks:
+    if form and mark and mark not in form.marks:
         return f"{shown(cell)} does not use '{mark}' for decimals, as other numbers do"
-    if form or cell.lstrip("+-").lower() in ("inf", "infinity", "∞"):
-        return f"{shown(cell)} is not a finite number"
-    if cell.lower() in MISSING:
+    if is_missing(cell):
         return (
             f"{shown(cell) + ' is missing' if cell else 'an empty field'} where a number is needed"
         )
-    return f"{shown(cell)} is not a number"
+    is_infinite = re.fullmatch(r"(?i)[-+]?(inf|infinity|∞|[\d.,]+e\+?\d+)", cell)
+    return f"{shown(cell)} is not a {'finite ' * bool(is_infinite)}number"

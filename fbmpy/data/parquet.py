@@ -1,4 +1,4 @@
-"""A Parquet file as the text that its values would be written as; lines count its rows from 1."""
+"""A Parquet file as the text of its values. Its names are on line 0, and its rows count from 1."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -7,20 +7,25 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import compute, parquet
 
-from fbmpy.data.cells import LITERAL, MISSING_WORDS, ArrowCells, Block, Cells
+from fbmpy.data.cells import LITERAL, MISSING_WORDS, ArrowCells, Batch, Block, Cells
+from fbmpy.data.heading import SAMPLE_ROWS
 from fbmpy.errors import UserError
 
 _BATCH_CELLS = 1 << 20
 
 
-def parquet_blocks(stream: Any, name: str) -> Iterator[Any]:
-    """First the names, and then blocks."""
+def parquet_batches(stream: Any, name: str) -> Iterator[Batch]:
     try:
         file, done = parquet.ParquetFile(stream), 0
-        names = file.schema_arrow.names
-        yield ["" if each == "__index_level_0__" else each.strip() for each in names]
-        for batch in file.iter_batches(1 + _BATCH_CELLS // max(1, len(names)), use_threads=False):
-            yield Block(np.arange(len(batch)) + done + 1, [*map(_cells, batch.columns)])
+        names = [each.strip() for each in file.schema_arrow.names if each != "__index_level_0__"]
+        yield [(0, names)] if names else []
+        for batch in file.iter_batches(1 + _BATCH_CELLS // (1 + len(names)), use_threads=False):
+            columns = [*map(_cells, batch.columns[: len(names)])]  # pandas puts its index last
+            block = Block(np.arange(len(batch)) + done + 1, columns)
+            head = max(0, SAMPLE_ROWS - done)  # as rows, in which a table's form is sought
+            yield block.rows(slice(head))
+            if head < len(batch):
+                yield Block(block.lines[head:], [each.part(slice(head, None)) for each in columns])
             done += len(batch)
     except (pa.ArrowException, OSError) as error:
         raise UserError(f"{name}: not a readable Parquet file ({error})") from None
@@ -31,6 +36,8 @@ def _cells(column: Any) -> Cells:
         texts = compute.replace_substring(column.cast(pa.string()), "\0", "")
     except pa.ArrowException:  # lists, structures and bytes
         return Cells(["" if each is None else repr(each) for each in column.to_pylist()])
-    if not pa.types.is_floating(column.type):  # Parquet has nulls, so NA is text
-        texts = compute.replace_substring_regex(texts, f"(?i)^({MISSING_WORDS})$", rf"\1{LITERAL}")
+    # A float's 1.234 has no thousands; and since Parquet has nulls, NA is text.
+    is_float = pa.types.is_floating(column.type) or pa.types.is_decimal(column.type)
+    literal = r"-?\d{1,3}\.\d{3}" if is_float else f"(?i){MISSING_WORDS}"
+    texts = compute.replace_substring_regex(texts, f"^({literal})$", rf"\1{LITERAL}")
     return ArrowCells(texts.fill_null("") if texts.null_count else texts)

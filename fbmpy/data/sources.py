@@ -9,7 +9,7 @@ import numpy as np
 from fbmpy.arrays import Floats, Integers
 from fbmpy.cases import Cases, Faults
 from fbmpy.data import transforms
-from fbmpy.data.fbm_files import source_numbers
+from fbmpy.data.source_files import source_numbers
 from fbmpy.errors import UserError
 from fbmpy.spec.data import DataSpec
 from fbmpy.spec.source import ALL_LINES, Source

@@ -77,28 +77,30 @@ def _decoded(stream: Any, notes: Notes, encoding: str, fallback: str) -> Iterato
     newlines, decoder = io.IncrementalNewlineDecoder(None, translate=True), None
     try:
         while block := stream.read(BLOCK_BYTES):
-            if decoder is None and (encoding or not block.isascii()):
+            if decoder is None and (encoding or not block.isascii() or b"\0" in block):
                 for _ in range(1000):  # to the end of a character
                     block += stream.read(2 * (block[-1] > 127))
                 encoding = encoding or _encoding(block, notes, fallback)
                 decoder = codecs.getincrementaldecoder(encoding)()
             text = decoder.decode(block) if decoder else block.decode("ascii")
             if "\0" in text:
-                raise UnicodeError
+                raise _not_text(notes.name, "holds NUL bytes, so it is not text")
             yield newlines.decode(text.replace("\ufeff", ""))
         yield newlines.decode(decoder.decode(b"", final=True) if decoder else "", final=True)
     except UnicodeError:
-        raise UserError(
-            f"{notes.name}: not {encoding or 'plain'} text throughout, nor .xlsx or Parquet; "
-            "save it as UTF-8, or name its encoding with --encoding"
-        ) from None
+        raise _not_text(notes.name, f"is not {encoding} text throughout") from None
+
+
+def _not_text(name: str, problem: str) -> UserError:
+    return UserError(f"{name} {problem}; save it as UTF-8, or name its encoding with --encoding")
 
 
 def _encoding(block: bytes, notes: Notes, fallback: str) -> str:
     from charset_normalizer import from_bytes
 
     found = from_bytes(block, cp_isolation=["utf_8", "utf_16"], threshold=float("inf")).best()
-    encoding = found.encoding if found and (found.bom or found.encoding == "utf_8") else fallback
+    is_unicode = found and (found.bom or (found.encoding == "utf_8" and b"\0" not in block))
+    encoding = found.encoding if found and is_unicode else fallback
     if encoding == "cp1252":
         notes.add("Warning: read as Windows-1252; if its letters look wrong, give --encoding")
     return encoding

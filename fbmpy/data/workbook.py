@@ -63,10 +63,12 @@ def _rows(sheet: Any, name: str) -> Iterator[Row]:
             cells[column - 1] = UNSAVED + coordinate
         for left, right, bottom in merged.get(line, ()):
             spreading.append((left, right, bottom, "".join(cells[left - 1 : left])))
-        if spreading := [each for each in spreading if each[2] >= line]:
-            for left, right, _, text in spreading:
-                cells += [""] * (right - len(cells))
-                cells[left - 1] = text
+        spreading = [each for each in spreading if each[2] >= line]
+        is_banner = sum(map(bool, cells)) == len(spreading) == 1  # such as a title, in one cell
+        for left, right, _, text in spreading:
+            right = left if is_banner else right
+            cells += [""] * (right - len(cells))
+            cells[left - 1 : right] = [text] * (right - left + 1)
         yield line, cells
 
 

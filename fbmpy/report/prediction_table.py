@@ -2,17 +2,18 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from fbmpy.cases import Cases
-from fbmpy.data.numbers import is_number
 from fbmpy.report.number_rows import number_rows
 from fbmpy.run.fitting.fitted import FittedModel
 from fbmpy.run.prediction.summary import Summary
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "＝", "＋", "－", "＠")
+SIGNED_NUMBER = re.compile(r"[-+][.,]?\d[\d.,' \u00a0\u202f]*([eE][-+]?\d+)?")
 DIGITS = 6
 
 
@@ -51,7 +52,8 @@ def encoded_rows(cases: Cases) -> str:
 
 def as_text(cell: str) -> str:
     """A leading apostrophe stops a spreadsheet from running the cell as a formula."""
-    return f"'{cell}" if cell.startswith(FORMULA_STARTS) and not is_number(cell) else cell
+    is_formula = cell.startswith(FORMULA_STARTS) and not SIGNED_NUMBER.fullmatch(cell)
+    return f"'{cell}" if is_formula else cell
 
 
 def _located_digits(model: FittedModel) -> int:

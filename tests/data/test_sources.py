@@ -11,16 +11,12 @@ from hypothesis import strategies as st
 from fbmpy.data.sources import read_sources
 from fbmpy.errors import UserError
 from fbmpy.spec.source import ALL_LINES, LineRange, Source
+from tests.support.reading import shorten_stretches
 from tests.support.untidy import DECIMAL_COMMAS, FORMS, write
 
 VALUES = [[1.5, -2.25, 0], [1250.5, 3, 1], [0.125, 1e-3, 2]]
 BODY = "1.5,-2.25,0\n1250.5,3,1\n0.125,1e-3,2\n"
 HEADED = "x,größe,class\n" + BODY
-
-
-@pytest.fixture(scope="module")
-def path(tmp_path_factory):
-    return tmp_path_factory.mktemp("tables") / "t.csv"
 
 
 @pytest.fixture
@@ -119,7 +115,7 @@ def test_a_damaged_row_is_named_even_if_it_is_the_first(read, row, column, probl
         ("1 2\n3 4\n", "line 1, column 3"),
         ("NA,Oslo,Bob\n1,Rome,Ann\n2,Bern,Eve\n", "line 1, column 1"),
         ('1,2,3\n4,"5,6\n7,8,9\n', "line 2: a quotation mark"),
-        (b"\x89HDF\r\n\x1a\n\0\0\0", "not .* text"),
+        (b"\x89HDF\r\n\x1a\n\0\0\0", "not text"),
         (b"PK\x03\x04 and no more", "not a readable .xlsx"),
         (gzip.compress(BODY.encode() * 99, mtime=0)[:-12], "cut short"),
     ],
@@ -133,6 +129,19 @@ def test_ambiguous_and_broken_files_get_a_message(read, content, message):
 def test_a_line_of_another_length_draws_one_warning(read, capsys, line, count):
     assert read("1 2 3\n" * 5 + f"{line}\n" * 2, columns=(1,)) == [[1]] * 7
     assert capsys.readouterr().err.count(f"line 6: {count} fields") == 1
+
+
+@pytest.mark.parametrize("separator", [" ", ",", "   ", "; "])
+def test_a_long_file_is_held_to_the_same_rules(read, monkeypatch, capsys, separator):
+    shorten_stretches(monkeypatch)
+    body = BODY.replace(",", separator) * 30
+    assert read(body + "\n# remark\n" + body.replace("\n", ' "a b"\n')) == VALUES * 60
+    assert not capsys.readouterr().err
+    assert len(read(body + "1 2 3 4\n" + body)) == 181
+    assert "line 91: 4 fields" in capsys.readouterr().err
+    for row in "1 nan 3", "1,,2,3", "1", "1 1e999 3", "1 0x10 3":
+        with pytest.raises(UserError, match="line 91, column 2"):
+            read(f"{body}{row}\n{body}")
 
 
 def test_ranges_count_physical_lines(read):

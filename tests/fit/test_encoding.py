@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fbmpy.data.encoding import TableEncoder, encode_frame
-from fbmpy.data.meanings import label_key
+from fbmpy.data.labels import label_key
 from fbmpy.data.table import open_table
 from fbmpy.data.training_set import read_training_set
 from fbmpy.data.transforms import transformed

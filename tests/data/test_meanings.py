@@ -1,0 +1,226 @@
+"""What a column's cells mean: numbers, dates or labels; and the doubts that are named."""
+
+from datetime import datetime, timedelta, timezone
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fbmpy.errors import UserError
+from tests.support.reading import column_text, read_table, shorten_stretches
+from tests.support.untidy import write
+
+EPOCH = datetime(1970, 1, 1)
+
+
+def days(*parts):
+    return (datetime(*parts) - EPOCH) / timedelta(days=1)
+
+
+@pytest.fixture
+def column(table):
+    """Reads cells, parted by |, as a column. The target shows the table's decimal mark, or none."""
+
+    def read(cells, separator=";", target="1", **options):
+        texts = [f'"{cell}"' if separator in cell else cell for cell in cells.split("|")]
+        return table(column_text(texts, separator, target), **options)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        ("1,234.5|990|1,234,567", [1234.5, 990, 1234567]),
+        ("1.234,5|1.050|0,5", [1234.5, 1050, 0.5]),
+        ("1 234,5|1\u202f050|12", [1234.5, 1050, 12]),
+        ("1'234.5|12,34,567.5", [1234.5, 1234567.5]),
+        ("0,125|1,250", [0.125, 1.25]),
+        ("(2.76)|3.5|(1,000.00)", [-2.76, 3.5, -1000]),
+        ("2.76-|\u22123|+4|1e\u22122", [-2.76, -3, 4, 0.01]),
+        ("12%|-2.5 %|(50%)|0", [0.12, -0.025, -0.5, 0]),
+        ("$1,200.50|-$3|$-4|($5)|$ (6.00)|7", [1200.5, -3, -4, -5, -6, 7]),
+        ("1.200,50 €|3 €", [1200.5, 3]),
+        ("USD 12|USD 3.5", [12, 3.5]),
+        ("1.5 kg|2 kg|3kg|4.5 kg", [1.5, 2, 3, 4.5]),
+        ("２６．５|1", [26.5, 1]),
+        ('1.5||NA|"NA"|n/a|?|NaN|null|2', [1.5, *[None] * 7, 2]),
+    ],
+)
+@pytest.mark.parametrize("separator", ";,\t")
+@pytest.mark.parametrize("repeats", [1, 100])
+def test_numbers_as_people_write_them(column, monkeypatch, cells, values, separator, repeats):
+    if "kg" not in cells or repeats == 1:  # a few repeated values with a unit are labels
+        shorten_stretches(monkeypatch)
+        found = column("|".join([cells] * repeats), separator)["x"]
+        assert found == pytest.approx(values * repeats)
+
+
+def test_a_unit_is_named_in_a_note(column):
+    assert "in 'x', '12%' is read as 0.12" in column("12%|5%").notes
+
+
+@pytest.mark.parametrize(
+    ("cells", "separator", "target"),
+    [
+        *[("1.050|990", separator, "1") for separator in ";,\t"],
+        *[("1.050|990", ";", "0.5"), ("1.234|5", ";", "1"), ("1,050|990", ";", "1")],
+        *[("1,234|2,345", separator, "1") for separator in ",\t"],
+    ],
+)
+def test_decimals_or_thousands_is_a_doubt_that_an_option_settles(column, cells, separator, target):
+    with pytest.raises(UserError, match=r"line 2, column 1 .* or thousands; give --decimal"):
+        column(cells, separator, target)
+    sign, digits = cells[1], float(cells[0] + cells[2:5])
+    assert column(cells, separator, target, decimal=sign)["x"][0] == digits / 1000
+    assert column(cells, separator, target, decimal=".,".replace(sign, ""))["x"][0] == digits
+
+
+@pytest.mark.parametrize(
+    ("cells", "separator", "target", "first", "is_noted"),
+    [
+        ("1.050|990", ";", "0,5", 1050, True),
+        ("1,050|990", "\t", "0.5", 1050, True),
+        ("1,050|990", ",", "1", 1050, True),
+        ("1,050|2,345", ";", "1", 1.05, True),
+        ("1.050|2.345", ";", "1", 1.05, True),
+        ("1,050|2,345", ";", "0,5", 1.05, False),
+        ("1.050|2.345", ",", "1", 1.05, False),
+        ("1.463|8", ",", "1", 1.463, False),
+    ],
+)
+def test_the_rest_of_the_table_may_settle_it(column, cells, separator, target, first, is_noted):
+    found = column(cells, separator, target)
+    assert (found["x"][0], "--decimal" in found.notes) == (first, is_noted)
+
+
+@pytest.mark.parametrize(
+    ("cells", "problem"),
+    [
+        ("1.5|2.5|3,5", "does not use '.' for decimals"),
+        ("$1|$2|€3", "in the unit of"),
+        ("1|2|3%", "in the unit of"),
+        ("1|2|3 kg", "in the unit of"),
+        ("1|2|(3", "not a number"),
+        ("1|2|-(3)", "not a number"),
+        ("1|2|<3", "not a number"),
+        ("1|2|1_000", "not a number"),
+        ("1|2|inf", "not a finite number"),
+        ("2024-01-30|2024-01-31|2024-02-30|2024-03-01", "not a date"),
+        ("30/01/2024|31/01/2024|02/14/2024|01/03/2024", "not a date or time in the order dmy"),
+    ],
+)
+def test_a_cell_unlike_the_others_is_named(column, cells, problem):
+    with pytest.raises(UserError, match=rf"line 4, column 1 \(x\): .*{problem}"):
+        column(cells)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        *["038|38|715", "250.0|250.00|401.9", "038.9|38.9|V45", "0|1|2|3+", "1st|2nd|3rd"],
+        *["1.2.3|1.10.2", "1/1000|1/2000", "2019-20|2020-21", "1. White|2. Black", "18-25|26-35"],
+    ],
+)
+def test_codes_are_labels_as_written(column, cells):
+    assert column("|".join([cells] * 4))["x"] == cells.split("|") * 4
+
+
+def test_options_overrule_the_choice_between_numbers_and_labels(column):
+    assert "--numeric" in column("038|38").notes
+    assert column("038|38", numeric=["x"])["x"] == [38, 38]
+    assert column("250|250.0|2", categorical=["x"])["x"] == ["250", "250.0", "2"]
+    assert column("2.5|2.50|3.1|4.2|1|1.0")["x"] == [2.5, 2.5, 3.1, 4.2, 1, 1]
+
+
+@pytest.mark.parametrize("repeats", [1, 100])
+def test_a_quoted_na_is_a_label_and_a_bare_one_is_missing(column, monkeypatch, repeats):
+    shorten_stretches(monkeypatch)
+    found = column("|".join(['"EU"|"NA"|NA|""|"null"|None'] * repeats))["x"]
+    assert found == ["EU", "NA", None, None, "null", "None"] * repeats
+
+
+def test_a_bare_na_among_abbreviations_draws_a_note(column):
+    assert "NA is missing" in column("EU|NA|AS").notes
+    assert not column("Europe|NA|Asia").notes
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        *["2024-12-31", "2024/12/31", "2024.12.31", "20241231", "31/12/2024", "12/31/2024"],
+        *["12/31/24", "31/12/24", "31-12-2024", "31.12.2024", "31.12.24", "31. 12. 2024"],
+        *["31 Dec 2024", "31-DEC-24", "31DEC2024", "Dec 31 2024", "December 31st, 2024"],
+        *["Tuesday, 31 December 2024", "2024-12-31 00:00:00", "2024年12月31日"],
+    ],
+)
+def test_dates_in_the_usual_spellings(column, cell):
+    found = column(f"{cell}||NA")
+    assert (found["x"], found.dates) == ([days(2024, 12, 31), None, None], ["x"])
+
+
+@pytest.mark.parametrize(
+    ("cell", "parts"),
+    [
+        ("2024-12-31T18:30", (2024, 12, 31, 18, 30)),
+        ("2024-12-31T18:30:15.25Z", (2024, 12, 31, 18, 30, 15, 250_000)),
+        ("2024-12-31 18:30:00-08:00", (2025, 1, 1, 2, 30)),
+        ("Tue, 31 Dec 2024 18:30:00 +0530", (2024, 12, 31, 13)),
+        ("12/31/2024 6:30 PM", (2024, 12, 31, 18, 30)),
+        ("01.02.2024 12:05 a.m.", (2024, 2, 1, 0, 5)),
+        ("2024-03", (2024, 3, 1)),
+        ("Mar 2024", (2024, 3, 1)),
+        ("31/12/69", (1969, 12, 31)),
+        ("18:30", (1970, 1, 1, 18, 30)),
+        ("6 pm", (1970, 1, 1, 18)),
+    ],
+)
+def test_times_zones_and_months(column, cell, parts):
+    assert column(cell)["x"] == pytest.approx([days(*parts)], abs=1e-9)
+
+
+def test_day_or_month_first_is_a_doubt_that_an_option_or_any_cell_settles(column, monkeypatch):
+    shorten_stretches(monkeypatch)
+    early = "01/01/2024|01/02/2024"
+    with pytest.raises(UserError, match=r"line 3.*'01/02/2024' is ambiguous; give --date-order"):
+        column(early)
+    assert column(early, date_order="dmy")["x"][1] == days(2024, 2, 1)
+    assert column(early, date_order="mdy")["x"][1] == days(2024, 1, 2)
+    assert column(f"{early}|" * 200 + "01/13/2024")["x"][1] == days(2024, 1, 2)
+    with pytest.raises(UserError, match="--date-order dmy or --date-order ymd"):
+        column("24-01-01|24-01-31")
+
+
+def test_another_column_may_show_the_order(table):
+    assert table("from,to,y\n01/02/2024,13/02/2024,1\n")["from"] == [days(2024, 2, 1)]
+
+
+@given(
+    st.lists(st.datetimes(datetime(1900, 1, 2), datetime(2099, 1, 1)), min_size=1, max_size=5),
+    st.sampled_from(
+        ["%Y-%m-%dT%H:%M:%S.%f%z", "%d/%m/%Y %H:%M:%S", "%b %d %Y %I:%M:%S %p", "%d.%m.%Y %H:%M"]
+    ),
+    st.integers(-720, 720),
+)
+def test_dates_agree_with_strptime(path, moments, form, minutes):
+    zone = timezone(timedelta(minutes=minutes))
+    cells = [moment.replace(tzinfo=zone).strftime(form) for moment in moments]
+    parsed = [datetime.strptime(cell, form) for cell in cells]
+    expected = [each.replace(tzinfo=each.tzinfo or timezone.utc).timestamp() for each in parsed]
+    found = read_table(write(path, column_text(cells)), date_order="dmy")["x"]
+    assert [86400 * day for day in found] == pytest.approx(expected, rel=0, abs=1e-3)
+
+
+@given(
+    st.lists(st.integers(-(10**11), 10**11), min_size=1, max_size=5),
+    st.sampled_from([",.", ".,", " ,", "'."]),
+    st.sampled_from(["{}", "${}", "{} €"]),
+    st.sampled_from(["-{}", "({})", "{}-"]),
+)
+def test_formatted_amounts_come_back(path, cents, marks, unit, negative):
+    def formatted(value):
+        text = unit.format(f"{abs(value) / 100:,.2f}".translate(str.maketrans(",.", marks)))
+        return negative.format(text) if value < 0 else text
+
+    found = read_table(write(path, column_text(map(formatted, cents), ";", "1")))["x"]
+    assert found == [value / 100 for value in cents]

@@ -1,0 +1,288 @@
+"""Named tables: every case is found, nothing else becomes one, and what is skipped is named."""
+
+import csv
+import gzip
+import io
+import tracemalloc
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fbmpy.data.cells import ArrowCells
+from fbmpy.data.table import open_table
+from fbmpy.errors import UserError
+from tests.support.reading import read_table, shorten_stretches
+from tests.support.untidy import FORMS, write
+
+HEADER = "town,größe,y\n"
+BODY = "Ely,1.5,-2.25\nBern,1250.5,3\nOslo,0.125,1e-3\n"
+COLUMNS = {"town": ["Ely", "Bern", "Oslo"], "größe": [1.5, 1250.5, 0.125], "y": [-2.25, 3, 1e-3]}
+
+
+def repeated(times):
+    return {name: cells * times for name, cells in COLUMNS.items()}
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("repeats", [1, 70])
+def test_untidy_forms_read_as_the_clean_file(table, monkeypatch, form, repeats):
+    shorten_stretches(monkeypatch)
+    text = FORMS[form](HEADER + BODY * repeats)
+    if form == "comments":  # among text, such a line is a row
+        text = text.replace("# 1,2,3", "# 1,2")
+    assert table(text).columns == repeated(repeats)
+
+
+@pytest.mark.parametrize(
+    "title",
+    [
+        *["Results\n", "Run 7, May 2024\n\n", "Survey,,\n2024-01-31,,\n,,\n", "a; b; c; d\n"],
+        *["sep=,\n", "Place,Values,\n", "Rows,3\nBy,Ann\n", "y\n", "y against size\n", "```csv\n"],
+        "# a, b, c\n" * 150,
+    ],
+)
+@pytest.mark.parametrize("separator", ",;\t")
+def test_what_stands_above_the_header_is_skipped_and_named(table, title, separator):
+    found = table((title + HEADER + BODY).replace(",", separator))
+    assert found.columns == COLUMNS
+    assert "skipped the heading on line" in found.notes
+
+
+@pytest.mark.parametrize(
+    "units", [",m²,$", "-,kg,-", "name,[cm],%", "---,---,---", "str,float,float"]
+)
+def test_a_row_of_units_is_no_case(table, units):
+    found = table(f"{HEADER}{units}\n{BODY}")
+    assert (found.columns, found.lines) == (COLUMNS, [3, 4, 5])
+    assert "heading on line 2" in found.notes
+
+
+@pytest.mark.parametrize(
+    ("text", "target", "names"),
+    [
+        ("4000,3998,3996,y\n1.5,2,3,4\n", "y", ["4000", "3998", "3996", "y"]),
+        ("400.5,401.5,y\n1.5,2,3\n", "y", ["400.5", "401.5", "y"]),
+        ("Sales\n2021,2019,2020\n1.5,2,3\n", "2020", ["2021", "2019", "2020"]),
+        ("0,1,2\n1,0,2\n0,1,1\n", "2", ["0", "1", "2"]),
+        ("#,Town,y\n#1,Ely,2\n", "y", ["#", "Town", "y"]),
+        ("#id,x,y\n1,2,3\n", "id", ["x", "y", "#id"]),
+        ("# made by hand\n# x,y\n1,2\n", "y", ["# x", "y"]),
+        ("# x y\n1 2\n3 4\n", "y", ["x", "y"]),
+        ("y,tags\n1,a;b\n2,c;d\n", "y", ["tags", "y"]),
+        ('"two\nlines",y\n1,2\n', "y", ["two\nlines", "y"]),
+        ("y\nSt Ives\nNew York\n", "y", ["y"]),
+        ("| x | y |\n|---|---|\n| 1 | 2 |\n", "y", ["column 1", "x", "y"]),
+    ],
+)
+def test_headers_of_every_kind(table, text, target, names):
+    assert [*table(text, target).columns] == names
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '"x" "y"\n"7" 1.5 2\n"3" 2.5 4\n',
+        "x\ty\nAnn\t1.5\t2\nBo\t2.5\t4\n",
+        '"x","y"\n"a",1.5,2\n"b",2.5,4\n',
+        '"x";"y"\n"1";1,5;2\n"2";2,5;4\n',
+        '"","x","y"\n"1",1.5,2\n"2",2.5,4\n',
+    ],
+)
+def test_row_names_as_r_writes_them(path, text):
+    with open_table(write(path, text), ["y"]) as opened:
+        assert opened.row_names == 0
+    found = read_table(path)
+    assert (found["x"], found["y"]) == ([1.5, 2.5], [2, 4])
+
+
+@pytest.mark.parametrize(
+    ("text", "cells"),
+    [
+        ('"y"\n"1" 0.5\n"2" 1.5\n', [0.5, 1.5]),
+        ("y\n1,5\n2,5\n", [1.5, 2.5]),
+        ('y\n1\n""\n3\n', [1, None, 3]),
+    ],
+)
+def test_a_table_of_one_column(table, text, cells):
+    assert table(text)["y"] == cells
+
+
+@pytest.mark.parametrize(
+    ("row", "kind"),
+    [
+        *[("", "an empty row"), (",,", "an empty row"), (" ", "an empty row")],
+        *[("# checked", "a comment"), ("#checked", "a comment"), ("# checked,,", "a comment")],
+        *[(HEADER[:-1], "a repeated heading"), ('\ufeff"TOWN",Größe ,y', "a repeated heading")],
+        ("Subtotal,75127.5,45.06", "a total"),
+    ],
+)
+def test_what_is_no_case_is_named_wherever_it_stands(table, monkeypatch, row, kind):
+    shorten_stretches(monkeypatch)
+    found = table(f"{HEADER}{BODY * 60}{row}\n{BODY * 60}")
+    assert found.columns == repeated(120)
+    assert found.lines == [*range(2, 182), *range(183, 363)]
+    assert found.notes.endswith(f"skipped {kind} on line 182")
+
+
+@pytest.mark.parametrize("start", ["# 12 Elm St", "## x", "#7", "#"])
+@pytest.mark.parametrize("position", [0, 3])
+def test_a_row_may_start_with_a_hash(table, start, position):
+    rows = BODY.splitlines(keepends=True)
+    rows.insert(position, f"{start},5,6\n")
+    assert table(HEADER + "".join(rows))["town"][position] == start
+
+
+@pytest.mark.parametrize(
+    "footer",
+    [
+        *["Total,2504.25,1.502", "TOTAL:,,1.502", "Grand Total,2504.3,", ",2504.25,1.502"],
+        *["Yhteensä,2504.25,1.502", "Summe,2504.25,0.2503", "Average,417.375,0.2503", "Total,,9"],
+        "Total,2504.25,1.502\nMax,1250.5,3\n\nSource: a survey",
+        *["\nPrepared by Ann,,", "(6 rows)", "```"],
+    ],
+)
+def test_totals_and_footnotes_below_the_table_are_no_cases(table, footer):
+    found = table(f"{HEADER}{BODY * 2}{footer}\n")
+    assert found.columns == repeated(2)
+    assert "skipped a" in found.notes
+
+
+def test_totals_of_sections_and_at_the_top_are_no_cases(table):
+    section = BODY + "North total,1252.125,0.751\n"
+    assert table(f"{HEADER}{section * 2}Total,2504.25,1.502\n").columns == repeated(2)
+    assert table(f"{HEADER}Total,1252.125,0.751\n{BODY}").columns == COLUMNS
+
+
+def test_a_total_is_found_in_a_column_of_numbers_and_in_any_spelling(table):
+    found = table('year;y\n2020;"1.000,50 €"\n2021;"2.000,25 €"\nGesamt;"3.000,75 €"\n')
+    assert found.columns == {"year": [2020, 2021], "y": [1000.5, 2000.25]}
+
+
+@pytest.mark.parametrize("label", ["Total", "Average", "Max"])
+def test_a_case_may_be_called_total(table, label):
+    found = table(f"{HEADER}{BODY * 2}{label},7,8\n")
+    assert found["town"][-1] == label
+    assert ("line 8 says 'Total', but is no sum" in found.notes) == (label == "Total")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("1.5,2,3\n4,5,6\n", "line 1: expected a header"),
+        ("x,y,x\n1,2,3\n", r"line 1, column 3 \(x\): column 1 has the same name"),
+        ("x,y\n", "no rows"),
+        ("x,z\n1,2\n", "has no column 'y'"),
+        ("x,z\n1,y\n2,n\n3,y\n", "has no column 'y'"),
+        ("x y z\n1 2 3\n4 5 6\n1 2 3 4\n", "line 4, column 4: the row has 4 fields"),
+        ("x,y\n7,5,2\n3,5,4\n", "line 2, column 3: the row has 3 fields"),
+        (HEADER + BODY + "Ely,2\n" + BODY, "line 5, column 3 .*ends after 2 fields"),
+        (HEADER + BODY + "Ely\n", "line 5, column 2 .*ends after 1 field"),
+        (HEADER + BODY + "y,town,größe\n" + BODY, "line 5.*another order"),
+        (HEADER + '"Ely,1,2\n"Bern",3,4\n', "line 2: a quotation mark"),
+        (HEADER + BODY + 'Ely,1,"2\n', "line 5: a quotation mark"),
+    ],
+)
+def test_a_broken_table_gets_a_message(table, text, message):
+    with pytest.raises(UserError, match=message):
+        table(text)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+@pytest.mark.parametrize("word", ["±", "°C", "€", "½ naïve"])
+def test_text_is_decoded_wherever_its_first_accent_falls(table, monkeypatch, encoding, word):
+    shorten_stretches(monkeypatch, 64)
+    found = table(("x,y\r\n" + "plain,1\r\n" * 30 + f"{word},2\r\n" * 30).encode(encoding))
+    assert found["x"] == ["plain"] * 30 + [word] * 30
+    assert ("--encoding" in found.notes) == (encoding == "cp1252")
+
+
+@pytest.mark.parametrize(
+    ("encoding", "word"), [("cp1251", "да"), ("shift_jis", "表"), ("utf-16-le", "a"), ("gbk", "中")]
+)
+def test_another_encoding_needs_its_option(table, encoding, word):
+    content = f"x,y\n{word},1\n".encode(encoding)
+    assert table(content, encoding=encoding)["x"] == [word]
+    try:
+        assert "--encoding" in table(content).notes
+    except UserError as error:
+        assert "--encoding" in str(error)
+
+
+@pytest.mark.parametrize(
+    ("unit", "megabytes", "limit"),
+    [("\n", 8, "2,000,000 blank lines"), (" " * 1023 + "\n", 80, "64 MB"), ("1,", 20, "16 MB")],
+    ids=["blank lines", "lines of blanks", "one row"],
+)
+def test_limits_are_named_before_the_file_ends(table, unit, megabytes, limit):
+    member = gzip.compress(unit.encode() * ((1 << 20) // len(unit)))
+    with pytest.raises(UserError, match=f"limit of .*{limit}"):
+        table(gzip.compress(b"x,y\n1,2\n") + member * megabytes + b"damaged from here on")
+
+
+def test_a_cell_of_140_kb_is_ordinary(table):
+    essay = 'word, "word";\n' * 10_000 + "end"
+    quoted = essay.replace('"', '""')
+    found = table(f'x,y\n"{quoted}",1\nshort,2\n')
+    assert (found["x"], found.lines) == ([" ".join(essay.split()), "short"], [2, 10_003])
+
+
+def test_long_files_go_through_arrow_in_constant_memory(path, monkeypatch):
+    shorten_stretches(monkeypatch, 4096)
+
+    def peak(rows):
+        name = write(path, "x,town,y\n" + '1.5,"Paris, TX",2\n' * rows)
+        tracemalloc.start()
+        with open_table(name, ["y"]) as opened:
+            fast = sum(len(each) for each in opened if isinstance(each.columns[0], ArrowCells))
+        most = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert fast > rows - 800
+        return most
+
+    peak(1000)  # loads what is needed
+    assert peak(20_000) < 1.5 * peak(2000)
+
+
+CELLS = st.sampled_from(["a", "b c", "", "NA", "x,y", 'say "hi"', "two\nlines", "é;", "#1", "038"])
+
+
+@given(
+    st.lists(st.tuples(CELLS, CELLS), min_size=1, max_size=30),
+    st.sampled_from(",;\t|"),
+    st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    st.sampled_from([64, 256, 1 << 20]),
+)
+def test_what_the_csv_module_writes_comes_back_with_its_lines(path, odd, separator, quoting, size):
+    rows = [["p", "q", "1"]] * 110 + [[*cells, "2"] for cells in odd] + [["p", "q", "1"]] * 20
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator, quoting=quoting).writerows([["u", "v", "y"], *rows])
+    with pytest.MonkeyPatch.context() as patch:
+        shorten_stretches(patch, size)
+        with open_table(write(path, text.getvalue()), ["y"]) as opened:
+            chunks = list(opened)
+    found = [[*row] for chunk in chunks for row in zip(*map(chunk.text, range(3)), strict=True)]
+    assert found == rows
+    heights = [1 + "".join(row).count("\n") for row in rows]
+    starts = 2 + np.cumsum([0, *heights[:-1]])
+    np.testing.assert_array_equal(np.concatenate([chunk.lines for chunk in chunks]), starts)
+
+
+PIECES = [
+    *["1", "2.5", "3,500", "-", "e", "x", "y", "NA", "Total", "1/2/03", "4:05", "%", "$", "(", ")"],
+    *['"', "#", ",", ",", ";", "\t", " ", "\n", "\n", "\r"],
+]
+
+
+@given(
+    st.sampled_from(["", "x,y\n", "y;x\n", "x y\n"]),
+    st.lists(st.sampled_from(PIECES), max_size=40).map("".join) | st.text(),
+)
+def test_any_file_gives_columns_or_a_message(path, header, text):
+    try:
+        found = read_table(write(path, header + text))
+    except UserError as error:
+        assert "t.csv" in str(error)
+    else:
+        assert {len(cells) for cells in found.columns.values()} == {len(found.lines)}

@@ -1,0 +1,108 @@
+import io
+import zipfile
+from datetime import date, datetime, time
+from decimal import Decimal
+
+import openpyxl
+import pyarrow as pa
+import pytest
+from pyarrow import parquet
+
+from fbmpy.data.training_set import read_training_set
+from fbmpy.errors import UserError
+from tests.support.untidy import write
+
+
+def workbook(rows, merged=(), edits=()):
+    """The bytes of a workbook; `edits` are replacements in its sheet's XML."""
+    book, saved, edited = openpyxl.Workbook(), io.BytesIO(), io.BytesIO()
+    for row in rows:
+        book.active.append(row)
+    for cells in merged:
+        book.active.merge_cells(cells)
+    book.save(saved)
+    with zipfile.ZipFile(saved) as source, zipfile.ZipFile(edited, "w") as copy:
+        for name in source.namelist():
+            content = source.read(name).replace(b"<v></v>", b"<v />").replace(b"<v/>", b"<v />")
+            for old, new in edits if name.endswith("sheet1.xml") else ():
+                assert old in content
+                content = content.replace(old, new)
+            copy.writestr(name, content)
+    return edited.getvalue()
+
+
+def test_a_workbook_reads_like_text(table):
+    book = openpyxl.Workbook()
+    for row in [["Houses"], [], ["size", "town", "y"], [1.234, "Oslo", 3], [], [990, "Bern"]]:
+        book.active.append(row)
+    for row in ["Read me", "first"], ["By", "Ann"]:
+        (book.worksheets[0] if len(book.worksheets) > 1 else book.create_sheet("Cover", 0)).append(
+            row
+        )
+    book.save(saved := io.BytesIO())
+    found = table(saved.getvalue())
+    assert found.columns == {"size": [1.234, 990], "town": ["Oslo", "Bern"], "y": [3, None]}
+    assert found.lines == [4, 6]
+    assert "2 sheets; reading 'Sheet'" in found.notes
+
+
+def test_a_workbooks_dates_and_times(table):
+    rows = [[date(1970, 1, 11), datetime(1970, 1, 2, 6), time(18), 1]]
+    found = table(workbook([["day", "moment", "hour", "y"], *rows]))
+    assert found.columns == {"day": [10], "moment": [1.25], "hour": [0.75], "y": [1]}
+    assert found.dates == ["day", "moment", "hour"]
+
+
+def test_a_merged_cell_holds_for_all_its_rows_and_columns(table):
+    rows = [["Survey"], ["site", "Sizes", None, "y"], [None, "a", "b"]]
+    rows += [["N", 1, None, 1], [None, None, None, 2], ["S", 3, 4, 3], [None, 5, 6, 4]]
+    found = table(workbook(rows, ["A1:D1", "A2:A3", "B2:C2", "D2:D3", "A4:A5", "B4:C5"]))
+    expected = {"site": ["N", "N", "S", None], "a": [1, 1, 3, 5], "b": [1, 1, 4, 6]}
+    assert found.columns == expected | {"y": [1, 2, 3, 4]}
+
+
+FORMULAS = [["a", "b", "y"], [1, 2, 1.5], [2, "=A3*2", 2.5], [3, 7, 3.7]]
+
+
+@pytest.mark.parametrize("edits", [[], [(b"<v />", b"<v>0</v>")]], ids=["none", "a stand-in"])
+def test_a_formula_with_no_saved_value_is_named_if_it_is_needed(table, path, edits):
+    content = workbook(FORMULAS, edits=edits)
+    for options in {}, {"categorical": ["b"]}:
+        with pytest.raises(UserError, match=r"formula in cell B3 has no saved value.*spreadsheet"):
+            table(content, **options)
+    assert len(read_training_set(write(path, content), "y", dropped=["b"]).cases) == 3
+
+
+def test_a_formula_gives_its_saved_value(table):
+    assert table(workbook(FORMULAS, edits=[(b"<v />", b"<v>4</v>")]))["b"] == [2, 4, 7]
+
+
+def test_a_row_beyond_the_limit_is_refused(table):
+    far = [(b'r="1"', b'r="2000000000"'), (b'r="A1"', b'r="A2000000000"')]
+    with pytest.raises(UserError, match="limit of 1,048,576 rows"):
+        table(workbook([["y"]], edits=far))
+
+
+@pytest.mark.parametrize("repeats", [1, 80])
+def test_parquet_keeps_its_types(table, repeats):
+    columns = {
+        "size": [1.234, 990.0, None],
+        "cost": [Decimal("1.050"), Decimal("2.000"), None],
+        "code": ["038", "38", "038"],
+        "region": ["NA", "EU", None],
+        "day": [date(1970, 1, 11), None, date(1970, 1, 1)],
+        "moment": [datetime(1970, 1, 2, 6)] * 3,
+        "sold": [True, False, None],
+        "y": [1, 2, 4],
+    }
+    arrays = {name: pa.array(cells * repeats) for name, cells in columns.items()}
+    arrays["region"] = arrays["region"].dictionary_encode()
+    arrays["moment"] = arrays["moment"].cast(pa.timestamp("us", "+05:00"))
+    parquet.write_table(pa.table(arrays), saved := io.BytesIO())
+    found = table(saved.getvalue())
+    columns |= {"cost": [1.05, 2, None], "day": [10, None, 0], "moment": [1.25] * 3}
+    columns |= {"sold": ["true", "false", None]}
+    assert found.columns == {name: cells * repeats for name, cells in columns.items()}
+    assert found.lines == [*range(1, 3 * repeats + 1)]
+    with pytest.raises(UserError, match="not a readable Parquet"):
+        table(saved.getvalue()[:-9])
