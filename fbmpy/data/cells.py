@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -13,12 +13,19 @@ from fbmpy.arrays import Floats, Integers
 # What spreadsheets, R, pandas and FBM write for a value that is not there, in lower case.
 MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null"})
 MISSING_WORDS = "|".join(sorted(map(re.escape, MISSING - {""})))
+# These too stand for gaps among numbers or dates, but among labels they are labels.
+_PLACEHOLDER = re.compile(
+    r"(?i)[-–—.…]{1,3}|:|\\N|none|nil|nat|n\.?[ad]\.?|missing|unknown|#nv"
+    r"|000[01]-0[01]-0[01][T 0:]*"
+)
 
 # Ends a cell that means just what it says: a quoted NA, or a workbook's 1.234. Unicode keeps this
 # character for programs' own use.
 LITERAL = "\ufdd0"
 UNSAVED = "#\ufdd1"  # stands, with its coordinate, for a formula that has no saved value
+INVISIBLE = "\u200b\u200e\u200f\u202a\u202c"  # come along with text that is copied from a page
 
+NAMES_LINE = 0  # of a Parquet file, whose rows count from 1
 SAMPLED_TEXTS = 2000
 
 _PLAIN = b"-+0123456789eE.\0"
@@ -36,9 +43,13 @@ class BadCell(Exception):
         self.cell, self.problem, self.advice = cell, problem, advice
 
 
-def is_missing(cell: str, missing: Collection[str] = MISSING) -> bool:
+def is_missing(cell: str) -> bool:
     """Among numbers or dates, where even a quoted NA can be nothing else."""
-    return cell.rstrip(LITERAL).lower() in missing
+    return cell.rstrip(LITERAL).lower() in MISSING
+
+
+def is_placeholder(cell: str) -> bool:
+    return bool(_PLACEHOLDER.fullmatch(cell))
 
 
 def refuse_unsaved(cells: Iterable[str]) -> None:

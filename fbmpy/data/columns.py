@@ -11,7 +11,7 @@ import numpy as np
 
 from fbmpy.arrays import Floats, Integers
 from fbmpy.data import dates, numbers
-from fbmpy.data.cells import LITERAL, Cells, refuse_unsaved, sample_of, shapes
+from fbmpy.data.cells import LITERAL, Cells, is_placeholder, refuse_unsaved, sample_of, shapes
 from fbmpy.data.labels import label_key, label_order
 from fbmpy.data.notes import shown
 from fbmpy.data.table import Table
@@ -26,7 +26,7 @@ Kind = Literal["numbers", "dates", "codes", "labels"]  # codes are labels that l
 
 _PADDED = re.compile(r"0\d+(\.\d+)?")
 _ABBREVIATION = re.compile("[A-Z]{2}")
-_FRACTION = re.compile(r"\d+\.\d+")
+_MAY_MERGE = re.compile(r"\d+\.\d+|\d{16,}")  # as floats: 250.0 and 250.00, or long serial numbers
 
 
 @dataclass(eq=False)
@@ -122,13 +122,15 @@ class _ColumnReader:
             cells.count_into(counts)
             if len(counts) > 4 * MAX_CATEGORIES:  # each may have a few spellings
                 return overflowed
-        if (
-            "NA" in counts
-            and len(counts) > 2
-            and all(map(_ABBREVIATION.fullmatch, {*counts} - {""}))
-        ):
-            self.table.notes.add(f"in {shown(self.name)}, NA is missing; a quoted one is a label")
         keys = {text: label_key(text, self.match_case, by_value) for text in counts}
+        if by_value:
+            keys |= dict.fromkeys(filter(is_placeholder, counts))
+        elif "NA" in keys and len(keys) > 2 and all(map(_ABBREVIATION.fullmatch, {*keys} - {""})):
+            if self.table.separator:
+                remark = "NA is missing; a quoted one is a label"
+            else:  # a workbook has no quotation marks, and its gaps are empty cells
+                keys["NA"], remark = label_key("NA" + LITERAL, self.match_case), "NA is a label"
+            self.table.notes.add(f"in {shown(self.name)}, {remark}")
         names: dict[str, str] = {}  # each category's commonest spelling
         merged = None
         for text, _ in counts.most_common():
@@ -158,6 +160,10 @@ def _kind(parts: Sequence[Cells], mark: str, is_target: bool = False) -> Kind:
     if _are_measurements(parts[0], mark):
         return "numbers"
     sample = sample_of(parts)
+    if not is_target or len(sample) > FEW_LABELS:  # a class may be called None
+        sample = (
+            Counter({text: n for text, n in sample.items() if not is_placeholder(text)}) or sample
+        )
     shape_of = dict(zip(sample, shapes(sample), strict=True))
     if not is_target and _are_dates(sample, shape_of):
         return "dates"
@@ -173,8 +179,8 @@ def _kind(parts: Sequence[Cells], mark: str, is_target: bool = False) -> Kind:
         return "codes"
     are_whole = not any(form.sign for form in forms.values())
     is_padded = any(map(_PADDED.fullmatch, forms)) and (repeats or are_whole)  # 038
-    fractions = [*filter(_FRACTION.fullmatch, sample)] if repeats and not are_whole else []
-    has_twins = len({*map(float, fractions)}) < len(fractions)  # 250.0 and 250.00
+    merging = [*filter(_MAY_MERGE.fullmatch, sample)] if repeats else []
+    has_twins = len({*map(float, merging)}) < len(merging)
     return "codes" if is_padded or has_twins else "numbers"
 
 

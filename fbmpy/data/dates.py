@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import compress
 
 import numpy as np
 
@@ -14,43 +15,76 @@ from fbmpy.data.notes import shown
 
 ORDERS = "dmy", "mdy", "ymd"  # of the three numbers in 01/02/03
 SERIAL_OF_1970 = 25569  # as spreadsheets count days
+FAR_AHEAD = 25567  # 2040; a later date with a year of two digits may be a birthday
 
+# In English, German, French, Spanish, Italian, Portuguese and Dutch.
 _MONTHS = (
-    *("january", "february", "march", "april", "may", "june", "july", "august"),
-    *("september", "october", "november", "december"),
+    "jan(uary?|uari|v|vier|eiro)?|jän(ner)?|ene(ro)?|gen(naio)?",
+    "feb(r|ruary?|ruari|rero|braio)?|f[ée]v(r|rier|ereiro)?",
+    "mar(ch|s|zo|ço)?|märz?|mrz|maart|mrt",
+    "apr(ile?)?|avr(il)?|abr(il)?",
+    "ma[yi]o?|mag(gio)?|mei",
+    "jun(e|i|io|ho)?|juin|giu(gno)?",
+    "jul(y|i|io|ho)?|juil(let)?|lug(lio)?",
+    "aug(ust|ustus)?|août|ago(sto)?",
+    "sep(t|tember|tembre|tiembre)?|set(tembre|embro)?",
+    "o[ck]t(ober|obre|ubre)?|ott(obre)?|out(ubro)?",
+    "nov(ember|embre|iembre|embro)?",
+    "d[eé][cz](ember|embre|embro)?|dic(i?embre)?",
 )
-_MONTH = rf"(?P<name>{'|'.join(f'{name}|{name[:3]}' for name in _MONTHS)}|sept)"
-_DAY, _YEAR = r"(?P<d>\d\d?)(?:st|nd|rd|th)?", r"(?P<y>\d{4}|\d\d)"
+# Hours east of Greenwich. The time in a zone of any other name is taken as it is written.
+_ZONES = {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
+_ZONES |= {"BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "AEST": 10, "AEDT": 11}
+
+_MONTH = r"(?P<name>[^\W\d_]{3,10})"
+_DAY, _YEAR = r"(?P<d>\d\d?)(?:st|nd|rd|th|er)?", r"(?P<y>\d{4}|\d\d)"
 _DATES = (
-    r"(?P<y>\d{4})[-/.年](?P<m>\d\d?)[-/.月](?P<d>\d\d?)日?",
+    r"(?P<y>\d{4})[-/._:年년] ?(?P<m>\d\d?)[-/._:月월] ?(?P<d>\d\d?)[.日일]?",
     r"(?P<y>\d{4})(?P<m>\d\d)(?P<d>\d\d)",
-    r"(?P<y>\d{4})[-/](?P<m>\d\d)",
+    r"(?P<y>\d{4})(?:[-/m](?=\d\d)|年)(?P<m>\d\d?)月?",
     r"(?P<m>\d\d?)/(?P<y>\d{4})",
     r"(?P<first>\d\d?)[-/](?P<second>\d\d?)[-/](?P<third>\d{4}|\d\d)",
-    r"(?P<first>\d\d?)(?P<dot>\.) ?(?P<second>\d\d?)\. ?(?P<third>\d{4}|(?<=\d\d\.\d\d\.)\d\d)",
-    rf"{_DAY}[-/. ]*{_MONTH}[-/., ]*{_YEAR}",
+    r"(?P<first>\d\d?)(?P<dot>\.) ?(?P<second>\d\d?)\. ?(?P<third>\d{4}|\d\d)\.?",
+    rf"{_DAY}(?: of | de |[-/. ]*){_MONTH}(?: de |[-/., ]*){_YEAR}",
     rf"{_MONTH}[-/. ]*{_DAY}[-/, ]+{_YEAR}",
-    rf"{_MONTH}[-/., ]*(?P<y>\d{{4}})",
-    rf"(?P<y>\d{{4}})[-/ ]{_MONTH}[-/ ]{_DAY}",
+    rf"{_MONTH}(?:[-/., ]*(?=\d{{4}})|-| '){_YEAR}",  # a spreadsheet's Jan-24 is a month
+    rf"(?P<y>\d{{4}})[-/ ]{_MONTH}(?:[-/ ]{_DAY})?",
+    r"(?P<y>\d{4})[- ]?q(?P<quarter>\d)",
+    r"q(?P<quarter>\d)[-/ ](?P<y>\d{4})",
+    r"(?P<y>\d{4})-?w(?P<week>\d\d)(?:-(?P<d>\d))?",
 )
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[., ]+)?"
-_TIME = (
-    r"(?P<hour>\d\d?)"
-    r"(?::(?P<minute>\d\d)(?::(?P<seconds>\d\d)(?:[.,](?P<part>\d{1,9}))?)?|(?= ?[ap]))"
-    r"\s?(?:(?P<half>[ap])\.?m\.?)?"
-    r" ?(?:z|utc|gmt)?(?:(?P<side>[-+])(?P<zone>\d\d):?(?P<zone_minute>\d\d)?)?"
+_CLOCK = r"(?:[:.]?(?P<minute>\d\d)(?:[:.]?(?P<seconds>\d\d)(?:[.,](?P<part>\d{1,9}))?)?)?"
+_HALF = r"(?:\s?(?P<half>[ap])\.?m\.?)?"
+_ZONE = (
+    r" ?(?P<zone>z|utc|msk|[a-z]{2,3}t|[a-z]+/[\w/]+)?"
+    r" ?(?:(?P<side>[-+])(?P<east>\d\d?)(?::?(?P<east_minute>\d\d))?)?(?: ?[(\[].*[)\]])?"
 )
-_PATTERNS = [*(rf"{_WEEKDAY}{date}(?:(?:t|,? +|,? at |_){_TIME})?" for date in _DATES), _TIME]
+_TIME = rf"(?P<hour>\d\d?){_CLOCK}{_HALF}{_ZONE}"
+_PATTERNS = [
+    *(rf"{_WEEKDAY}{date}(?:(?:[t_:]|,? +|,? at ){_TIME})?" for date in _DATES),
+    rf"(?P<y>\d{{4}})(?P<m>\d\d)(?P<d>\d\d)(?=\d{{6}}$){_TIME}",
+    rf"{_WEEKDAY}{_MONTH} +{_DAY} {_TIME} (?P<y>\d{{4}})",  # as `date` prints it
+    # A time of day, or a length of time.
+    rf"(?:(?P<days>\d+) days?,? )?(?P<hour>\d{{1,3}})(?=:| ?[ap]){_CLOCK}{_HALF}{_ZONE}",
+]
 
 
 @lru_cache(maxsize=1 << 12)
 def date_form(shape: str) -> re.Match[str] | None:
-    if len(shape) > 60 or (
-        len(shape) != 8 and not re.search(r"\d[-/:年 ]|\..*\.|[a-zA-Z]{2}", shape)
-    ):
-        return None  # plain numbers, which need not wait for the patterns to compile
-    matches = (re.fullmatch(pattern, shape, re.IGNORECASE | re.ASCII) for pattern in _PATTERNS)
-    return next(filter(None, matches), None)
+    is_plain = re.fullmatch(r"\D*|[-+]?\d*\.?\d*", shape) and not re.fullmatch(
+        r"\d{8}(\d{6})?", shape
+    )
+    if is_plain or len(shape) > 80:  # words and numbers need not wait for the patterns to compile
+        return None
+    matches = (re.fullmatch(pattern, shape, re.IGNORECASE) for pattern in _PATTERNS)
+    found = (each for each in matches if each and _month(each.groupdict().get("name", "jan")))
+    return None if re.search(r"(?![0-9])\d", shape) else next(found, None)
+
+
+def _month(name: str) -> int:
+    """From 1, or 0 for any other word."""
+    return next((n for n, each in enumerate(_MONTHS, 1) if re.fullmatch(each, name.lower())), 0)
 
 
 def days_of(cells: Sequence[str], order: str = "") -> Floats:
@@ -87,27 +121,36 @@ def _days(form: re.Match[str], digits: np.ndarray, order: str) -> Floats:
     if length("y") == 2:
         year += np.where(year < 69, 2000, 1900)  # as POSIX has it
     if "name" in found:
-        month += [name[:3] for name in _MONTHS].index(form["name"][:3].lower())
+        month = np.full_like(month, _month(form["name"]))
+    if "quarter" in found:
+        month = 3 * field("quarter") - 2
     months = (12 * (year - 1970) + month - 1).astype("datetime64[M]")
     first, following = (each.astype("datetime64[D]").astype(int) for each in (months, months + 1))
     valid = (month >= 1) & (month <= 12) & (day >= 1) & (day <= following - first) & (year >= 1000)
+    if "week" in found:  # week 1 starts on the Monday before 4 January; day 0 was a Thursday
+        first += 3 - (first + 6) % 7 + 7 * (field("week") - 1)
+        valid &= (field("week") >= 1) & (field("week") <= 53) & (day <= 7)
     if form[0].isdigit() or "d" not in found:  # 20240131 and 1/1000 may be numbers
         valid &= (year >= 1900) & (year < 2100)
     if "half" in found:
         valid &= hour <= 12
         hour = hour % 12 + 12 * (form["half"] in "pP")
     seconds = 3600 * hour + 60 * field("minute") + field("seconds")
-    valid &= (seconds <= 86400) & (field("minute") < 60) & (field("seconds") <= 60)
-    zone = 3600 * field("zone") + 60 * field("zone_minute")
-    seconds += zone if "side" in found and form["side"] == "-" else -zone
+    is_length = "y" not in found and "seconds" in found  # 59:10 may be minutes or hours
+    valid &= ((seconds <= 86400) | is_length) & (field("minute") < 60)
+    valid &= field("seconds") <= 60
+    if "side" in found:
+        seconds -= int(form["side"] + "1") * (3600 * field("east") + 60 * field("east_minute"))
+    elif "zone" in found:
+        seconds -= 3600 * _ZONES.get(form["zone"].upper(), 0)
     fraction = (seconds + field("part") / 10 ** length("part")) / 86400
-    return np.where(valid, first + day - 1 + fraction, math.nan)
+    return np.where(valid, first + day - 1 + field("days") + fraction, math.nan)
 
 
 def possible_orders(cells: Sequence[str]) -> dict[str, Floats]:
     """The different readings that make the most cells dates; the order is empty if none matters."""
     plain = days_of(cells)
-    if not np.isnan(plain).any():
+    if not any(map(date_form, shapes(compress(cells, np.isnan(plain))))):
         return {"": plain}
     readings = {"": plain} | {order: days_of(cells, order) for order in ORDERS}
     counts = {order: np.isfinite(days).sum() for order, days in readings.items()}

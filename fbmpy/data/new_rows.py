@@ -80,8 +80,8 @@ class _Reader:
         self._values = (DateReader if column.date else NumberReader)(column.name, setting, learnt)
 
     def read(self, cells: Cells, allow_unseen: bool = False) -> Floats:
-        if labels := self.column.categories:
-            return label_places(cells, labels, self._match_case, self._by_value, allow_unseen)
+        if self.column.categories:
+            return label_places(cells, self.column, self._match_case, self._by_value, allow_unseen)
         return self._values.read([cells])
 
 

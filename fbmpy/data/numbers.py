@@ -11,25 +11,35 @@ from typing import NamedTuple
 import numpy as np
 
 from fbmpy.arrays import Floats
-from fbmpy.data.cells import LITERAL, Cells, is_missing, shapes
+from fbmpy.data.cells import INVISIBLE, LITERAL, Cells, is_missing, shapes
 from fbmpy.data.notes import shown
 
 _SPACES = " '\u00a0\u2009\u202f\u2019"  # and apostrophes: all only group thousands
-_TYPOGRAPHY = str.maketrans("\u2212\u2013－＋．％\u00a0\u202f", "---+.%  ")
-_CURRENCY = re.compile(
-    r"[A-Z]{0,3}[$¢-¥\u20a0-\u20c0]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|kr|zł|Rs"
+_TYPOGRAPHY = str.maketrans(
+    "\u2212\u2013－＋．％\u00a0\u202f" + INVISIBLE, "---+.%  " + " " * len(INVISIBLE)
 )
-_PARTS = re.compile(r"([^\d.,]*)([.,]?\d(?:[\d.,'\u2009\u2019 ]*[\d.,])?(?:[eE][-+]?\d+)?)(.*)")
+_CURRENCY = re.compile(
+    r"[A-Z]{0,3}[$¢-¥\u20a0-\u20c0￥円元원฿]|(?:kr|Rs|Rp|Fr|zł|Kč|Ft|lei|TL|руб|грн)\.?"
+    r"|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR|KRW|RUB|SGD|HKD"
+)
+_PARTS = re.compile(
+    r"([^\d.,]*(?:(?<=[a-z])\. ?)?)"  # the point of `Rs.`
+    r"([.,]?\d(?:[\d.,'\u2009\u2019 ]*[\d.,])?(?:(?:[eE][-+]?|[dD][-+])\d+)?)(.*)"
+)
+_NOTHING = re.compile(
+    rf"(?:{_CURRENCY.pattern}) *-|- *(?:{_CURRENCY.pattern})"
+)  # an accountant's 0
+_SCALES = {"k": 1e3, "K": 1e3, "m": 1e6, "M": 1e6, "B": 1e9, "bn": 1e9}  # as in $1.2M
 _UNIT = re.compile(r"(?:[^\d\s.,+]{1,6}(?:(?<=m)\d)?)?")
 _WITH_MARK = {
     mark: re.compile(
-        rf"(?:\d+[{mark}]?\d*|[{mark}]\d+)(?:[eE][-+]?\d+)?"
+        rf"(?:\d+[{mark}]?\d*|[{mark}]\d+)(?:[eEdD][-+]?\d+)?"
         rf"|[1-9]\d{{0,2}}(?:,\d\d)*(?:[{other}{_SPACES}]\d{{3}})+(?:[{mark}]\d*)?"
     )
     for mark, other in (".,", ",.")
 }
 _TO_PYTHON = {
-    mark: str.maketrans(mark + "．\u2212\u2013－＋", "..---+", other + _SPACES)
+    mark: str.maketrans(mark + "．\u2212\u2013－＋dD", "..---+ee", other + _SPACES)
     for mark, other in (".,", ",.")
 }
 _NUMBER_LIKE = re.compile(r"[-+\u2212(]?(?:[$€£]?[.,]?\d|inf(?:inity)?$)|#.*[!?]$", re.IGNORECASE)
@@ -40,7 +50,7 @@ class Form:
     """How the cells of one shape spell a number."""
 
     digits: slice
-    divisor: int  # negative for a minus or brackets, and 100 for a percentage
+    factor: float  # negative for a minus or brackets
     unit: str
     marks: str  # the decimal marks under which it is a number; `1,234` has both
     sign: str  # the point or comma that it holds, if any
@@ -63,19 +73,27 @@ def is_currency(unit: str) -> bool:
 
 @lru_cache(maxsize=1 << 14)
 def form_of(shape: str) -> Form | None:
-    if len(shape) > 400 or not (parts := _PARTS.fullmatch(shape.translate(_TYPOGRAPHY))):
+    shape = shape.translate(_TYPOGRAPHY)
+    if _NOTHING.fullmatch(shape):
+        return Form(slice(0), 1, "", ".,", "")
+    if len(shape) > 400 or not (parts := _PARTS.fullmatch(shape)):
         return None
     before, digits, after = parts.groups()
+    if digits[-1] in ".,":
+        after = after.lstrip("-")  # 12,- is a round price
     prefix, suffix = before.strip("-+( "), after.strip(f"-) {LITERAL}")
     signs = re.sub(r"[^-+()]", "", before + after)
+    factor = 1.0 if signs in ("", "+") else -1.0
+    if is_currency(prefix) and suffix in _SCALES:
+        factor, suffix = factor * _SCALES[suffix], ""
+    unit = prefix + suffix.replace("9", "²")
+    is_unit = unit == "%" or is_currency(unit) or (not prefix and _UNIT.fullmatch(suffix))
     marks = "".join(mark for mark, pattern in _WITH_MARK.items() if pattern.fullmatch(digits))
-    has_unit = is_currency(prefix) and not suffix if prefix else _UNIT.fullmatch(suffix)
-    if not (marks and has_unit and signs in ("", "+", "-", "()")):
+    if not (marks and is_unit and not (prefix and suffix) and signs in ("", "+", "-", "()")):
         return None
-    divisor = (1 if signs in ("", "+") else -1) * (100 if suffix == "%" else 1)
     sign = "," if "," in digits else "." if "." in digits else ""
     marks = "." if LITERAL in after and sign == "." else marks
-    return Form(slice(*parts.span(2)), divisor, prefix or suffix.replace("9", "²"), marks, sign)
+    return Form(slice(*parts.span(2)), factor, unit, marks, sign)
 
 
 @lru_cache(maxsize=1 << 12)
@@ -113,7 +131,8 @@ def _spelled_out(cells: Cells, mark: str) -> Converted:
     (texts, codes), to_python, values, units = cells.coded, _TO_PYTHON[mark], [], dict[str, str]()
     for text, form in zip(texts, map(form_of, shapes(texts)), strict=True):
         if form and mark in form.marks:
-            values.append(float(text[form.digits].translate(to_python)) / form.divisor)
+            value = float(text[form.digits].translate(to_python) or 0) * form.factor
+            values.append(value / 100 if form.unit == "%" else value)
             if form.unit not in units and values[-1]:
                 units[form.unit] = text
         else:

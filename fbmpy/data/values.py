@@ -14,10 +14,10 @@ from fbmpy.arrays import Floats
 from fbmpy.data import dates, numbers
 from fbmpy.data.cells import (
     LITERAL,
-    MISSING,
     BadCell,
     Cells,
     is_missing,
+    is_placeholder,
     refuse_unsaved,
     sample_of,
     shapes,
@@ -69,19 +69,24 @@ class _Reader:
     def _note(self, remark: str) -> None:
         self._setting.notes.add(f"in {shown(self.spelling.column)}, {remark}")
 
+    def _is_gap(self, cell: str) -> bool:
+        if is_placeholder(cell):
+            self._note(f"{shown(cell)} counts as missing")
+        return is_missing(cell) or is_placeholder(cell)
+
 
 class NumberReader(_Reader):
-    def read(self, parts: Sequence[Cells], missing: Collection[str] = MISSING) -> Floats:
-        """Finite numbers, and NaN for the cells that are `missing` in lower case."""
+    def read(self, parts: Sequence[Cells], gaps: Collection[str] | None = None) -> Floats:
+        """Finite numbers, and NaN for gaps: the usual ones, or only those that are listed."""
         if not self.spelling.decimal:
             self.spelling = replace(self.spelling, decimal=self._find_mark(parts))
         mark, found = self.spelling.decimal or ".", []
         for cells in parts:
             values, units, is_plain = numbers.converted(cells, mark)
-            if not (is_plain and "" in missing) and (faults := ~np.isfinite(values)).any():
+            if not (is_plain and gaps is None) and (faults := ~np.isfinite(values)).any():
                 texts, codes = cells.coded
                 for cell in (texts[code] for code in np.unique(codes[faults]).tolist()):
-                    if not is_missing(cell, missing):
+                    if not (self._is_gap(cell) if gaps is None else cell.rstrip(LITERAL) in gaps):
                         refuse_unsaved([cell])
                         raise BadCell(cell, numbers.number_fault(cell, mark))
             for unit, cell in units.items():
@@ -99,12 +104,10 @@ class NumberReader(_Reader):
             return mark
         sample = [*sample_of([first, *parts])]
         forms = zip(sample, map(numbers.form_of, shapes(sample)), strict=True)
-        cell, sign = next(
-            ((cell, form.sign) for cell, form in forms if form and form.sign), ("", "")
-        )
-        if (mark := numbers.evident_mark(sample, any_unit=True)) or not sign:
+        cell, form = next((each for each in forms if each[1] and each[1].sign), ("", None))
+        if (mark := numbers.evident_mark(sample, any_unit=True)) or form is None:
             return mark
-        setting = self._setting
+        setting, sign = self._setting, form.sign
         given = setting.options.decimal or (self._learnt.decimal if self._learnt else "")
         if given in (".", ","):
             return given
@@ -112,7 +115,10 @@ class NumberReader(_Reader):
             return sign
         option = "give --decimal point or --decimal comma"
         advice = option if self._has_options else "write numbers with no thousands separator"
-        if not (mark := _likely_mark(sample, sign, setting.separator, setting.mark)):
+        mark = _likely_mark(sample, sign, setting.separator, setting.mark)
+        if numbers.is_currency(form.unit) and not setting.mark:  # money seldom has three decimals
+            mark = "." if re.match(r"\W?[$£¥₹]", cell) and (sign == "," or mark == ".") else ""
+        if not mark:
             problem = f"the '{sign}' in {shown(cell)} may mark decimals or thousands"
             raise BadCell(cell, problem, f"; {advice}")
         if mark != sign or (setting.separator == ";" and not setting.mark):
@@ -166,10 +172,13 @@ class DateReader(_Reader):
     def read(self, parts: Sequence[Cells]) -> Floats:
         """Days since 1970, and NaN for gaps."""
         cells = [*dict.fromkeys(chain.from_iterable(each.coded[0] for each in parts))]
-        cells = [cell for cell in cells if len(cell) > 5 or not is_missing(cell)]
         days = self._days(cells)
         for place in np.flatnonzero(np.isnan(days)):
-            days[place] = self._serial_day(cells[place])
+            if not self._is_gap(cells[place]):
+                days[place] = self._serial_day(cells[place])
+        for place in np.flatnonzero(days > dates.FAR_AHEAD)[:1]:
+            if not re.search(r"\d{4}", cells[place]):
+                self._note(f"the year of {shown(cells[place])} is taken to start with 20, not 19")
         known = dict(zip(cells, days.tolist(), strict=True))
         return np.concatenate(
             [

@@ -43,6 +43,13 @@ def column(table):
         ("1.200,50 €|3 €", [1200.5, 3]),
         ("USD 12|USD 3.5", [12, 3.5]),
         ("1.5 kg|2 kg|3kg|4.5 kg", [1.5, 2, 3, 4.5]),
+        ("12,-|1.200,- €|13,50", [12, 1200, 13.5]),
+        ("$ -|$1.5k|$2M", [0, 1500, 2e6]),
+        ("Rs. 1,20,000|Rs. 0.50", [120_000, 0.5]),
+        ("1 200,50 kr.|5 kr.", [1200.5, 5]),
+        ("%12|%5", [0.12, 0.05]),
+        ("1.5D+03|2.5d-1|\u200e4", [1500, 0.25, 4]),
+        ("1.5|-|None|.|\\N|n.a.|2", [1.5, *[None] * 5, 2]),
         ("２６．５|1", [26.5, 1]),
         ('1.5||NA|"NA"|n/a|?|NaN|null|2', [1.5, *[None] * 7, 2]),
     ],
@@ -58,6 +65,14 @@ def test_numbers_as_people_write_them(column, monkeypatch, cells, values, separa
 
 def test_a_unit_is_named_in_a_note(column):
     assert "in 'x', '12%' is read as 0.12" in column("12%|5%").notes
+
+
+def test_a_placeholder_is_a_gap_only_among_numbers_or_dates(column, table):
+    assert "'-' counts as missing" in column("1|-|2").notes
+    assert column("1970-01-02|NaT|0000-00-00")["x"] == [1, None, None]
+    for cells in "None|Mild|-", "None|unknown", "Na|K|Nan|Null":
+        assert column(cells)["x"] == cells.split("|")
+    assert table("x,y\n" + "1,None\n2,1\n3,2\n" * 3, task=None)["y"] == ["None", "1", "2"] * 3
 
 
 @pytest.mark.parametrize(
@@ -76,6 +91,11 @@ def test_decimals_or_thousands_is_a_doubt_that_an_option_settles(column, cells, 
     assert column(cells, separator, target, decimal=".,".replace(sign, ""))["x"][0] == digits
 
 
+def test_money_with_three_decimals_is_a_doubt(column):
+    with pytest.raises(UserError, match="or thousands; give --decimal"):
+        column("€1.234|€2.345", ",")
+
+
 @pytest.mark.parametrize(
     ("cells", "separator", "target", "first", "is_noted"),
     [
@@ -86,6 +106,7 @@ def test_decimals_or_thousands_is_a_doubt_that_an_option_settles(column, cells, 
         ("1.050|2.345", ";", "1", 1.05, True),
         ("1,050|2,345", ";", "0,5", 1.05, False),
         ("1.050|2.345", ",", "1", 1.05, False),
+        ("$1,050|$2,345", "\t", "1", 1050, True),
         ("1.463|8", ",", "1", 1.463, False),
     ],
 )
@@ -120,6 +141,7 @@ def test_a_cell_unlike_the_others_is_named(column, cells, problem):
     [
         *["038|38|715", "250.0|250.00|401.9", "038.9|38.9|V45", "0|1|2|3+", "1st|2nd|3rd"],
         *["1.2.3|1.10.2", "1/1000|1/2000", "2019-20|2020-21", "1. White|2. Black", "18-25|26-35"],
+        *["12345678901234567890|12345678901234567891", "3:45|59:10", "1 Main 24|2 Oak 25"],
     ],
 )
 def test_codes_are_labels_as_written(column, cells):
@@ -152,6 +174,8 @@ def test_a_bare_na_among_abbreviations_draws_a_note(column):
         *["12/31/24", "31/12/24", "31-12-2024", "31.12.2024", "31.12.24", "31. 12. 2024"],
         *["31 Dec 2024", "31-DEC-24", "31DEC2024", "Dec 31 2024", "December 31st, 2024"],
         *["Tuesday, 31 December 2024", "2024-12-31 00:00:00", "2024年12月31日"],
+        *["31. Dezember 2024", "31 déc. 2024", "31 de diciembre de 2024", "31st of December 2024"],
+        *["2024. 12. 31.", "2024년 12월 31일", "2025-W01-2", "2024_12_31"],
     ],
 )
 def test_dates_in_the_usual_spellings(column, cell):
@@ -168,6 +192,20 @@ def test_dates_in_the_usual_spellings(column, cell):
         ("Tue, 31 Dec 2024 18:30:00 +0530", (2024, 12, 31, 13)),
         ("12/31/2024 6:30 PM", (2024, 12, 31, 18, 30)),
         ("01.02.2024 12:05 a.m.", (2024, 2, 1, 0, 5)),
+        ("12/31/2024 6:30:00\u202fPM", (2024, 12, 31, 18, 30)),
+        ("2024-12-31 18:30:00 EST", (2024, 12, 31, 23, 30)),
+        ("2024-12-31T18:30:00+01:00[Europe/Paris]", (2024, 12, 31, 17, 30)),
+        ("Tue Dec 31 2024 18:30:00 GMT+0100 (CET)", (2024, 12, 31, 17, 30)),
+        ("Tue Dec  3 18:30:00 UTC 2024", (2024, 12, 3, 18, 30)),
+        ("31/Dec/2024:18:30:00 -0100", (2024, 12, 31, 19, 30)),
+        ("31-DEC-24 06.30.00.000000 PM", (2024, 12, 31, 18, 30)),
+        ("20241231T183000Z", (2024, 12, 31, 18, 30)),
+        ("20241231183015", (2024, 12, 31, 18, 30, 15)),
+        ("2024Q3", (2024, 7, 1)),
+        ("Q2 2024", (2024, 4, 1)),
+        ("Mar-24", (2024, 3, 1)),
+        ("30:15:00", (1970, 1, 2, 6, 15)),
+        ("1 day, 6:15:00", (1970, 1, 2, 6, 15)),
         ("2024-03", (2024, 3, 1)),
         ("Mar 2024", (2024, 3, 1)),
         ("31/12/69", (1969, 12, 31)),
@@ -191,6 +229,11 @@ def test_day_or_month_first_is_a_doubt_that_an_option_or_any_cell_settles(column
         column("24-01-01|24-01-31")
 
 
+def test_a_year_of_two_digits_far_ahead_draws_a_note(column):
+    assert "'13/05/45' is taken to start with 20" in column("13/05/71|13/05/45").notes
+    assert not column("13/05/2045").notes
+
+
 def test_another_column_may_show_the_order(table):
     assert table("from,to,y\n01/02/2024,13/02/2024,1\n")["from"] == [days(2024, 2, 1)]
 
@@ -198,7 +241,16 @@ def test_another_column_may_show_the_order(table):
 @given(
     st.lists(st.datetimes(datetime(1900, 1, 2), datetime(2099, 1, 1)), min_size=1, max_size=5),
     st.sampled_from(
-        ["%Y-%m-%dT%H:%M:%S.%f%z", "%d/%m/%Y %H:%M:%S", "%b %d %Y %I:%M:%S %p", "%d.%m.%Y %H:%M"]
+        [
+            "%Y-%m-%dT%H:%M:%S.%f%z",
+            "%d/%m/%Y %H:%M:%S",
+            "%b %d %Y %I:%M:%S %p",
+            "%d.%m.%Y %H:%M",
+            "%G-W%V-%u",
+            "%c",
+            "%Y%m%dT%H%M%S%z",
+            "%A %d %B %Y",
+        ]
     ),
     st.integers(-720, 720),
 )

@@ -130,6 +130,11 @@ def test_new_labels_are_text(new_values):
         new_values("038|715", "38")
 
 
+def test_na_needs_no_quotes_if_it_was_a_label_and_training_had_no_gaps(tmp_path):
+    spec = TableSpec((Column("x", ("EU", "NA")),), "y")
+    assert values_of(spec, write(tmp_path / "t", column_text(["NA", "EU"]))) == [1, 0]
+
+
 def test_a_first_release_log_keeps_its_rules(tmp_path):
     def old(categories):
         column = {"name": "x", "categories": categories, "fills": [0], "marks_gaps": False}
