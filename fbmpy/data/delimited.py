@@ -19,6 +19,10 @@ from fbmpy.errors import UserError
 BLANKS = " "  # as a separator: any run of spaces and tabs
 STRETCH_CHARACTERS = 1 << 20
 _NO_SEPARATOR = "\x1f"  # of a table with one column
+# `1,5;2,5` has two cells, blanks are as often within cells as between them, and the rare
+# separators count only if they part the header's names.
+_WEIGHTS = {_NO_SEPARATOR: 1, ",": 1, "\t": 1.3, ";": 1.25, "|": 1, BLANKS: 0.5}
+_WEIGHTS |= dict.fromkeys(":~^\x01", 0)
 
 _QUOTED = re.compile(r'"[^"]*"')
 _QUOTED_MISSING = re.compile(rf'"(?<![^\n\t,;| ]")({MISSING_WORDS})"(?!")', re.IGNORECASE)
@@ -50,13 +54,11 @@ def find_separator(text: str, wanted: Collection[str] = ()) -> str:
         # A name alone on its line heads one column, or R's quoted row names and one column.
         has_row_names = len(bare) > 1 and all(line[:2] == "\0" + separator for line in bare[1:])
         stands_alone = 1 in lengths and (separator == _NO_SEPARATOR or has_row_names)
-        # `1,5;2,5` has two cells, and blanks are as often within cells as between them.
-        weight = {"\t": 1.3, ";": 1.25, BLANKS: 0.5}.get(separator, 1)
         agreeing = max(counts.values(), default=0)
         parts_name = max(lengths, default=0) > 1 and 3 * agreeing >= len(bare)
-        return parts_name, stands_alone, weight * agreeing
+        return parts_name, stands_alone, _WEIGHTS[separator] * agreeing
 
-    return max([_NO_SEPARATOR, ",", "\t", ";", "|", BLANKS], key=merit)
+    return max(_WEIGHTS, key=merit)
 
 
 def _cut(text: str) -> int:

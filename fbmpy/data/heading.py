@@ -3,15 +3,16 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import accumulate, chain
 
-from fbmpy.data.cells import LITERAL, is_missing
+from fbmpy.data.cells import LITERAL, is_missing, is_placeholder
 from fbmpy.data.numbers import is_number, is_word
 
 SAMPLE_ROWS = 100  # in which the header is sought, and which show the table's form
 SAMPLE_COLUMNS = 200
+_MAX_UNIT_ROWS = 3  # loggers and survey tools write more than one
 
 Rows = Sequence[list[str]]
 
@@ -48,7 +49,9 @@ def numeric_columns(rows: Rows) -> list[int]:
     later, columns = rows[len(rows) // 2 :][:20], []
     for column in range(min(usual_width(rows), SAMPLE_COLUMNS)):
         cells = [row[column] for row in later if column < len(row)]
-        if sum(map(is_number, cells)) >= max(1, sum(map(is_word, cells))):
+        if sum(map(is_number, cells)) >= max(
+            1, sum(is_word(cell) and not is_placeholder(cell) for cell in cells)
+        ):
             columns.append(column)
     return columns
 
@@ -59,7 +62,9 @@ def find_heading(rows: Rows, wanted: Collection[str], separator: str) -> Heading
     header = _words_above_numbers(rows) if header is None else header
     if header is None:
         return Heading(0, None, [""] * usual_width(rows))
-    length = header + 1 + _starts_with_units(rows[header + 1 :])
+    length = header + 1
+    while length <= header + _MAX_UNIT_ROWS and _starts_with_units(rows[length:]):
+        length += 1
     names, body = [*rows[header]], rows[length:]
     if not body:
         return Heading(length, header, names)
@@ -67,13 +72,18 @@ def find_heading(rows: Rows, wanted: Collection[str], separator: str) -> Heading
     if separator == " " and names[0] == "#" and len(names) > width:
         del names[0]
 
+    for other in rows[max(0, header - 1) : length]:
+        names = _told_apart(names, other) if other is not rows[header] else names
     if not separator:  # in a sheet, one merged cell may head several columns
         names = [name * (n == 0 or name != names[n - 1]) for n, name in enumerate(names)]
 
     # Under `x,y`, the row `7,5,2` may hold a decimal comma. Keeping the header gets it refused.
     may_be_split = separator == "," and not re.search(r"[^-+\d]", "".join(chain(*body)))
     are_distinct = len({*firsts}) > 0.9 * len(firsts)
-    are_names = are_distinct and all(cell.isdigit() or not is_number(cell) for cell in firsts)
+    # R calls a second copy of row 7 `7.1`.
+    fractions = [cell for cell in firsts if is_number(cell) and not cell.isdigit()]
+    are_names = are_distinct and all(re.fullmatch(r"[1-9]\d*\.[1-9]", cell) for cell in fractions)
+    are_names &= 2 * len(fractions) <= len(firsts)
     if (
         separator
         and len(names) == width - 1
@@ -87,6 +97,17 @@ def find_heading(rows: Rows, wanted: Collection[str], separator: str) -> Heading
     names = names[: max(map(filled_width, [names, *body]))]
     is_index = not names[0] and are_distinct and all(map(str.isdigit, firsts))
     return Heading(length, header, names, is_index)
+
+
+def _told_apart(names: list[str], other: list[str]) -> list[str]:
+    """In a header of two rows, a name that recurs takes on its part from the other row."""
+    counts = Counter(filter(None, names))
+    parts: Iterable[str] = accumulate(other + [""] * len(names), lambda left, cell: cell or left)
+    joined = [
+        f"{name} {part}" if counts[name] > 1 else name
+        for name, part in zip(names, parts, strict=False)
+    ]
+    return joined if len({*joined} - {""}) == counts.total() else names
 
 
 def _row_with_names(rows: Rows, wanted: Collection[str]) -> int | None:
@@ -139,5 +160,6 @@ def _starts_with_units(rows: Rows) -> bool:
     if any(is_missing(cell) or is_number(cell) or _LIKE_DATA.match(cell) for cell in units):
         return False
     if any(cell[:1].isalnum() for column, cell in enumerate(cells) if column not in numeric):
-        return len(units) - units.count("-") > 1  # it has labels, as a case does
-    return bool(units) and (len(cells) > 1 or units[0][0] in "([")
+        return sum(not is_placeholder(cell) for cell in units) > 1  # it has labels, as a case does
+    is_gaps = all(map(is_placeholder, units)) and not any(cell[:2] == "--" for cell in units)
+    return not is_gaps and (len(cells) > 1 or units[0][0] in "([")

@@ -1,4 +1,4 @@
-"""A Parquet file as the text of its values. Its names are on line 0, and its rows count from 1."""
+"""A Parquet file as the text of its values."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import compute, parquet
 
-from fbmpy.data.cells import LITERAL, MISSING_WORDS, ArrowCells, Batch, Block, Cells
+from fbmpy.data.cells import LITERAL, MISSING_WORDS, NAMES_LINE, ArrowCells, Batch, Block, Cells
 from fbmpy.data.heading import SAMPLE_ROWS
 from fbmpy.errors import UserError
 
@@ -18,14 +18,20 @@ def parquet_batches(stream: Any, name: str) -> Iterator[Batch]:
     try:
         file, done = parquet.ParquetFile(stream), 0
         names = [each.strip() for each in file.schema_arrow.names if each != "__index_level_0__"]
-        yield [(0, names)] if names else []
+        yield [(NAMES_LINE, names)] if names else []
         for batch in file.iter_batches(1 + _BATCH_CELLS // (1 + len(names)), use_threads=False):
             columns = [*map(_cells, batch.columns[: len(names)])]  # pandas puts its index last
             block = Block(np.arange(len(batch)) + done + 1, columns)
-            head = max(0, SAMPLE_ROWS - done)  # as rows, in which a table's form is sought
-            yield block.rows(slice(head))
-            if head < len(batch):
-                yield Block(block.lines[head:], [each.part(slice(head, None)) for each in columns])
+            # The first rows show a table's form, and the last may hold its totals.
+            head = max(0, SAMPLE_ROWS - done)
+            tail = max(0, file.metadata.num_rows - SAMPLE_ROWS - done)
+            if head >= tail:
+                yield block.rows(slice(None))
+            else:
+                yield block.rows(slice(head))
+                middle = slice(head, tail)
+                yield Block(block.lines[middle], [each.part(middle) for each in columns])
+                yield block.rows(slice(tail, None))
             done += len(batch)
     except (pa.ArrowException, OSError) as error:
         raise UserError(f"{name}: not a readable Parquet file ({error})") from None

@@ -1,12 +1,17 @@
 """Parting a table's cases from the comments, footnotes and repeated headers among them."""
 
+import re
 from collections.abc import Callable, Collection, Sequence
 
 from fbmpy.data.cells import Row
 from fbmpy.data.heading import filled_width, folded
 from fbmpy.data.notes import Notes
-from fbmpy.data.numbers import is_word
+from fbmpy.data.numbers import is_number, is_word
 from fbmpy.errors import UserError
+
+_MAX_FOOTNOTES = 40
+_RULE = re.compile(r"[-+=_*~ ]{3,}|\x1a")  # or the mark with which DOS ended a file
+_REMARK = re.compile(r"[*†©(]+ ?\w.* |\* ?\w|.*: |```|(?i:end|eof)$")
 
 
 class Sieve:
@@ -29,16 +34,22 @@ class Sieve:
 
     def cases(self, rows: list[Row], is_last: bool) -> list[Row]:
         """Each has the table's width."""
-        while is_last and len(rows) > 1 and self._is_footnote(*rows[-1], line_above=rows[-2][0]):
-            self._notes.skip("a footnote", rows.pop()[0])
+        while is_last and (count := self._footnotes(rows)):
+            for line, _ in rows[-count:]:
+                self._notes.skip("a footnote", line)
+            del rows[-count:]
         cases = []
         for line, cells in rows:
             if cells[0].casefold() in self._starts and self._repeats_heading(line, cells):
                 self._notes.skip("a repeated heading", line)
             elif cells[0].startswith("#") and self._is_comment(cells):
                 self._notes.skip("a comment", line)
-            else:
-                cases.append((line, cells if len(cells) == self._width else self._cut(line, cells)))
+            elif len(cells) == self._width:
+                cases.append((line, cells))
+            elif len(cells) == 1 and _RULE.fullmatch(cells[0]):
+                self._notes.skip("a rule", line)
+            elif any(cut := self._cut(line, cells)):
+                cases.append((line, cut))
         return cases
 
     def _repeats_heading(self, line: int, cells: list[str]) -> bool:
@@ -57,18 +68,45 @@ class Sieve:
             return is_marked or is_lone
         return is_marked and (is_lone or (0 in self._numeric and cells[0].strip("#") != ""))
 
-    def _is_footnote(self, line: int, cells: list[str], line_above: int) -> bool:
-        text = next(filter(None, cells), "")
-        if self._width == 1 or sum(map(bool, cells)) > 1 or not (is_word(text) or text[0] in "`("):
-            return False
-        stands_apart = line > line_above + 1 or cells.index(text) in self._numeric
-        lacks_separators = len(cells) == 1 and self._separator != ""
-        return (" " in text and (stands_apart or lacks_separators)) or ": " in text or text == "```"
+    def _footnotes(self, rows: list[Row]) -> int:
+        """How many of the last rows are remarks: a block below an empty row, or a marked line."""
+        if self._width == 1:
+            return 0
+        for count in range(1, min(len(rows), _MAX_FOOTNOTES)):
+            (above, _), (line, cells) = rows[-count - 1], rows[-count]
+            if not self._may_be_remark(cells):
+                break
+            text, is_lone = next(filter(None, cells), ""), sum(map(bool, cells)) == 1
+            is_apart = line > above + 1 and not any(each[0] == text for _, each in rows[:-count])
+            is_prose = (" " in "".join(each) or self._is_ragged(each) for _, each in rows[-count:])
+            if is_apart and any(is_prose):
+                return count
+            is_misplaced = " " in text and (
+                self._is_ragged(cells) or cells.index(text) in self._numeric
+            )
+            if count == 1 and is_lone and (is_misplaced or _REMARK.match(text)):
+                return count
+        return 0
+
+    def _is_ragged(self, cells: list[str]) -> bool:
+        return len(cells) != self._width and self._separator != ""
+
+    def _may_be_remark(self, cells: list[str]) -> bool:
+        """A case has a number, or fills its columns."""
+        filled = [*filter(None, cells)]
+        has_number = any(
+            is_number(cells[column]) for column in self._numeric if column < len(cells)
+        )
+        is_sparse = len(filled) == 1 or (len(filled) < self._width and bool(self._numeric))
+        is_split = len(filled) > self._width  # prose, which holds the separator
+        return bool(filled) and not has_number and (is_sparse or is_split)
 
     def _cut(self, line: int, cells: list[str]) -> list[str]:
         found = filled_width(cells)
         problem = f"{found} field{'s' * (found != 1)}, where the table has {self._width}"
-        if found > self._width:
+        if found > self._width and not self._separator:
+            self._notes.skip("a cell beside the table", line)
+        elif found > self._width:
             raise self._error(line, self._width, f"the row has {problem}")
         if len(cells) < self._width and self._separator:
             raise self._error(line, found, f"the row ends after {problem}")

@@ -10,10 +10,17 @@ from itertools import chain, pairwise
 from typing import Any
 
 from fbmpy.arrays import Integers
-from fbmpy.data.cells import LITERAL, Batch, Block, Cells, Row
+from fbmpy.data.cells import LITERAL, NAMES_LINE, Batch, Block, Cells, Row
 from fbmpy.data.delimited import Delimited
-from fbmpy.data.heading import SAMPLE_COLUMNS, SAMPLE_ROWS, find_heading, folded, numeric_columns
-from fbmpy.data.notes import Notes
+from fbmpy.data.heading import (
+    SAMPLE_COLUMNS,
+    SAMPLE_ROWS,
+    Heading,
+    find_heading,
+    folded,
+    numeric_columns,
+)
+from fbmpy.data.notes import Notes, shown
 from fbmpy.data.numbers import evident_mark, is_number
 from fbmpy.data.sifting import Sieve
 from fbmpy.data.text import open_bytes, text_blocks
@@ -24,6 +31,13 @@ from fbmpy.spec.table import Reading
 MAX_COLUMNS = 100_000
 _MAX_COMMENTS = 1000  # above the header
 _WORKBOOK, _PARQUET = b"PK\x03\x04", b"PAR1"  # how their files start
+_UNREAD = {
+    b"\xd0\xcf\x11\xe0": "an .xls workbook, or one with a password; save it as plain .xlsx or CSV",
+    b"ARROW1": "a Feather file; save it as Parquet or CSV",
+    b"BZh91AY": "packed by bzip2; unpack it",
+    b"\xfd7zXZ": "packed by xz; unpack it",
+    b"\x28\xb5\x2f\xfd": "packed by zstd; unpack it",
+}
 
 
 @contextmanager
@@ -41,8 +55,11 @@ def open_table(
 
 def binary_batches(stream: Any, notes: Notes, wanted: Collection[str]) -> Iterator[Batch] | None:
     """Those of a workbook or of Parquet, or None for text."""
-    start = stream.peek(5)[:5]
-    if not start.startswith((_WORKBOOK, _PARQUET)) or start.decode("latin_1").isprintable():
+    start = stream.peek(8)[:8]
+    for signature, kind in _UNREAD.items():
+        if start.startswith(signature):
+            raise UserError(f"{notes.name} is {kind}")
+    if not start.startswith((_WORKBOOK, _PARQUET)) or start[:5].decode("latin_1").isprintable():
         return None
     stream = stream if stream.seekable() else io.BytesIO(stream.read())
     if start.startswith(_PARQUET):
@@ -71,14 +88,17 @@ class Table:
         self.separator = source.separator if isinstance(source, Delimited) else ""
         comments = next((n for n, (_, cells) in enumerate(rows) if cells[0][:1] != "#"), 0)
         top = [cells for _, cells in rows[: min(comments, _MAX_COMMENTS) + SAMPLE_ROWS]]
-        heading = find_heading(top, wanted, self.separator)
+        self._is_parquet = rows[0][0] == NAMES_LINE  # which holds nothing but names and rows
+        heading = (
+            Heading(1, 0, top[0]) if self._is_parquet else find_heading(top, wanted, self.separator)
+        )
         if heading.header is None and wanted:
             named = f" with the name '{min(wanted)}'"
             raise UserError(f"{self.name}, line {rows[0][0]}: expected a header{named}")
         if not (body := top[heading.length :]):
             raise self._no_rows()
         for position, (line, _) in enumerate(rows[: heading.length]):
-            if position != heading.header or not wanted:
+            if (position != heading.header or not wanted) and not self._is_parquet:
                 notes.skip("the heading", line)
 
         self.names = [
@@ -105,7 +125,7 @@ class Table:
         for column, name in enumerate(self.names):
             if (first := self._positions[name]) != column:
                 raise self.error(line, column, f"column {first + 1} has the same name")
-        if numeric and all(is_number(self.names[column]) for column in numeric):
+        if line and numeric and all(is_number(self.names[column]) for column in numeric):
             self.notes.add(f"line {line} is taken as the header, though it holds numbers")
 
     @cached_property
@@ -121,7 +141,9 @@ class Table:
         if name in self._positions:
             return self._positions[name]
         if self._folded_names.count(folded(name)) != 1:
-            raise UserError(f"{self.name} has no column '{name}'{suggestion(name, self.names)}")
+            listed = ", ".join(map(shown, self.names[:6])) + ", ..." * (self.width > 6)
+            hint = suggestion(name, self.names) or f"; it has {listed}"
+            raise UserError(f"{self.name} has no column '{name}'{hint}")
         return self._folded_names.index(folded(name))
 
     def error(self, line: int, column: int, problem: str) -> UserError:
@@ -138,7 +160,7 @@ class Table:
         for batch, following in pairwise(chain(filter(None, self._batches), [[]])):
             if isinstance(batch, Block):
                 self._totals.add(batch)
-            elif rows := self._sieve.cases(batch, is_last=not following):
+            elif rows := batch if self._is_parquet else self._sieve.cases(batch, not following):
                 batch = self._totals.without_totals(rows, is_last=not following)
             if isinstance(batch, Block) and len(batch.lines):
                 is_empty = False

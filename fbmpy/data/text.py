@@ -98,9 +98,9 @@ def _not_text(name: str, problem: str) -> UserError:
 def _encoding(block: bytes, notes: Notes, fallback: str) -> str:
     from charset_normalizer import from_bytes
 
-    found = from_bytes(block, cp_isolation=["utf_8", "utf_16"], threshold=float("inf")).best()
-    is_unicode = found and (found.bom or (found.encoding == "utf_8" and b"\0" not in block))
-    encoding = found.encoding if found and is_unicode else fallback
+    names = ["utf_32", "utf_16", "utf_8", fallback]  # of those that fit, the first wins
+    fitting = from_bytes(block, cp_isolation=names[:3], threshold=float("inf"))
+    encoding = min((each.encoding for each in fitting), key=names.index, default=fallback)
     if encoding == "cp1252":
         notes.add("Warning: read as Windows-1252; if its letters look wrong, give --encoding")
     return encoding

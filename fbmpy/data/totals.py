@@ -12,13 +12,17 @@ from fbmpy.data.cells import Block, Row
 from fbmpy.data.notes import Notes, shown
 from fbmpy.data.numbers import converted
 
-_STEMS = "total|totaal|sum|gesamt|итого|всего|合计|合計|总计"
-_WORD = f"(?:sub|zwischen)?(?:{_STEMS})(?:s|e|me|summe)?"
+_STEMS = "total|totaal|sum|gesamt|ergebnis|итого|всего|合计|合計|总计"
+_WORD = f"(?:sub|zwischen|ins)?(?:{_STEMS})(?:s|e|a|me|summe|ergebnis)?"
 TOTAL = f"(?:^|[^a-z]){_WORD}(?:$|[^a-z])"  # no row is a labelled total unless it holds this
 _STEM = re.compile(_STEMS)
-_TOTAL = re.compile(rf"(?i)\W*(grand |sub-)?{_WORD}(\W.*)?|.* total\W*")
-_STATISTIC = re.compile(r"(?i)(mean|average|avg|mittelwert|median|min|max|count|sd|std|stdev)\W*")
-_FOOTER_ROWS = 8
+_TOTAL = re.compile(rf"(?i)\W*(grand |sub-)?{_WORD}(\W.*)?|.*\W{_WORD}\W*")
+_STATISTIC = re.compile(
+    r"(?i)(all|overall|mean|average|avg|mittelwert|durchschnitt|moyenne|media|promedio|median|count"
+    r"|minimum|maximum|st(an)?d(ard)?\W*(dev|deviation)?|stdev|(?P<may_be_name>min|max|sd|se|n))\W*"
+)
+_FOOTER_ROWS = 10
+_MAX_BLANKS = 20  # unlabelled rows that are no sums, after which such rows are no longer tried
 _JUDGED_COLUMNS = 30
 _TOLERANCE = 1e-3  # the rows may have been rounded after they were summed
 
@@ -30,20 +34,36 @@ class _Sums:
     total: Any = 0.0
     count: Any = 0
     nonzero: Any = 0
+    largest: Any = 0.0  # in size
 
+    @np.errstate(all="ignore")
     def plus(self, values: Floats) -> "_Sums":
         known = np.isfinite(values)
-        with np.errstate(all="ignore"):
-            total = self.total + values.sum(0, where=known)
-        return _Sums(
-            total, self.count + known.sum(0), self.nonzero + (known & (values != 0)).sum(0)
-        )
+        total = self.total + values.sum(0, where=known)
+        nonzero = self.nonzero + (known & (values != 0)).sum(0)
+        largest = np.maximum(self.largest, np.abs(values).max(0, where=known, initial=0))
+        return _Sums(total, self.count + known.sum(0), nonzero, largest)
 
-    def matches(self, row: Floats, terms: int = 2, as_mean: bool = False) -> np.ndarray:
+    def matches(self, row: Floats, terms: int = 2) -> np.ndarray:
         """Whether each number is its column's sum, where that has so many terms."""
-        expected = self.total / np.maximum(self.count, 1) if as_mean else self.total
         compared = np.isfinite(row) & (self.nonzero >= terms)
-        return np.isclose(row, expected, rtol=_TOLERANCE, atol=0)[compared]
+        return np.isclose(row, self.total, rtol=_TOLERANCE, atol=0)[compared]
+
+    @np.errstate(all="ignore")
+    def surely_match(self, row: Floats) -> bool:
+        """Whether chance cannot explain it, so that the row needs no label."""
+        matches, stands_out = self.matches(row, terms=5), np.abs(row) > self.largest
+        if len(matches) > 1:  # small whole numbers of both signs often equal their running sum
+            return bool(matches.all() and (stands_out | (row % 1 > 0)).any())
+        return bool(self.matches(row, terms=10).any() and stands_out.any())
+
+    @np.errstate(all="ignore")
+    def resemble(self, row: Floats) -> bool:
+        """Whether it holds rounded means, counts, or sums from before some rows were changed."""
+        mean = self.total / np.maximum(self.count, 1)
+        is_mean = np.isclose(row, mean, rtol=0.01, atol=0) | (row == np.round(mean))
+        is_stale = (row / self.total > 0.7) & (self.nonzero >= 10)
+        return _mostly((is_mean | is_stale | (row == self.count))[np.isfinite(row)])
 
 
 def _mostly(matches: np.ndarray) -> bool:
@@ -56,6 +76,7 @@ class Totals:
     def __init__(self, numeric: Sequence[int], mark: str, notes: Notes) -> None:
         self._columns, self._mark, self._notes = numeric[:_JUDGED_COLUMNS], mark or ".", notes
         self._table = self._section = _Sums()
+        self._blanks = 0
 
     def add(self, block: Block) -> None:
         """Rows that are known to hold no total."""
@@ -67,26 +88,31 @@ class Totals:
         footer = range(len(rows))[-_FOOTER_ROWS:] if is_last else range(0)
         for row, (line, cells) in enumerate(rows):
             has_stem = _STEM.search(" ".join(cells[:_JUDGED_COLUMNS]).lower())
-            if row in footer or (has_stem and any(map(_TOTAL.fullmatch, cells))):
-                self._add(values[start:row])
-                start = row
-                if self._is_total(values, rows, row) or (
-                    row in footer and self._is_summary(values[row], rows, row, row - 1 in totals)
-                ):
-                    totals.add(row)
-                    self._notes.skip("a total", line)
-                    self._section, start = _Sums(), row + 1
-                elif _TOTAL.fullmatch(label := next(filter(None, cells), "")) and _is_unique(
-                    rows, row
-                ):
-                    doubt = (
-                        f"line {line} says {shown(label)}, but is no sum, so it counts as a case"
-                    )
-                    self._notes.add(f"Warning: {doubt}", topic="total")
+            says_total = has_stem and any(map(_TOTAL.fullmatch, cells))
+            is_blank = not cells[0] and self._blanks < _MAX_BLANKS
+            if not (says_total or is_blank or row in footer or row == 0):
+                continue
+            self._add(values[start:row])
+            start, own = row, values[row]
+            # At the top of the table, a total is of the rows below it.
+            part = self._section if np.any(self._table.count) else _Sums().plus(values[row + 1 :])
+            if (
+                (says_total and any(_mostly(each.matches(own)) for each in (self._table, part)))
+                or ((is_blank or row in footer) and self._table.surely_match(own))
+                or ((is_blank or row == 0) and part.surely_match(own))
+                or (row in footer and self._is_summary(own, rows, row, row - 1 in totals))
+            ):
+                totals.add(row)
+                self._notes.skip("a total", line)
+                self._section, start = _Sums(), row + 1
+                continue
+            self._blanks += is_blank
+            if _says_summary(label := _label(cells)) and _is_unique(rows, row):
+                doubt = f"line {line} says {shown(label)}, but is no sum, so it counts as a case"
+                self._notes.add(f"Warning: {doubt}", topic="total")
         self._add(values[start:])
-        return (
-            Block.of([each for n, each in enumerate(rows) if n not in totals]) if totals else block
-        )
+        cases = [each for row, each in enumerate(rows) if row not in totals]
+        return Block.of(cases) if totals else block
 
     def _values(self, block: Block) -> Floats:
         columns = [converted(block.columns[column], self._mark).values for column in self._columns]
@@ -95,28 +121,29 @@ class Totals:
     def _add(self, values: Floats) -> None:
         self._table, self._section = self._table.plus(values), self._section.plus(values)
 
-    def _is_total(self, values: Floats, rows: list[Row], row: int) -> bool:
-        """Of the rows above it or of its section; or, at the top, of the rows below."""
-        if not any(map(_TOTAL.fullmatch, rows[row][1])):
-            return False
-        sums = [self._table, self._section] if row else [self._table, _Sums().plus(values[1:])]
-        return any(_mostly(each.matches(values[row])) for each in sums)
-
     def _is_summary(self, values: Floats, rows: list[Row], row: int, follows_total: bool) -> bool:
-        """Whether a row near the end is a sum in other words, or another statistic."""
-        cells = rows[row][1]
-        label, matches = next(filter(None, cells), ""), self._table.matches(values, terms=5)
-        is_sure = len(matches) > 1 or (len(matches) == 1 and self._table.nonzero.min() >= 10)
-        if is_sure and matches.all() and row == len(rows) - 1:
-            return True
-        if row < 3 or not (_TOTAL.fullmatch(label) or _STATISTIC.fullmatch(label)):
+        """Whether a row near the end is labelled as a statistic, and something bears that out."""
+        cells, labels = rows[row][1], [_label(other) for _, other in rows[row:]]
+        if row < 3 or not all(
+            _TOTAL.fullmatch(each) or _STATISTIC.fullmatch(each) for each in labels
+        ):
             return False
         above = [other for _, other in rows[:row][-100:]]
         has_new_gap = any(
             not cell and all(each[n] for each in above) for n, cell in enumerate(cells)
         )
-        is_mean = _mostly(self._table.matches(values, as_mean=True))
-        return (follows_total or has_new_gap or is_mean) and _is_unique(rows, row)
+        is_borne_out = len(labels) > 1 or has_new_gap or self._table.resemble(values)
+        is_named = len(labels) > 2 or any(map(_says_summary, labels))
+        return (follows_total or (is_named and is_borne_out)) and _is_unique(rows, row)
+
+
+def _label(cells: list[str]) -> str:
+    return next(filter(None, cells), "")
+
+
+def _says_summary(label: str) -> bool:
+    statistic = _STATISTIC.fullmatch(label)
+    return bool(_TOTAL.fullmatch(label) or (statistic and not statistic["may_be_name"]))
 
 
 def _is_unique(rows: list[Row], row: int) -> bool:

@@ -42,7 +42,10 @@ def sheet_batches(stream: Any, notes: Notes, wanted: Collection[str]) -> Iterato
     except UserError:
         raise
     except Exception as error:  # openpyxl lets through whatever its zip and XML readers raise
-        raise UserError(f"{notes.name}: not a readable .xlsx workbook ({error})") from None
+        advice = "unpack a zip file, and save any other workbook as .xlsx or CSV"
+        raise UserError(
+            f"{notes.name}: not a readable .xlsx workbook ({error}); {advice}"
+        ) from None
 
 
 def _merit(sheet: Any, wanted: Collection[str]) -> tuple[bool, bool]:
@@ -57,8 +60,8 @@ def _merit(sheet: Any, wanted: Collection[str]) -> tuple[bool, bool]:
 def _rows(sheet: Any, name: str) -> Iterator[Row]:
     merged, unsaved = _survey(sheet, name)
     spreading: list[tuple[int, int, int, str]] = []  # left, right, bottom, and the text
-    for line, values in enumerate(sheet.iter_rows(values_only=True), 1):
-        cells = [*map(_text, values)]
+    for line, row in enumerate(sheet.iter_rows(), 1):
+        cells = [*map(_text, row)]
         for column, coordinate in unsaved.get(line, ()):
             cells[column - 1] = UNSAVED + coordinate
         for left, right, bottom in merged.get(line, ()):
@@ -72,8 +75,12 @@ def _rows(sheet: Any, name: str) -> Iterator[Row]:
         yield line, cells
 
 
-def _text(value: Any) -> str:
-    text = "" if value is None else str(value).strip()
+def _text(cell: Any) -> str:
+    if (value := cell.value) is None:
+        return ""
+    text = str(value).strip()
+    if text.isdigit() and cell.data_type == "n" and not cell.number_format.strip("0"):
+        return text.zfill(len(cell.number_format))  # a code, which the sheet shows as 00501
     return text + LITERAL if isinstance(value, float) and _LIKE_THOUSANDS.fullmatch(text) else text
 
 

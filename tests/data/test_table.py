@@ -87,6 +87,7 @@ def test_headers_of_every_kind(table, text, target, names):
         "x\ty\nAnn\t1.5\t2\nBo\t2.5\t4\n",
         '"x","y"\n"a",1.5,2\n"b",2.5,4\n',
         '"x";"y"\n"1";1,5;2\n"2";2,5;4\n',
+        '"x" "y"\n"7" 1.5 2\n"7.1" 2.5 4\n',
         '"","x","y"\n"1",1.5,2\n"2",2.5,4\n',
     ],
 )
@@ -115,6 +116,7 @@ def test_a_table_of_one_column(table, text, cells):
         *[("", "an empty row"), (",,", "an empty row"), (" ", "an empty row")],
         *[("# checked", "a comment"), ("#checked", "a comment"), ("# checked,,", "a comment")],
         *[(HEADER[:-1], "a repeated heading"), ('\ufeff"TOWN",Größe ,y', "a repeated heading")],
+        ("---+---+---", "a rule"),
         ("Subtotal,75127.5,45.06", "a total"),
     ],
 )
@@ -140,7 +142,9 @@ def test_a_row_may_start_with_a_hash(table, start, position):
         *["Total,2504.25,1.502", "TOTAL:,,1.502", "Grand Total,2504.3,", ",2504.25,1.502"],
         *["Yhteensä,2504.25,1.502", "Summe,2504.25,0.2503", "Average,417.375,0.2503", "Total,,9"],
         "Total,2504.25,1.502\nMax,1250.5,3\n\nSource: a survey",
-        *["\nPrepared by Ann,,", "(6 rows)", "```"],
+        *["\nPrepared by Ann,,", "(6 rows)", "```", "END", "\x1a", "* provisional,,"],
+        *["\nNotes:,,\n1. Provisional,,", "\nGenerated,2024-01-05", "\nIn kg, net, dry, each"],
+        *["Overall,417,0.25", "Count,6,6", "Mean,400,0\nSD,600,2", "_____\n(C) An office,,"],
     ],
 )
 def test_totals_and_footnotes_below_the_table_are_no_cases(table, footer):
@@ -153,6 +157,37 @@ def test_totals_of_sections_and_at_the_top_are_no_cases(table):
     section = BODY + "North total,1252.125,0.751\n"
     assert table(f"{HEADER}{section * 2}Total,2504.25,1.502\n").columns == repeated(2)
     assert table(f"{HEADER}Total,1252.125,0.751\n{BODY}").columns == COLUMNS
+
+
+def test_totals_need_no_known_label_and_may_be_out_of_date(table):
+    sums = ",2504.25,1.502\n"
+    assert table(HEADER + (BODY * 2 + sums) * 5).columns == repeated(10)
+    assert table(f"{HEADER}Norge{sums}{BODY * 2}").columns == repeated(2)
+    assert table(f"{HEADER}{BODY * 4}Total,5100,3.2\n").columns == repeated(4)
+
+
+@given(st.randoms(use_true_random=True), st.sampled_from([(-1, 1), (0, 1), (-2, -1, 0, 1, 2, 3)]))
+def test_no_case_is_a_total_by_chance(path, random, values):
+    width, count = random.randint(1, 3), random.randint(3, 30)
+    rows = [[random.choice(["", "a", "b"]), *random.choices(values, k=width)] for _ in range(count)]
+    lines = (",".join(map(str, row)) + "\n" for row in [["g", *"yzw"[:width]], *rows])
+    assert len(read_table(write(path, "".join(lines))).lines) == count
+
+
+@pytest.mark.parametrize("row", ["St Ives,,", "\nEly,,", "-,-,-", "Ely,,\nNew York,,"])
+def test_a_last_row_with_gaps_is_a_case(table, row):
+    assert len(table(f"{HEADER}{BODY * 2}{row}\n").lines) == 6 + len(row.strip().splitlines())
+
+
+@pytest.mark.parametrize("separator", ":~^\x01")
+def test_a_rare_separator_is_found_by_the_header(table, separator):
+    assert table((HEADER + BODY).replace(",", separator)).columns == COLUMNS
+
+
+def test_a_header_may_take_several_rows(table):
+    assert table(f"{HEADER}name,m,kg\n,Avg,Sum\n{BODY}").columns == COLUMNS
+    found = table(",2023,,2024,\ny,a,b,a,b\n1,2,3,4,5\n")
+    assert [*found.columns] == ["a 2023", "b 2023", "a 2024", "b 2024", "y"]
 
 
 def test_a_total_is_found_in_a_column_of_numbers_and_in_any_spelling(table):
@@ -173,7 +208,9 @@ def test_a_case_may_be_called_total(table, label):
         ("1.5,2,3\n4,5,6\n", "line 1: expected a header"),
         ("x,y,x\n1,2,3\n", r"line 1, column 3 \(x\): column 1 has the same name"),
         ("x,y\n", "no rows"),
-        ("x,z\n1,2\n", "has no column 'y'"),
+        ("x,z\n1,2\n", "has no column 'y'; it has 'x', 'z'"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1\0", "is an .xls workbook"),
+        (b"\xfd7zXZ\0", "packed by xz"),
         ("x,z\n1,y\n2,n\n3,y\n", "has no column 'y'"),
         ("x y z\n1 2 3\n4 5 6\n1 2 3 4\n", "line 4, column 4: the row has 4 fields"),
         ("x,y\n7,5,2\n3,5,4\n", "line 2, column 3: the row has 3 fields"),
@@ -189,7 +226,7 @@ def test_a_broken_table_gets_a_message(table, text, message):
         table(text)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-32"])
 @pytest.mark.parametrize("word", ["±", "°C", "€", "½ naïve"])
 def test_text_is_decoded_wherever_its_first_accent_falls(table, monkeypatch, encoding, word):
     shorten_stretches(monkeypatch, 64)

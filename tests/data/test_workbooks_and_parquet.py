@@ -61,6 +61,22 @@ def test_a_merged_cell_holds_for_all_its_rows_and_columns(table):
     assert found.columns == expected | {"y": [1, 2, 3, 4]}
 
 
+def test_a_workbook_is_read_as_it_is_shown(table):
+    book = openpyxl.Workbook()
+    for row in [
+        ["zip", "region", "y"],
+        [501, "NA", 1, None, "check"],
+        [10001, "EU", 2],
+        [7, "AS", 3],
+    ]:
+        book.active.append(row)
+        book.active.cell(book.active.max_row, 1).number_format = "00000"
+    book.save(saved := io.BytesIO())
+    found = table(saved.getvalue())
+    assert (found["zip"], found["region"]) == (["00501", "10001", "00007"], ["NA", "EU", "AS"])
+    assert "skipped a cell beside the table on line 2" in found.notes
+
+
 FORMULAS = [["a", "b", "y"], [1, 2, 1.5], [2, "=A3*2", 2.5], [3, 7, 3.7]]
 
 
@@ -106,3 +122,13 @@ def test_parquet_keeps_its_types(table, repeats):
     assert found.lines == [*range(1, 3 * repeats + 1)]
     with pytest.raises(UserError, match="not a readable Parquet"):
         table(saved.getvalue()[:-9])
+
+
+@pytest.mark.parametrize("count", [3, 150, 300])
+def test_parquet_has_no_comments_or_footnotes_but_may_have_a_total(table, count):
+    names = ["# a", *["b"] * count, "Source: c", "Total"]
+    columns = {"name": names, "y": [None, *[2] * count, None, 2 * count]}
+    parquet.write_table(pa.table(columns), saved := io.BytesIO())
+    found = table(saved.getvalue())
+    assert found["name"] == names[:-1]
+    assert found.notes.endswith(f"skipped a total on line {len(names)}")
