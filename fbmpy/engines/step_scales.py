@@ -104,7 +104,7 @@ def _links(layout: Layout, group: Group, first_unit: Integers, as_fbm: bool) -> 
         unit = np.concatenate([own, unit[beyond]])
         weight = np.concatenate([own + group.weights.start, weight[beyond]])
     sigma = layout.weight_sigma[weight]
-    if as_fbm and spec.omitted:
+    if as_fbm and spec.omitted and not layout.net.input_sets:
         # FBM looks up an input's sigma as if no input before it were omitted.
         shifted = group.sigmas.start + 1 + source
         sigma = np.where(shifted < layout.sigma_count, shifted, sigma)

@@ -24,9 +24,11 @@ class Group:
 
     spec: GroupSpec
     weights: slice
-    sigmas: slice  # the common sigma, then one for each source; adjustments have one a unit
+    sigmas: slice  # the common sigma, then one for each set; adjustments have one a unit
     sources: Integers  # the source units that have weights; [0] unless the group is of weights
-    units: int  # in the group's layer
+    sets: Integers  # of the sources, in order; a set is one unit unless `sets:` joins inputs
+    place_in_sets: Integers  # of each source's set
+    units: int  # in the group's layer; for `ai`, the sets with details
     configured: Integers | None  # rows of (source unit, unit, parameter within the group)
 
     @property
@@ -93,17 +95,20 @@ class Layout:
         sources = np.zeros(1, dtype=np.int64)
         if spec.source is not None:
             sources = np.delete(np.arange(self.net.sizes[spec.source]), list(spec.omitted))
+        owners = self.net.set_of_input[sources] if spec.source == 0 else sources
+        sets, place_in_sets = np.unique(owners, return_inverse=True)
         configured = spec.connections
         size = self.net.parameter_count(spec)
         first_sigma = len(self._forest)
         if spec.kind == "adjustments":
+            units = units if spec.layer else len(self.net.detailed_sets)
             self._forest += [(NONE, spec.prior.alphas[0], 1.0)] * units
         else:
-            children = len(sources) if spec.kind == "weights" and configured is None else 0
-            self._add_tree(spec.prior.top_width(len(sources)), spec.prior.alphas, children)
+            children = len(sets) if spec.kind == "weights" and configured is None else 0
+            self._add_tree(spec.prior.top_width(len(sets)), spec.prior.alphas, children)
         weights = slice(self.weight_count, self.weight_count + size)
         sigmas = slice(first_sigma, len(self._forest))
-        self.groups.append(Group(spec, weights, sigmas, sources, units, configured))
+        self.groups.append(Group(spec, weights, sigmas, sources, sets, place_in_sets, units, configured))
         self.weight_count += size
 
     def _add_tree(self, width: float, alphas: tuple[float, ...], children: int) -> None:
@@ -114,13 +119,19 @@ class Layout:
         spec, within = group.spec, np.arange(group.size)
         dense = group.configured is None
         by_source = spec.kind == "weights" and dense
-        child = 1 + within // group.units if by_source else 0
+        child = 1 + group.place_in_sets[within // group.units] if by_source else 0
         self.weight_sigma[group.weights] = group.sigmas.start + child
         self.weight_alpha[group.weights] = spec.prior.alphas[2 if spec.kind == "weights" else 1]
         if dense and spec.kind in ("weights", "biases"):
             for adjustments in self.find("adjustments", spec.layer):
                 unit = within % group.units
                 self.weight_adjustment[group.weights] = adjustments.sigmas.start + unit
+        if dense and spec.source == 0:
+            for adjustments in self.find("adjustments", 0):
+                source, _, weight = group.connections()
+                detail = self.net.is_detail[source]
+                own = np.searchsorted(self.net.detailed_sets, self.net.set_of_input[source[detail]])
+                self.weight_adjustment[weight[detail]] = adjustments.sigmas.start + own
 
     @property
     def noise_alpha(self) -> float:

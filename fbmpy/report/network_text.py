@@ -92,8 +92,9 @@ def _weight_lines(group: Group, weights: Floats, sigmas: Floats, display: Displa
     elif group.configured is not None:
         labels = [f"{sigmas[0]:5.2f}:     "]
     else:
-        common = [f"{sigmas[0]:5.2f}"] + [" " * 5] * len(sigmas)
-        labels = [f"{left} {own:4.2f}:" for left, own in zip(common, sigmas[1:], strict=False)]
+        common = [f"{sigmas[0]:5.2f}"] + [" " * 5] * len(group.sources)
+        by_source = sigmas[1 + group.place_in_sets]
+        labels = [f"{left} {own:4.2f}:" for left, own in zip(common, by_source, strict=False)]
     if not labels:  # every input is omitted
         yield f"{sigmas[0]:5.2f}" if display.sigmas else ""
     style = "+6.2f" if display.sigmas else "+7.3f"

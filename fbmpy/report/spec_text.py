@@ -34,7 +34,8 @@ def model_lines(model: Likelihood | None) -> Iterator[str]:
 
 
 def network_lines(net: NetSpec) -> Iterator[str]:
-    yield from ["", "Network Architecture:", "", f"  Input layer:     size {net.sizes[0]}"]
+    sets = f"  {net.sets_word()}" if net.input_sets else ""
+    yield from ["", "Network Architecture:", "", f"  Input layer:     size {net.sizes[0]}{sets}"]
     for hidden, activation in enumerate(net.activations):
         yield f"  Hidden layer {hidden}:  size {net.sizes[hidden + 1]:<4d}  {activation}"
     yield from [f"  Output layer:    size {net.sizes[-1]}", "", "", "Prior Specifications:"]

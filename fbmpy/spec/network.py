@@ -6,7 +6,7 @@ Layers are numbered from 0, the inputs, to the outputs; FBM's hidden layer h is 
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -21,6 +21,16 @@ ACTIVATION_NAMES = ("tanh", "logistic", "softplus", "softplus0", "identity")
 MAX_HIDDEN_LAYERS = 50
 MAX_UNITS = 1_000_000  # in all layers together
 MAX_CONNECTIONS = 10_000_000  # in all groups together; also the most parameters
+
+
+class InputSet(NamedTuple):
+    """Consecutive inputs whose weights share a sigma, such as those that encode one column."""
+
+    plain: int
+    detail: int = 0  # further inputs, whose weights the set's adjustment in `ai` also scales
+
+    def word(self) -> str:
+        return f"{self.plain}+{self.detail}" if self.detail else str(self.plain)
 
 
 @dataclass(frozen=True)
@@ -49,6 +59,7 @@ class NetSpec:
     sizes: tuple[int, ...]  # of every layer, inputs and outputs included
     activations: tuple[str, ...]  # of the hidden layers
     groups: tuple[GroupSpec, ...]
+    input_sets: tuple[InputSet, ...] = ()  # with none, each input stands alone
 
     def __post_init__(self) -> None:
         for what, count, limit in [
@@ -63,6 +74,27 @@ class NetSpec:
     @property
     def output_layer(self) -> int:
         return len(self.sizes) - 1
+
+    @property
+    def set_of_input(self) -> Integers:
+        if not self.input_sets:
+            return np.arange(self.sizes[0])
+        return np.repeat(np.arange(len(self.input_sets)), np.sum(self.input_sets, axis=1))
+
+    @property
+    def is_detail(self) -> np.ndarray:
+        """For each input."""
+        if not self.input_sets:
+            return np.zeros(self.sizes[0], bool)
+        return np.repeat([False, True] * len(self.input_sets), np.ravel(self.input_sets))
+
+    @property
+    def detailed_sets(self) -> Integers:
+        """The sets that have an adjustment in `ai`."""
+        return np.unique(self.set_of_input[self.is_detail])
+
+    def sets_word(self) -> str:
+        return "sets:" + ",".join(each.word() for each in self.input_sets)
 
     def ordered_groups(self) -> list[GroupSpec]:
         """The groups in the order in which FBM numbers and stores them."""
@@ -112,7 +144,7 @@ class NetSpec:
         return parse_network(words)
 
     def words(self) -> list[str]:
-        words = [str(self.sizes[0])]
+        words = [str(self.sizes[0]), *([self.sets_word()] if self.input_sets else [])]
         for size, activation in zip(self.sizes[1:], self.activations, strict=False):
             words += [str(size)] if activation == "tanh" else [str(size), activation]
         words += [str(self.sizes[-1]), "/"]
@@ -138,7 +170,10 @@ class NetSpec:
                 value |= {"config": group.config, "checksum": group.checksum}
                 value["connections"] = self._array_name(group)
             groups.append(value)
-        return {"sizes": list(self.sizes), "activations": list(self.activations), "groups": groups}
+        value = {"sizes": list(self.sizes), "activations": list(self.activations), "groups": groups}
+        if self.input_sets:
+            value["input_sets"] = [list(each) for each in self.input_sets]
+        return value
 
     def arrays(self) -> dict[str, Any]:
         return {
@@ -169,4 +204,5 @@ class NetSpec:
             if group.checksum != stored.get("checksum"):
                 raise UserError(f"the log's '{stored['connections']}' is missing or damaged")
             groups.append(group)
-        return cls(tuple(value["sizes"]), tuple(value["activations"]), tuple(groups))
+        sets = tuple(InputSet(*each) for each in value.get("input_sets", ()))
+        return cls(tuple(value["sizes"]), tuple(value["activations"]), tuple(groups), sets)

@@ -15,6 +15,7 @@ from fbmpy.spec.network import (
     MAX_CONNECTIONS,
     MAX_UNITS,
     GroupSpec,
+    InputSet,
     Kind,
     NetSpec,
 )
@@ -23,7 +24,7 @@ from fbmpy.spec.prior import Prior, parse_scale
 from fbmpy.spec.slashes import split_at_slash
 
 _LEFT_OUT = re.compile(r"sin$|softmax|normalize|product")
-_GROUP_NAMES = ("ti", "ih", "bh", "th", "ah", "hh", "ho", "io", "bo", "ao")
+_GROUP_NAMES = ("ti", "ih", "bh", "th", "ah", "hh", "ho", "io", "bo", "ao", "ai")
 _KINDS: dict[str, Kind] = {"b": "biases", "t": "offsets", "a": "adjustments"}
 
 
@@ -32,6 +33,7 @@ class _Layer:
     size: int
     activation: str | None = None
     omit: str | None = None  # the older place for this flag
+    sets: tuple[InputSet, ...] = ()
 
 
 @dataclass
@@ -61,7 +63,7 @@ def parse_network(words: Sequence[str]) -> NetSpec:
     sizes, priors = split_at_slash(words)
     layers = _parse_layers(sizes)
     activations = tuple(layer.activation or "tanh" for layer in layers[1:-1])
-    net = NetSpec(tuple(layer.size for layer in layers), activations, ())
+    net = NetSpec(tuple(layer.size for layer in layers), activations, (), layers[0].sets)
     named = any("=" in word for word in priors)
 
     groups: dict[tuple[Kind, int, int | None], _Typed] = {}
@@ -93,9 +95,11 @@ def _parse_layers(words: list[str]) -> list[_Layer]:
             raise UserError(f"FBM's '{word}' layers are not supported")
         elif word.startswith("omit:") and len(layers) > 1 and not layers[-1].omit:
             layers[-1].omit = word
+        elif word.startswith("sets:") and len(layers) == 1 and not layers[0].sets:
+            layers[0].sets = _parse_sets(word.removeprefix("sets:"), layers[0].size)
         elif word in ACTIVATION_NAMES and not layers[-1].activation:
             layers[-1].activation = word
-        elif word in ACTIVATION_NAMES or word.startswith(("omit:", "config:")):
+        elif word in ACTIVATION_NAMES or word.startswith(("omit:", "config:", "sets:")):
             raise UserError(f"'{word}' is out of place among the layers")
         else:
             raise UserError(f"unknown activation '{word}'{suggestion(word, ACTIVATION_NAMES)}")
@@ -104,6 +108,17 @@ def _parse_layers(words: list[str]) -> list[_Layer]:
     if activation := layers[0].activation or layers[-1].activation:
         raise UserError(f"only hidden layers have an activation such as '{activation}'")
     return layers
+
+
+def _parse_sets(text: str, inputs: int) -> tuple[InputSet, ...]:
+    sets = []
+    for word in text.split(","):
+        plain, plus, detail = word.partition("+")
+        sizes = [plain, detail] if plus else [plain]
+        sets.append(InputSet(*(parse_whole(each, "a size in 'sets:'", 1, inputs) for each in sizes)))
+    if (total := sum(map(sum, sets))) != inputs:
+        raise UserError(f"the sizes in 'sets:' add up to {total}, but there are {inputs} inputs")
+    return tuple(sets)
 
 
 def _named_groups(words: list[str]) -> list[_Typed]:
@@ -147,8 +162,8 @@ def _locate(name: str, hidden: int) -> tuple[Kind, int, int | None]:
         return number + 1
 
     output = hidden + 1
-    if name == "ti":
-        return "offsets", 0, None
+    if name in ("ti", "ai"):
+        return _KINDS[name[0]], 0, None
     if name == "io":
         return "weights", output, 0
     if name in ("bo", "ao"):
@@ -219,3 +234,18 @@ def _check_groups(net: NetSpec) -> None:
         if group.kind == "adjustments" and group.layer in configured:
             name = net.group_name(group)
             raise UserError(f"'{name}': a layer with a configuration cannot have adjustments")
+    adjusted = {group.layer for group in net.groups if group.kind == "adjustments"}
+    if 0 in adjusted:
+        _check_input_adjustments(net, adjusted)
+
+
+def _check_input_adjustments(net: NetSpec, adjusted_layers: set[int]) -> None:
+    if not net.is_detail.any():
+        raise UserError("'ai' adjusts detail inputs, and there are none; 'sets:1+4' has four")
+    for group in net.groups:
+        has_details = group.source == 0 and np.delete(net.is_detail, list(group.omitted)).any()
+        if has_details and group.layer in adjusted_layers:
+            raise UserError(
+                f"a weight takes one adjustment, but 'ai' gives those of '{net.group_name(group)}' "
+                "a second; omit the detail inputs there"
+            )

@@ -71,9 +71,13 @@ def judged_sigmas(layout: Layout) -> dict[int, str]:
             named[first] = f"sigma {name}"
         elif group.spec.layer == layout.net.output_layer:
             named |= {first + k: f"adjustment of output {k + 1}" for k in range(group.units)}
+        elif group.spec.layer == 0:
+            for place, number in enumerate(layout.net.detailed_sets, first):
+                named[place] = f"adjustment of input set {number + 1}"
         if group.spec.source == 0 and group.configured is None:
-            for place, source in enumerate(group.sources, first + 1):
-                named[place] = f"sigma {name}, input {source + 1}"
+            noun = "input set" if layout.net.input_sets else "input"
+            for place, number in enumerate(group.sets, first + 1):
+                named[place] = f"sigma {name}, {noun} {number + 1}"
     for output, place in enumerate(range(layout.noise_sigmas.start, layout.sigma_count)):
         named[place] = f"noise, output {output}" if output else "noise"
     return {place: name for place, name in named.items() if np.isfinite(layout.sigma_alpha[place])}

@@ -35,7 +35,8 @@ def named_variables(layout: Layout, names: Names) -> list[Variable]:
     for hidden, size in enumerate(layout.net.sizes[1:-1]):
         layers.append({f"hidden{hidden}": np.arange(1, size + 1)})
     layers.append({"output": names.output_units})
-    variables = [each for group in layout.groups for each in _of_group(layout, group, layers)]
+    sets = _set_names(layout, names)
+    variables = [each for group in layout.groups for each in _of_group(layout, group, layers, sets)]
     if layout.has_noise:
         first = layout.noise_sigmas.start
         variables.append(Variable("noise", "sigmas", slice(first, first + 1), {}))
@@ -43,13 +44,22 @@ def named_variables(layout: Layout, names: Names) -> list[Variable]:
     return [variable for variable in variables if _varies(layout, variable)]
 
 
+def _set_names(layout: Layout, names: Names) -> list[str]:
+    """A set of inputs is named after the column that its first input comes from."""
+    firsts = np.unique(layout.net.set_of_input, return_index=True)[1]
+    owners = names.table.input_columns()
+    return [names.table.columns[owners[first]].name for first in firsts]
+
+
 def _of_group(
-    layout: Layout, group: Group, layers: list[dict[str, Coordinates]]
+    layout: Layout, group: Group, layers: list[dict[str, Coordinates]], sets: list[str]
 ) -> Iterator[Variable]:
     """A group's common sigma, the sigmas of its sources, and its weights."""
     spec, name, first = group.spec, layout.net.group_name(group.spec), group.sigmas.start
     units = layers[spec.layer]
     if spec.kind == "adjustments":
+        if spec.layer == 0:
+            units = {"ai_column": [sets[number] for number in layout.net.detailed_sets]}
         yield Variable(f"sigma_{name}", "sigmas", group.sigmas, units)
         return
     yield Variable(f"sigma_{name}", "sigmas", slice(first, first + 1), {})
@@ -60,8 +70,11 @@ def _of_group(
         if spec.omitted:
             sources = {f"{name}_input": [sources["input"][source] for source in group.sources]}
         by = "unit" if spec.source else "input"
+        owners = sources
+        if spec.source == 0 and layout.net.input_sets:
+            owners = {f"{name}_column": [sets[number] for number in group.sets]}
         yield Variable(
-            f"sigma_{name}_by_{by}", "sigmas", slice(first + 1, group.sigmas.stop), sources
+            f"sigma_{name}_by_{by}", "sigmas", slice(first + 1, group.sigmas.stop), owners
         )
         units = sources | units
     yield Variable(name, "weights", group.weights, units)
