@@ -3,6 +3,7 @@
 import numbers
 import os
 import tempfile
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -24,11 +25,13 @@ from fbmpy.cases import Cases
 from fbmpy.data.columns import RawColumn
 from fbmpy.data.encoding import encode_values
 from fbmpy.data.training_set import encode_training_set
+from fbmpy.defaults.budget import DEFAULT_MINUTES, Wishes
+from fbmpy.defaults.likelihood import CHOICES
+from fbmpy.defaults.plan import plan_fit
 from fbmpy.engines.precision import resolve_precision
 from fbmpy.log import Log
 from fbmpy.run.fitting.fitted import DEFAULT_DRAWS, FittedModel, load_fitted
 from fbmpy.run.fitting.job import create_fit_log, run_fit
-from fbmpy.run.fitting.plan import DEFAULT_MINUTES, plan_fit
 from fbmpy.run.prediction.summary import Summary
 
 __all__ = ["BayesianMLPClassifier", "BayesianMLPRegressor"]
@@ -46,11 +49,17 @@ _PARAMETERS = """
         Sizes of the hidden layers; () for a linear model. By default, those of net-fit.
     minutes : float
         The budget, as the work that two typical cores do in this time. No clock is read, so a
-        fit can be repeated exactly. Sampling stops sooner if the diagnostics pass.
+        fit can be repeated exactly. Sampling stops sooner if the predictions settle.
     iterations : int, optional
         A budget in iterations of each chain, in place of `minutes`.
     chains : int, optional
         By default 4, or 2 if the budget is small.
+    exact : bool
+        Sample exactly, not on mini-batches. It needs more minutes.
+    likelihood : {"real", "varying", "positive", "negative-binomial"}, optional
+        For a regressor; by default it is chosen to suit the target.
+    keep_wild : bool
+        Take values far beyond all others as they are, not as missing.
     draws : int
         The most networks that are kept to predict with.
     precision : {"single", "double"}, optional
@@ -64,8 +73,10 @@ _PARAMETERS = """
 
     Attributes
     ----------
+    settled_ : bool
+        Whether more sampling would move the predictions by little.
     converged_ : bool
-        Whether the diagnostics passed.
+        Whether the diagnostics of the whole posterior passed.
     n_iter_ : int
         The iterations that each chain made.
     """
@@ -79,6 +90,9 @@ class _BayesianMLP(BaseEstimator):
         minutes: float = DEFAULT_MINUTES,
         iterations: int | None = None,
         chains: int | None = None,
+        exact: bool = False,
+        likelihood: str | None = None,
+        keep_wild: bool = False,
         draws: int = DEFAULT_DRAWS,
         precision: str | None = None,
         n_jobs: int | None = None,
@@ -89,6 +103,9 @@ class _BayesianMLP(BaseEstimator):
         self.minutes = minutes
         self.iterations = iterations
         self.chains = chains
+        self.exact = exact
+        self.likelihood = likelihood
+        self.keep_wild = keep_wild
         self.draws = draws
         self.precision = precision
         self.n_jobs = n_jobs
@@ -103,7 +120,7 @@ class _BayesianMLP(BaseEstimator):
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        state = dict(state)
+        state = {"exact": False, "likelihood": None, "keep_wild": False} | state
         if "_model" in state:
             state["_plain_model"] = old_pickles.plain_model(state["_model"])
         if "_plain_model" in state:
@@ -127,23 +144,27 @@ class _BayesianMLP(BaseEstimator):
         jobs = None if self.n_jobs is None or self.n_jobs < 0 else self.n_jobs
         try:
             precision = resolve_precision(self.precision)
-            training = encode_training_set(target, inputs)
-            plan = plan_fit(
-                training, hidden, self.minutes, _NOMINAL_CORES, self.chains, self.iterations
-            )
+            training = encode_training_set(target, inputs, keep_wild=self.keep_wild)
+            for text in training.notes:
+                warnings.warn(text.replace("--keep-wild", "keep_wild=True"), stacklevel=3)
+            wishes = Wishes(self.minutes, _NOMINAL_CORES, self.chains, self.iterations, self.exact)
+            plan = plan_fit(training, hidden, self.likelihood, wishes)
             with tempfile.TemporaryDirectory() as folder:
                 path = os.fspath(self.log_path or os.path.join(folder, "log.h5"))
                 create_fit_log(path, training, plan, self._seed())
-                fit = run_fit(path, plan, None, plan.affordable, jobs=jobs, precision=precision)
+                fit = run_fit(path, plan.budget, jobs=jobs, precision=precision)
                 with Log(path) as log:
                     self._model = load_fitted(log, self.draws)
         except UserError as error:
             raise ValueError(str(error)) from None
         self.converged_, self.n_iter_ = fit.diagnosis.converged, fit.iteration
+        self.settled_ = fit.diagnosis.settled
 
     def _check_parameters(self) -> None:
         check_scalar(self.minutes, "minutes", numbers.Real, min_val=0, include_boundaries="neither")
         check_scalar(self.draws, "draws", numbers.Integral, min_val=1)
+        if self.likelihood not in (None, *CHOICES):
+            raise ValueError(f"likelihood must be None or one of {CHOICES}")
         for name in "iterations", "chains":
             if getattr(self, name) is not None:
                 check_scalar(getattr(self, name), name, numbers.Integral, min_val=1)

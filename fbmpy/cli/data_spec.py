@@ -25,7 +25,8 @@ def command(words: list[str]) -> None:
 
     TRANSFORMS, for inputs and then for targets, are I (none) or [L][+SHIFT][xSCALE]: take the
     logarithm, add, multiply. An amount of @ gives the training data mean 0 or variance 1. A final
-    "..." repeats the last one.
+    "..." repeats the last one. For an input, ~K tames long tails, standardises, and adds K details
+    as further inputs of the network, which let the input's effect bend anywhere.
 
     \b
     Example:

@@ -16,6 +16,7 @@ def command(words: list[str]) -> None:
 
     \b
       auto [WARMUP [STEPS]]
+      langevin [WARMUP [STEPS [BATCH [STEPSIZE]]]]
       repeat N ... [end]
       sample-hyper [GROUP], sample-noise, sample-sigmas, and sample-lower-...
       heatbath [DECAY], radial-heatbath, mix-momentum FACTOR, negate
@@ -33,6 +34,10 @@ def command(words: list[str]) -> None:
 
     auto, the self-tuning sampler, stands alone and is the default. It tunes for WARMUP iterations
     (1000), each of at most STEPS leapfrog steps (1000).
+
+    langevin also tunes itself and stands alone. It is much quicker, and approximate. After WARMUP
+    iterations (50), each of STEPS steps (200) on BATCH cases (256), its error falls with STEPSIZE
+    (1).
 
     STEPSIZE is [^][-]FACTOR[:[-]ALPHA]. FACTOR multiplies the default step sizes, or after a
     minus sign is every weight's step size. ALPHA makes it random. ^ multiplies it by the adaptive

@@ -4,6 +4,7 @@ import json
 import sys
 
 import click
+import numpy as np
 
 from fbmpy.cli.options import precision_option, subcommand
 from fbmpy.cli.reading import reading_options
@@ -94,6 +95,8 @@ def _encode(log: str, table: str, allow_unseen: bool, reading: Reading) -> None:
     with open_new_rows(table, spec, reading) as rows:
         with_targets = spec.target.casefold() in (name.casefold() for name in rows.names or ())
         for _, cases in fitted.encoded_chunks(spec, rows, with_targets, allow_unseen):
+            if cases.targets is not None:  # as training saw them
+                cases.targets[np.isin(cases.targets, spec.wild_targets)] = np.nan
             sys.stdout.write(prediction_table.encoded_rows(cases))
 
 

@@ -16,6 +16,10 @@ from fbmpy.cli.options import (
 )
 from fbmpy.cli.reading import reading_options
 from fbmpy.data.training_set import Task, read_training_set
+from fbmpy.defaults.budget import DEFAULT_MINUTES, EXACT_MINUTES, Wishes
+from fbmpy.defaults.likelihood import CHOICES
+from fbmpy.defaults.network import USUAL_HIDDEN
+from fbmpy.defaults.plan import plan_fit
 from fbmpy.engines.precision import resolve_precision
 from fbmpy.errors import UserError, note
 from fbmpy.log import Log
@@ -23,7 +27,6 @@ from fbmpy.log.format import MAX_CHAINS
 from fbmpy.report.fit import command_lines, ending_lines, plan_lines, relevance_lines
 from fbmpy.report.printable import printable
 from fbmpy.run.fitting.job import available_cores, create_fit_log, run_fit
-from fbmpy.run.fitting.plan import DEFAULT_HIDDEN, DEFAULT_MINUTES, plan_fit
 from fbmpy.run.inspection.relevance import relevance
 from fbmpy.run.stored.results import is_warmup, result_pool
 from fbmpy.spec.numbers import parse_real, parse_seed, parse_whole
@@ -55,15 +58,26 @@ class _TakesSizes(click.Command):
     "--numeric", multiple=True, metavar="COLUMN", help="Take codes as numbers; repeatable."
 )
 @click.option("--match-case", is_flag=True, help="Keep categories that differ in case apart.")
+@click.option("--keep-wild", is_flag=True, help="Take values far beyond all others as they are.")
 @reading_options
+@click.option(
+    "--likelihood",
+    type=click.Choice(CHOICES, case_sensitive=False),
+    help="How a quantity scatters; see model-spec.  [default: chosen to suit the target]",
+)
 @click.option(
     "--hidden",
     multiple=True,
     metavar="N ...",
     help="Sizes of the hidden layers; 0 for a linear model.  "
-    f"[default: {' '.join(map(str, DEFAULT_HIDDEN))}]",
+    f"[default: {' '.join(map(str, USUAL_HIDDEN))}]",
 )
-@click.option("--minutes", metavar="M", help=f"Time to sample for.  [default: {DEFAULT_MINUTES:g}]")
+@click.option("--exact", is_flag=True, help="Sample exactly, not on mini-batches; much slower.")
+@click.option(
+    "--minutes",
+    metavar="M",
+    help=f"The most time to take.  [default: {DEFAULT_MINUTES:g}; {EXACT_MINUTES:g} if exact]",
+)
 @click.option(
     "--iterations",
     type=click.IntRange(1, 10**12),
@@ -95,8 +109,11 @@ def command(
     categorical: tuple[str, ...],
     numeric: tuple[str, ...],
     match_case: bool,
+    keep_wild: bool,
     reading: Reading,
+    likelihood: str | None,
     hidden: tuple[str, ...],
+    exact: bool,
     minutes: str | None,
     iterations: int | None,
     seed: int,
@@ -107,9 +124,9 @@ def command(
     """Fit a Bayesian neural network to TABLE, and store it in LOG for net-apply.
 
     TABLE is CSV or similar text, perhaps gzipped, an .xlsx workbook or Parquet, with a header;
-    - is standard input. Every column but the target is an input: numbers are standardised, and
-    categories and missing values are encoded. Sampling stops when the diagnostics pass or the
-    time runs out. LOG is an ordinary log, which net-mc can continue.
+    - is standard input. Every column but the target is an input: numbers, categories, dates and
+    missing values are all encoded. Sampling stops when the predictions have settled or the time
+    runs out. LOG is an ordinary log, which net-mc can continue.
 
     \b
     Example:
@@ -121,22 +138,26 @@ def command(
         raise UserError(f"{log} is the table itself; give the log another name")
     parse_seed(str(seed))
     sizes, precision = _layer_sizes(hidden), resolve_precision(machine["precision"])
-    limit = DEFAULT_MINUTES if iterations is None else None
+    exact |= machine["device"] == "gpu"  # which gains nothing from mini-batches
+    usual_minutes = EXACT_MINUTES if exact else DEFAULT_MINUTES
+    limit = usual_minutes if iterations is None else None
     limit = limit if minutes is None else parse_real(minutes, "--minutes", positive=True)
+    regression |= bool(likelihood) and not classification
     task: Task | None = "regression" if regression else "classification" if classification else None
 
     training = read_training_set(
-        table, target, task, drop, categorical, match_case, numeric, reading
+        table, target, task, drop, categorical, match_case, numeric, reading, keep_wild
     )
     cores = available_cores(machine["jobs"], machine["scheduler"], machine["device"])
-    plan = plan_fit(training, sizes, limit or DEFAULT_MINUTES, cores, chains, iterations)
+    wishes = Wishes(limit or usual_minutes, cores, chains, iterations, exact)
+    plan = plan_fit(training, sizes, likelihood, wishes)
     create_fit_log(log, training, plan, seed)
 
     output = sys.stderr if commands else sys.stdout
     for line in training.notes:
         note(printable(line))
     print(*plan_lines(training, plan), sep="\n", file=output, flush=True)
-    fit = run_fit(log, plan, limit, iterations, **machine)
+    fit = run_fit(log, plan.budget, limit, **machine)
     with Log(log) as fitted:
         pool = result_pool(fitted)
         lines = ending_lines(fit, log, is_warmup(pool)) + relevance_lines(
@@ -144,8 +165,7 @@ def command(
         )
     print(*lines, sep="\n", file=output)
     if commands:
-        sampling = [str(fit.iteration), "--chains", str(plan.chains), "--precision", precision]
-        print(*command_lines(table, log, training, plan, seed, sampling), sep="\n")
+        print(*command_lines(table, log, training, plan, fit, seed, precision), sep="\n")
 
 
 def _layer_sizes(words: tuple[str, ...]) -> list[int] | None:

@@ -12,7 +12,7 @@ from fbmpy.spec.network import NetSpec
 from fbmpy.spec.network_syntax import split_model
 
 
-@fbm_command("LOG [INPUTS {HIDDEN [ACTIVATION]} OUTPUTS / {GROUP=PRIOR [FLAG]}]")
+@fbm_command("LOG [INPUTS [SETS] {HIDDEN [ACTIVATION]} OUTPUTS / {GROUP=PRIOR [FLAG]}]")
 def command(words: list[str]) -> None:
     """Create a log for a network, or show the network of LOG.
 
@@ -20,14 +20,17 @@ def command(words: list[str]) -> None:
     connections). A file already called LOG is backed up if it holds anything but specifications.
 
     \b
+    SETS        sets:3,1+4,...   consecutive inputs that share a sigma: here three, then one
+                with four details, which the set's adjustment in ai also scales
     ACTIVATION  tanh (default), logistic, softplus, softplus0 or identity
     GROUP       ih# hh# h#h# ho# io   weights, from and to inputs, hidden layers, outputs
-                bh# bo   biases       ti th#   offsets       ah# ao   adjustments
+                bh# bo   biases       ti th#   offsets       ah# ao ai   adjustments
                 Hidden layers count from 0. A group without a prior does not exist.
     PRIOR       [x]WIDTH[:ALPHA[:ALPHA[:ALPHA]]], with alphas for the group, each source unit
                 and each weight; x scales by the number of sources. Adjustments take one alpha.
     FLAG        omit:[-]1,2,...   leave out these inputs, or with - all others
                 config:SOURCE,... share or thin out connections (see net-config-check)
+                widths:1,0.3,...  the typical size of each unit's adjustment (otherwise 1)
 
     The positional priors of older FBM releases work too: after the `/`, give ti [ih bh th {hh ih
     bh th}] {ho} io bo [/ {ah} ao], with - for a group that is absent.

@@ -2,19 +2,32 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from fbmpy.arrays import Floats
+from fbmpy.data.calendar import date_inputs
 from fbmpy.data.new_rows import NewRows, frame_values
 from fbmpy.data.table import Chunk, Table
 from fbmpy.spec.table import Column, TableSpec
 
+FAR = 0.5  # beyond a column's values in training, as a share of their range
+
+
+@dataclass
+class FarValues:
+    line: int  # of the first
+    value: float
+    count: int = 0
+
 
 def encode_values(column: Column, values: Floats) -> Floats:
     """Rows by inputs, from numbers or from places in the categories; NaN is a gap."""
-    gaps, encoded = np.isnan(values)[:, None], values[:, None]
+    gaps, encoded = (np.isnan(values) | np.isin(values, column.wild))[:, None], values[:, None]
+    if column.cycles:
+        encoded = date_inputs(values, column.cycles)
     if column.categories:
         encoded = encoded == np.arange(len(column.categories))[-len(column.indicated) :]
     encoded = np.where(gaps, column.fills, encoded)
@@ -32,15 +45,28 @@ class TableEncoder:
     def __init__(self, spec: TableSpec, table: Table, allow_unseen: bool = False) -> None:
         self._spec, self._rows = spec, NewRows(spec, table, allow_unseen)
         self.filled_gaps: Counter[str] = Counter()  # in columns that had none in training
+        self.far_values: dict[Column, FarValues] = {}
 
     def inputs(self, chunk: Chunk) -> Floats:
         blocks = []
         for column, values in zip(self._spec.columns, self._rows.inputs(chunk), strict=True):
             if not column.marks_gaps and (gaps := int(np.isnan(values).sum())):
                 self.filled_gaps[column.name] += gaps
+            if len(far := _far_rows(column, values)):
+                first = FarValues(int(chunk.lines[far[0]]), float(values[far[0]]))
+                self.far_values.setdefault(column, first).count += len(far)
             blocks.append(encode_values(column, values))
         return np.hstack(blocks)
 
     def targets(self, chunk: Chunk) -> Floats:
         """One column, with NaN where the target is missing."""
         return self._rows.target(chunk)[:, None]
+
+
+@np.errstate(over="ignore")
+def _far_rows(column: Column, values: Floats) -> np.ndarray:
+    if not column.extent:
+        return np.empty(0, int)
+    least, greatest = column.extent
+    is_far = np.maximum(least - values, values - greatest) > FAR * (greatest - least)
+    return np.flatnonzero(is_far & ~np.isin(values, column.wild))

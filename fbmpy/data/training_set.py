@@ -1,4 +1,4 @@
-"""Choosing how to encode a table for training: its task, its usable columns and their scales."""
+"""Choosing how to encode a table for training: its task, and its usable columns and rows."""
 
 import re
 from collections.abc import Sequence
@@ -9,21 +9,19 @@ import numpy as np
 
 from fbmpy.arrays import Floats
 from fbmpy.cases import Cases
-from fbmpy.data import transforms
+from fbmpy.data.calendar import choose_cycles, date_inputs, date_text
 from fbmpy.data.columns import MAX_CATEGORIES, RawColumn, read_columns, reading_of
 from fbmpy.data.encoding import encode_values
+from fbmpy.data.suspects import repeated_rows, wild_values
 from fbmpy.data.table import open_table
 from fbmpy.errors import UserError
-from fbmpy.spec.data import DataSpec
 from fbmpy.spec.table import Column, Reading, TableSpec
-from fbmpy.spec.transform import Transform
 
 Task = Literal["regression", "classification"]
 
-USUAL_CATEGORIES = 100  # more are left out, unless the column is declared categorical
 FEW_VALUES, NUMBERED_CLASSES = 10, 30
 MAX_ENCODED_VALUES = 10**9  # cases times inputs
-CENTRED, STANDARDISED = Transform.parse("+@"), Transform.parse("+@x@")
+SHOWN_WILD = 10  # columns
 
 _IDENTIFIER_NAME = re.compile(
     r"(?i:(^|[\W_])(id|idx|index|key|row|no|nr|number|serial|uuid)\.?$|^id[\W_])|[a-z]I[dD]$"
@@ -33,11 +31,16 @@ _IDENTIFIER_NAME = re.compile(
 @dataclass(frozen=True, eq=False)
 class TrainingSet:
     table: TableSpec
-    data: DataSpec
     cases: Cases  # encoded, but in the table's units
     reason: str = ""  # for the choice of task; empty if the user chose
     notes: tuple[str, ...] = ()
-    skipped_rows: int = 0  # that had no target
+    skipped_rows: int = 0  # that had no target, or a wild one
+
+    def target_indicators(self) -> Floats:
+        """Cases by classes, or the quantity itself."""
+        targets, classes = self.cases.targets, len(self.table.labels)
+        assert targets is not None
+        return (targets == np.arange(classes)).astype(float) if classes else targets
 
 
 def read_training_set(
@@ -49,6 +52,7 @@ def read_training_set(
     match_case: bool = False,
     numeric: Sequence[str] = (),
     options: Reading | None = None,
+    keep_wild: bool = False,
 ) -> TrainingSet:
     with open_table(path, [target], options) as table:
         position = table.column(target)
@@ -94,36 +98,65 @@ def read_training_set(
             )
     if not usable:
         raise UserError(" ".join([f"{table.name} has no column to predict from.", *notes[:3]]))
-    training = encode_training_set(_restricted(targets, labelled), usable, match_case)
+    training = encode_training_set(_restricted(targets, labelled), usable, match_case, keep_wild)
     spec = replace(training.table, reading=reading_of(table, [targets, *usable]))
-    return replace(training, table=spec, reason=reason, notes=tuple(notes), skipped_rows=skipped)
+    notes, skipped = [*notes, *training.notes], skipped + training.skipped_rows
+    return TrainingSet(spec, training.cases, reason, tuple(notes), skipped)
 
 
 def encode_training_set(
-    target: RawColumn, inputs: Sequence[RawColumn], match_case: bool = False
+    target: RawColumn,
+    inputs: Sequence[RawColumn],
+    match_case: bool = False,
+    keep_wild: bool = False,
 ) -> TrainingSet:
     """A target with categories makes a classification. It may have no gaps."""
-    columns = tuple(map(_describe, inputs))
-    table = TableSpec(columns, target.name, tuple(target.categories or ()), match_case)
-    count = len(table.input_names())
-    if count * len(target.values) > MAX_ENCODED_VALUES:
+
+    def wild_of(raw: RawColumn) -> tuple[float, ...]:
+        return () if keep_wild or raw.categories is not None else wild_values(raw.values)
+
+    notes, all_rows = [], len(target.values)
+    if wild_targets := wild_of(target):
+        notes.append(_wild_note(target, wild_targets, "such rows are left out"))
+        kept = ~np.isin(target.values, wild_targets)
+        target, inputs = _restricted(target, kept), [_restricted(raw, kept) for raw in inputs]
+    columns = tuple(_describe(raw, wild_of(raw)) for raw in inputs)
+    spoilt = [(raw, each.wild) for raw, each in zip(inputs, columns, strict=True) if each.wild]
+    notes += [_wild_note(*each, "it counts as missing") for each in spoilt[:SHOWN_WILD]]
+    if len(spoilt) > SHOWN_WILD:
+        notes.append(f"Warning: {len(spoilt) - SHOWN_WILD:,} more column(s) have such values.")
+
+    labels = tuple(target.categories or ())
+    table = TableSpec(columns, target.name, labels, match_case, wild_targets=wild_targets)
+    count, rows = len(table.input_names()), len(target.values)
+    if count * rows > MAX_ENCODED_VALUES:
         raise UserError(
-            f"{len(target.values):,} rows of {count:,} inputs are over the limit of "
-            f"{MAX_ENCODED_VALUES:,} values"
+            f"{rows:,} rows of {count:,} inputs are over the limit of {MAX_ENCODED_VALUES:,} values"
+        )
+    if repeats := repeated_rows(np.column_stack([raw.values for raw in (*inputs, target)])):
+        notes.append(
+            f"Warning: {repeats:,} of the {rows:,} rows repeat an earlier row exactly. Copies make "
+            "the noise seem smaller than it is, and intervals too narrow; remove them unless they "
+            "are separate cases."
         )
     blocks = [encode_values(each, raw.values) for each, raw in zip(columns, inputs, strict=True)]
     cases = Cases(np.hstack(blocks), target.values[:, None])
-    scalings = [_scaling(values) for values in cases.inputs.T]
-    data = DataSpec(
-        count,
-        1,
-        len(table.labels) or None,
-        input_transforms=transforms.resolve(scalings, cases.inputs),
-        target_transforms=(
-            () if table.labels else transforms.resolve([STANDARDISED], target.values[:, None])
-        ),
+    return TrainingSet(table, cases, notes=tuple(notes), skipped_rows=all_rows - rows)
+
+
+def _wild_note(raw: RawColumn, wild: Sequence[float], outcome: str) -> str:
+    rows = np.flatnonzero(np.isin(raw.values, wild))
+    first, others = rows[0], raw.values[~np.isin(raw.values, wild)]
+    place = f"row {first}" if raw.lines is None else f"line {raw.lines[first]}"
+    value, least, greatest = map(
+        date_text if raw.date else "{:.10g}".format,
+        map(float, (raw.values[first], np.nanmin(others), np.nanmax(others))),
     )
-    return TrainingSet(table, data, cases)
+    more = f", as do the values in {len(rows) - 1:,} more row(s)" * (len(rows) > 1)
+    return (
+        f"Warning: {place}, column '{raw.name}': {value} lies far beyond the others ({least} to "
+        f"{greatest}){more}, so {outcome}; --keep-wild overrules that."
+    )
 
 
 def _choose_task(target: RawColumn, task: Task | None) -> tuple[RawColumn, str]:
@@ -180,10 +213,10 @@ def _fault(raw: RawColumn, is_declared: bool) -> str | None:
     if raw.overflowed and is_declared:
         raise UserError(f"'{raw.name}' is over the limit of {MAX_CATEGORIES} categories")
     filled, count = raw.values[~np.isnan(raw.values)], len(raw.categories or ())
-    too_many = count > min(USUAL_CATEGORIES, max(FEW_VALUES, len(filled) / 2))
+    too_many = count > max(FEW_VALUES, len(filled) / 2)
     if raw.overflowed or (too_many and not is_declared):
         many = f"over {MAX_CATEGORIES}" if raw.overflowed else count
-        return f"it has {many} different texts, as identifiers, dates or free text do" + (
+        return f"it has {many} different texts, as identifiers or free text do" + (
             "" if raw.overflowed else "; --categorical keeps it"
         )
     if not len(filled):
@@ -206,20 +239,23 @@ def _looks_like_identifier(raw: RawColumn) -> bool:
     return len(distinct) == len(values) and (dense or in_order)
 
 
-def _describe(raw: RawColumn) -> Column:
-    filled = raw.values[~np.isnan(raw.values)]
+def _describe(raw: RawColumn, wild: tuple[float, ...]) -> Column:
+    filled = raw.values[~np.isnan(raw.values) & ~np.isin(raw.values, wild)]
     column = Column(
-        raw.name, tuple(raw.categories or ()), (), len(filled) < len(raw.values), raw.date
+        raw.name,
+        tuple(raw.categories or ()),
+        marks_gaps=len(filled) < len(raw.values),
+        date=raw.date,
+        cycles=choose_cycles(filled) if raw.date else (),
+        wild=wild,
     )
     if column.categories:
         shares = np.bincount(filled.astype(int), minlength=len(column.categories)) / len(filled)
         return replace(column, fills=tuple(shares[-len(column.indicated) :].tolist()))
-    if not len(filled) or filled.min() == filled.max():  # a computed mean could differ a little
-        return replace(column, fills=(float(filled[0]) if len(filled) else 0.0,))
-    return replace(column, fills=(float((filled / len(filled)).sum()),))
-
-
-def _scaling(values: Floats) -> Transform:
-    """Indicators keep their scale, since standardising a rare one would make it huge."""
-    is_indicator = values.min() == 0 and values.max() == 1 and len(np.unique(values)) <= 3
-    return CENTRED if is_indicator else STANDARDISED
+    if not len(filled):
+        return replace(column, fills=(0.0,))
+    inputs = date_inputs(filled, column.cycles)  # of a plain number, just itself
+    # Clipped, as the computed mean of a constant could differ from it a little.
+    means = np.clip((inputs / len(inputs)).sum(axis=0), inputs.min(axis=0), inputs.max(axis=0))
+    extent = float(filled.min()), float(filled.max())
+    return replace(column, fills=tuple(means.tolist()), extent=extent)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from fbmpy.arrays import Floats
+from fbmpy.arrays import Floats, Integers
 from fbmpy.cases import Cases
 from fbmpy.engines.native.structs import address
 from fbmpy.engines.precision import REAL_TYPES, resolve_precision
@@ -85,6 +85,12 @@ class Engine:
             self._known = ~np.isnan(self._targets[:, : len(inputs)])
             self.network.noisy_targets = self._known.sum(axis=1, dtype=float)
         self.network.loss_constant = self._row_constants.sum()
+
+    def batch_starts(self, size: int) -> Integers:
+        """The first rows of about equal batches, in whole vectors, and then the end of the last."""
+        vectors = self.network.padded_cases // self._width
+        count = int(np.clip(round(self.row_count / size), 1, max(vectors, 1)))
+        return np.arange(count + 1) * vectors // count * self._width
 
     def _evaluate(self, wanted: int, weights: Floats, noise: Floats | None = None) -> float:
         self._weights[:] = weights

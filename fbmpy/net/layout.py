@@ -102,13 +102,16 @@ class Layout:
         first_sigma = len(self._forest)
         if spec.kind == "adjustments":
             units = units if spec.layer else len(self.net.detailed_sets)
-            self._forest += [(NONE, spec.prior.alphas[0], 1.0)] * units
+            widths = spec.widths or (1.0,) * units
+            self._forest += [(NONE, spec.prior.alphas[0], width) for width in widths]
         else:
             children = len(sets) if spec.kind == "weights" and configured is None else 0
             self._add_tree(spec.prior.top_width(len(sets)), spec.prior.alphas, children)
         weights = slice(self.weight_count, self.weight_count + size)
         sigmas = slice(first_sigma, len(self._forest))
-        self.groups.append(Group(spec, weights, sigmas, sources, sets, place_in_sets, units, configured))
+        self.groups.append(
+            Group(spec, weights, sigmas, sources, sets, place_in_sets, units, configured)
+        )
         self.weight_count += size
 
     def _add_tree(self, width: float, alphas: tuple[float, ...], children: int) -> None:

@@ -50,8 +50,8 @@ def fixed_sigmas(
 ) -> Floats:
     """Sigmas at their priors' widths, or at `value` wherever a prior lets them vary.
 
-    `out_value` replaces `value` in the groups of the output layer. Adjustments are always 1, and
-    the noise is always at its width.
+    `out_value` replaces `value` in the groups of the output layer. Adjustments and the noise are
+    always at their widths.
     """
     sigmas = layout.sigma_width.copy()
     varies = np.isfinite(layout.sigma_alpha)

@@ -38,6 +38,17 @@ def column_effects(
     return np.sqrt([np.mean(change**2) for change in changes])
 
 
+def input_reach(layout: Layout, networks: list[Networks], inputs: Floats) -> Floats:
+    """The variance that each input's weights pass on: a quick guide to which may matter."""
+    squares = np.concatenate([block.weights**2 for block in networks]).mean(axis=0)
+    reach = np.zeros(layout.net.sizes[0])
+    for group in layout.groups:
+        if group.spec.source == 0:
+            source, _, weight = group.connections()
+            reach += np.bincount(source, squares[weight], len(reach))
+    return reach[-inputs.shape[1] :] * inputs.var(axis=0)  # time, if an input, comes first
+
+
 def _average_prediction(predictor: Predictor, networks: list[Networks]) -> Floats:
     means = average(predictor, networks).means
     return np.log(means) if predictor.likelihood.positive else means

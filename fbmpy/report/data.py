@@ -31,6 +31,8 @@ def describe_data(spec: DataSpec) -> str:
 
 
 def _shown(transform: Transform) -> str:
+    if transform.curve:
+        return transform.word()
     text = "L" * transform.log
     if transform.shift or transform.centred:
         text += f"{transform.shift:+f}" + "@" * transform.centred

@@ -6,6 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from fbmpy.convergence.quantities import Quantity
+from fbmpy.convergence.settling import MAX_MOVEMENT
 from fbmpy.report.undefined import or_dash, with_nulls
 from fbmpy.run.inspection.diagnosis import Diagnosis
 
@@ -19,6 +20,8 @@ def diagnosis_json(diagnosis: Diagnosis) -> dict[str, Any]:
     error, relative_error = prediction_errors(diagnosis)
     summary = {
         "converged": diagnosis.converged,
+        "settled": diagnosis.settled,
+        "prediction_movement": diagnosis.movement,
         "max_rhat": diagnosis.max_rhat,
         "min_ess": diagnosis.min_ess,
         "chains": diagnosis.chains,
@@ -50,6 +53,15 @@ def verdict_lines(diagnosis: Diagnosis) -> list[str]:
         lines += textwrap.wrap(verdict.finding, WIDTH)
         lines += textwrap.wrap(verdict.advice, WIDTH, initial_indent="  ", subsequent_indent="  ")
     return lines or [HEALTHY]
+
+
+def settling_verdict(diagnosis: Diagnosis) -> str:
+    verb = "have settled" if diagnosis.settled else "have not settled"
+    limit = "" if diagnosis.settled else f", where {MAX_MOVEMENT:.0%} would do"
+    return (
+        f"The predictions {verb}: more sampling would move them by about "
+        f"{diagnosis.movement:.1%} of their own uncertainty{limit}."
+    )
 
 
 def prediction_errors(diagnosis: Diagnosis) -> tuple[float, float]:
@@ -103,4 +115,6 @@ def _summary(diagnosis: Diagnosis) -> list[str]:
             f"Monte Carlo error of the predictions: at most {error:.2g}, "
             f"and {relative_error:.0%} of their posterior SD"
         )
+    if not math.isnan(diagnosis.movement):
+        lines += textwrap.wrap(settling_verdict(diagnosis), WIDTH)
     return lines

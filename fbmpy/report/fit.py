@@ -1,16 +1,21 @@
 """What net-fit says: its choices, how sampling ended, relevance, and the equivalent commands."""
 
+import math
 import os
 import shlex
 import textwrap
+from collections import Counter
 from collections.abc import Sequence
+from itertools import groupby
 
 from fbmpy.convergence.verdicts import MIXING_FAULTS
 from fbmpy.data.training_set import TrainingSet
-from fbmpy.report.diagnosis import WIDTH
+from fbmpy.defaults.plan import FitPlan
+from fbmpy.report.diagnosis import WIDTH, settling_verdict
 from fbmpy.report.printable import printable
 from fbmpy.run.fitting.job import Fit
-from fbmpy.run.fitting.plan import FitPlan
+from fbmpy.run.inspection.diagnosis import Diagnosis
+from fbmpy.spec.sampling import Sampling
 
 SHOWN_LABELS, SHOWN_COLUMNS, NAME_WIDTH, BAR_WIDTH = 12, 40, 40, 30
 
@@ -24,51 +29,90 @@ def plan_lines(training: TrainingSet, plan: FitPlan) -> list[str]:
         line += "" if "text" in training.reason else f" (--{other} overrides this)"
     lines = [line + "."]
     if labels:
-        more = ", ..." * (len(labels) > SHOWN_LABELS)
-        lines.append(f"{len(labels)} classes: {', '.join(labels[:SHOWN_LABELS])}{more}")
-    categorical = sum(bool(column.categories) for column in table.columns)
+        lines.append(f"{len(labels)} classes: {_some(labels)}")
+    kinds = Counter(
+        "categorical" if column.categories else "date" if column.date else "numeric"
+        for column in table.columns
+    )
     gappy = sum(column.marks_gaps for column in table.columns)
     lines.append(
-        f"{len(training.cases):,} cases; input columns: {len(table.columns) - categorical} "
-        f"numeric, {categorical} categorical" + f", {gappy} with missing values" * bool(gappy) + "."
-    )
-    lines.append(
-        f"Network {'-'.join(map(str, plan.net.sizes))}; {plan.chains} chain(s), "
-        f"each with {plan.warmup} iterations of warm-up"
-        + f" after {plan.updates:,} mini-batch updates" * bool(plan.updates)
+        f"{len(training.cases):,} cases; input columns: {kinds['numeric']} numeric, "
+        f"{kinds['categorical']} categorical"
+        + f", {kinds['date']} of dates or times" * bool(kinds["date"])
+        + f", {gappy} with missing values" * bool(gappy)
         + "."
     )
-    return [*map(printable, lines)]
+    for column in table.columns:
+        if column.date:
+            lines.append(f"From '{column.name}': {', '.join(['trend', *column.cycles])}.")
+    if 0 < len(curved := plan.inputs.curved) < len(table.columns):
+        names = _some([table.columns[place].name for place in curved])
+        lines.append(
+            f"With so many columns, only {names} feed hidden units; the rest act linearly."
+        )
+    if (choice := plan.choice).description:
+        reason = f", as {choice.reason} (--likelihood overrides this)" * bool(choice.reason)
+        lines.append(f"Likelihood '{choice.likelihood.word}': {choice.description}{reason}.")
+    return [*map(printable, [*lines, _network_line(plan)])]
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(names[:SHOWN_LABELS]) + ", ..." * (len(names) > SHOWN_LABELS)
+
+
+def _network_line(plan: FitPlan) -> str:
+    budget = plan.budget
+    warmup = (budget.exact or budget.quick).operations.operations[0].arguments["warmup"]
+    sampler = "exact" if budget.exact else "approximate, on mini-batches; see --exact"
+    return (
+        f"Network {'-'.join(map(str, plan.net.sizes))}; {budget.chains} chain(s), "
+        f"each with {warmup} iterations of warm-up ({sampler})."
+    )
 
 
 def ending_lines(fit: Fit, path: str, from_warmup: bool) -> list[str]:
+    """How it stopped, then two verdicts: on the predictions, and on the posterior."""
     diagnosis, place = fit.diagnosis, f"at iteration {fit.iteration}"
+    stop = "Stopped" if fit.ending == "settled" else f"The {fit.ending} ran out"
+    if from_warmup or diagnosis.iterations is None:
+        source = "will draw on the warm-up" if from_warmup else "rest on few networks"
+        paragraphs = [
+            f"{stop} {place}, too early for diagnostics. Predictions {source}, so they are "
+            "rough and their intervals may be too narrow. Give more --minutes, or go on with:"
+        ]
+    else:
+        paragraphs = [f"{stop} {place}."]
+        paragraphs += [] if math.isnan(diagnosis.movement) else [settling_verdict(diagnosis)]
+        paragraphs += [_exploration_verdict(diagnosis, place)]
+        paragraphs += ["To go on:"] * (not diagnosis.settled)
+    lines = [
+        line for text in paragraphs for line in textwrap.wrap(text, WIDTH, break_on_hyphens=False)
+    ]
+    if from_warmup or not diagnosis.settled:
+        lines.append(f"  net-mc {_quoted_path(path)} {max(4 * fit.iteration, 100)}")
+    return lines
+
+
+def _exploration_verdict(diagnosis: Diagnosis, place: str) -> str:
     measures = ""
     if diagnosis.moving:
         measures = f" (greatest R-hat {diagnosis.max_rhat:.3f}, least ESS {diagnosis.min_ess:.0f})"
-    stop = f"The {'time' if fit.ending == 'time' else 'iterations'} ran out {place}"
-    more = f"net-mc {_quoted_path(path)} {max(4 * fit.iteration, 100)}"
-    if fit.ending == "passed":
-        return [f"The diagnostics passed {place}{measures}."]
-    if fit.ending == "collapsed":
-        text = (
-            f"Stopped {place}: the chains mix well, but the network predicts nearly a constant. "
-            "The inputs seem to say little about the target."
+    if diagnosis.converged:
+        return f"The diagnostics passed {place}{measures}, so the posterior is explored."
+    kinds = {verdict.kind for verdict in diagnosis.verdicts}
+    sentences = []
+    if kinds & {*MIXING_FAULTS}:
+        sentences.append(
+            f"The posterior is not explored{measures}: do not rely on single weights or sigmas. "
+            "net-diag has the details."
         )
-        return textwrap.wrap(text, WIDTH, break_on_hyphens=False)
-    if from_warmup:
-        text = (
-            f"{stop}, too early for diagnostics. Predictions will draw on the warm-up, so they are "
-            "rough and their intervals may be too narrow. Give more --minutes, or go on with:"
+    if "collapsed" in kinds:
+        sentences.append(
+            "The network predicts nearly a constant. The inputs seem to say little about the "
+            "target."
         )
-    elif faults := [each.finding for each in diagnosis.verdicts if each.kind not in MIXING_FAULTS]:
-        text = f"{stop}, before the diagnostics passed. {' '.join(faults)} See net-diag. To go on:"
-    else:
-        text = (
-            f"{stop}, before the diagnostics passed{measures}. Predictions average the chains and "
-            "are usually sound all the same; net-diag has the details. To go on:"
-        )
-    return [*textwrap.wrap(text, WIDTH, break_on_hyphens=False), f"  {more}"]
+    others = (each for each in diagnosis.verdicts if each.kind not in (*MIXING_FAULTS, "collapsed"))
+    return " ".join([*sentences, *(verdict.finding for verdict in others)])
 
 
 def relevance_lines(shares: Sequence[tuple[str, float]]) -> list[str]:
@@ -88,25 +132,34 @@ def relevance_lines(shares: Sequence[tuple[str, float]]) -> list[str]:
 
 
 def command_lines(
-    table: str, path: str, training: TrainingSet, plan: FitPlan, seed: int, sampling: Sequence[str]
+    table: str, path: str, training: TrainingSet, plan: FitPlan, fit: Fit, seed: int, precision: str
 ) -> list[str]:
-    """A script that makes the same chains in a second log. `sampling` is for net-mc."""
-    copy = _quoted_path(f"{os.path.splitext(path)[0]}-manual.h5")
-    data_words = training.data.words()
+    """A script that makes the same chains in a second log."""
+    copy, budget = _quoted_path(f"{os.path.splitext(path)[0]}-manual.h5"), plan.budget
+    data_words = plan.data.words()
     data_words[data_words.index("/") + 1] = "encoded.txt"
     encode = f"net-apply {_quoted_path(path)} {_quoted_path(table)} --encode"
     if training.skipped_rows:
-        encode += " | grep -v '?$'"
-    return [
-        *["# These chains start at random, not from trained networks."] * bool(plan.updates),
+        encode += " --allow-unseen | grep -v '?$'"
+    lines = [
         f"{encode} > encoded.txt",
         f"net-spec {copy} {shlex.join(plan.net.words())}",
-        f"model-spec {copy} {shlex.join(plan.model.words())}",
+        f"model-spec {copy} {shlex.join(plan.choice.likelihood.words())}",
         f"data-spec {copy} {shlex.join(data_words)}",
         f"rand-seed {copy} {seed}",
-        f"mc-spec {copy} {shlex.join(plan.operations.words())}",
-        f"net-mc {copy} {shlex.join(sampling)}",
     ]
+    reached = 0
+    for phase in filter(None, (budget.quick, budget.exact)):
+        lines.append(f"mc-spec {copy} {shlex.join(phase.operations.words())}")
+        first = [Sampling(reached + 1)] * (phase is (budget.exact or budget.quick))
+        # Neighbouring rounds that save alike are one run.
+        for every, rounds in groupby([*first, *phase.rounds], lambda each: each.save_every):
+            goal = min([*rounds][-1].iteration or 0, fit.iteration)
+            if goal > reached:
+                length, reached = f"{goal} {every}".removesuffix(" 1"), goal
+                options = f"--chains {budget.chains} --precision {precision}"
+                lines.append(f"net-mc {copy} {length} {options}")
+    return lines
 
 
 def _quoted_path(path: str) -> str:

@@ -15,9 +15,10 @@ from fbmpy.mcmc.jittered import jittered_hybrid
 from fbmpy.mcmc.state import ChainState
 from fbmpy.mcmc.statistics import Statistics
 from fbmpy.net.layout import Layout
-from fbmpy.net.priors import fixed_sigmas, weight_scales
+from fbmpy.net.priors import fixed_sigmas
 from fbmpy.rows import Row
 from fbmpy.samplers.interface import Sampler
+from fbmpy.samplers.starts import is_usable, noise_precision, random_weights
 from fbmpy.spec.operations import McSpec
 from fbmpy.spec.sampling import Sampling
 
@@ -69,13 +70,14 @@ class AutoSampler(Sampler):
     def start(self, generator: np.random.Generator, first: Row | None) -> Row:
         """Begin a warm-up at the network in `first`, or at a random one if that cannot be used."""
         layout, engine = self._layout, self._engine
-        if first is not None and self._is_usable(first["weights"], first["sigmas"]):
+        if first is not None and is_usable(engine, first):
             weights, sigmas = first["weights"], first["sigmas"].copy()
         else:
-            weights, sigmas = _random_start(layout, engine.rows.inputs, generator)
+            sigmas = fixed_sigmas(layout, START_SIGMA * math.exp(0.5 * generator.standard_normal()))
+            weights = random_weights(layout, sigmas, engine.rows.inputs, generator)
             self._gibbs.sample_noise(sigmas, engine, weights, 1.0, generator)
         scales = StepScales.for_engine(engine, as_fbm=False)
-        curvatures = self._pool(scales.curvatures(sigmas)) / self._noise_precision(sigmas)
+        curvatures = self._pool(scales.curvatures(sigmas)) / noise_precision(self._layout, sigmas)
         return {
             "weights": weights,
             "sigmas": sigmas,
@@ -94,7 +96,7 @@ class AutoSampler(Sampler):
         target, coordinates = self._target, self._coordinates
         done = int(last["auto_iterations"])
         warming, settling = done < self._warmup, done < min(SETTLING, self._warmup // 2)
-        curvatures = last["tuned_curvatures"] * self._noise_precision(last["sigmas"])
+        curvatures = last["tuned_curvatures"] * noise_precision(self._layout, last["sigmas"])
         target.sigmas[:], target.curvatures[:] = last["sigmas"], CENTRING * curvatures
         position = coordinates.position(last["weights"], target.sigmas, target.curvatures)
         scales = self._step_scales(last, curvatures, settling)
@@ -145,7 +147,7 @@ class AutoSampler(Sampler):
         self, row: Row, position: Floats, weights: Floats, sigmas: Floats, done: int
     ) -> None:
         """Update the tuning in `row`: at equilibrium, a mean squared gradient is a curvature."""
-        layout, precision = self._layout, self._noise_precision(sigmas)
+        layout, precision = self._layout, noise_precision(self._layout, sigmas)
         noise = sigmas[layout.output_noise] if layout.has_noise else None
         squares = self._pool(self._engine.loss_gradient(weights, noise)[1] ** 2) / precision
         row["tuned_curvatures"] = follow_squares(row["tuned_curvatures"], squares, done)
@@ -167,26 +169,3 @@ class AutoSampler(Sampler):
         """Means over each sigma's weights: hidden units swap roles, so none is tuned alone."""
         sums = np.bincount(self._layout.weight_sigma, by_weight, self._layout.sigma_count)
         return sums / np.maximum(self._members, 1)
-
-    def _noise_precision(self, sigmas: Floats) -> float:
-        noise = sigmas[self._layout.output_noise]
-        return float((noise**-2.0).sum() / len(noise)) if len(noise) else 1.0
-
-    def _is_usable(self, weights: Floats, sigmas: Floats) -> bool:
-        sane_sigmas = bool(np.all((sigmas > 1e-100) & (sigmas < 1e100)))
-        return sane_sigmas and math.isfinite(self._engine.loss(weights))
-
-
-def _random_start(
-    layout: Layout, inputs: Floats, generator: np.random.Generator
-) -> tuple[Floats, Floats]:
-    """Weights that leave units unsaturated, whatever the priors' widths and the inputs' scales."""
-    sigmas = fixed_sigmas(layout, START_SIGMA * math.exp(0.5 * generator.standard_normal()))
-    sizes = np.sqrt(np.einsum("ci,ci->i", inputs, inputs) / max(len(inputs), 1))
-    scales = weight_scales(layout, sigmas)
-    for group in layout.groups:
-        source, unit, index = group.connections()
-        reach = np.maximum(sizes[source], 1) if group.spec.source == 0 else 1
-        fan_in = np.bincount(unit)[unit]
-        scales[index] = np.minimum(scales[index], 1 / (reach * np.sqrt(fan_in)))
-    return scales * generator.standard_normal(layout.weight_count), sigmas

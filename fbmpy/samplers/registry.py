@@ -2,12 +2,14 @@
 
 from fbmpy.samplers.auto import AutoSampler
 from fbmpy.samplers.interface import Sampler
+from fbmpy.samplers.langevin import LangevinSampler
 from fbmpy.samplers.operations import OperationSampler
 from fbmpy.spec.operations import McSpec
 
 # By their words in spec.operations.SAMPLER_GRAMMAR. All other words are OperationSampler's.
 SAMPLERS: dict[str, type[Sampler]] = {
     "auto": AutoSampler,
+    "langevin": LangevinSampler,
 }
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from itertools import accumulate
 from typing import Any, Literal
 
 from fbmpy.errors import UserError
@@ -31,6 +32,17 @@ class DataSpec:
         for name, count in ("input_transforms", self.inputs), ("target_transforms", self.targets):
             object.__setattr__(self, name, tuple(getattr(self, name)) or (IDENTITY,) * count)
 
+    @property
+    def network_inputs(self) -> int:
+        """The inputs and their curves' details."""
+        return self.inputs + sum(transform.details for transform in self.input_transforms)
+
+    @property
+    def input_places(self) -> list[int]:
+        """Where each input lies among the network's; its details follow it."""
+        widths = [1 + transform.details for transform in self.input_transforms]
+        return [*accumulate(widths, initial=0)][:-1]
+
     @classmethod
     def parse(cls, words: Sequence[str]) -> "DataSpec":
         """Read `INPUTS TARGETS [INT-TARGET] [-n] / SOURCES [/ TRANSFORMS [/ TRANSFORMS]]`."""
@@ -58,6 +70,8 @@ class DataSpec:
         for transform in spec.input_transforms + spec.target_transforms:
             if not copied and transform.from_data:
                 raise UserError(f"'{transform.word()}' needs the data, which -n leaves unread")
+        if any(transform.curve for transform in spec.target_transforms):
+            raise UserError("'~' is for inputs; for a skewed target, see model-spec's 'positive'")
         if any(transform.scale == 0 for transform in spec.target_transforms):
             raise UserError("'x0' would erase a target, and could not be undone in predictions")
         return spec
@@ -98,7 +112,7 @@ class DataSpec:
         for name in "train_words", "test_words":
             stored[name] = tuple(stored[name])
         for name in "input_transforms", "target_transforms":
-            stored[name] = tuple(Transform(**transform) for transform in stored[name])
+            stored[name] = tuple(map(Transform.from_json, stored[name]))
         return cls(**stored)
 
 

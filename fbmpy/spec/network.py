@@ -6,7 +6,7 @@ Layers are numbered from 0, the inputs, to the outputs; FBM's hidden layer h is 
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 
@@ -16,6 +16,9 @@ from fbmpy.spec.numbers import real_word
 from fbmpy.spec.prior import Prior
 
 Kind = Literal["weights", "biases", "adjustments", "offsets"]
+# Consecutive inputs whose weights share a sigma, such as those that encode one column: so many
+# plain inputs, then so many details, and so on by turns. `ai` scales a set's details further.
+InputSet = tuple[int, ...]
 
 ACTIVATION_NAMES = ("tanh", "logistic", "softplus", "softplus0", "identity")
 MAX_HIDDEN_LAYERS = 50
@@ -23,19 +26,9 @@ MAX_UNITS = 1_000_000  # in all layers together
 MAX_CONNECTIONS = 10_000_000  # in all groups together; also the most parameters
 
 
-class InputSet(NamedTuple):
-    """Consecutive inputs whose weights share a sigma, such as those that encode one column."""
-
-    plain: int
-    detail: int = 0  # further inputs, whose weights the set's adjustment in `ai` also scales
-
-    def word(self) -> str:
-        return f"{self.plain}+{self.detail}" if self.detail else str(self.plain)
-
-
 @dataclass(frozen=True)
 class GroupSpec:
-    """One group. Adjustments have a prior of width 1 whose first alpha is theirs."""
+    """One group. Adjustments take the first alpha of their prior, and a width of 1 or `widths`."""
 
     kind: Kind
     layer: int  # the layer that the weights lead into, or whose units the parameters belong to
@@ -45,6 +38,7 @@ class GroupSpec:
     # Rows of (source unit, unit, parameter), counted from 0; biases have source 0.
     connections: Integers | None = field(default=None, compare=False, repr=False)
     config: str = field(default="", compare=False)  # what followed `config:`; only ever shown
+    widths: tuple[float, ...] = ()  # of each unit's adjustment
     checksum: int | None = field(default=None, init=False)  # stands for connections in ==
 
     def __post_init__(self) -> None:
@@ -79,14 +73,15 @@ class NetSpec:
     def set_of_input(self) -> Integers:
         if not self.input_sets:
             return np.arange(self.sizes[0])
-        return np.repeat(np.arange(len(self.input_sets)), np.sum(self.input_sets, axis=1))
+        return np.repeat(np.arange(len(self.input_sets)), [*map(sum, self.input_sets)])
 
     @property
     def is_detail(self) -> np.ndarray:
         """For each input."""
         if not self.input_sets:
             return np.zeros(self.sizes[0], bool)
-        return np.repeat([False, True] * len(self.input_sets), np.ravel(self.input_sets))
+        turns = [turn % 2 == 1 for runs in self.input_sets for turn in range(len(runs))]
+        return np.repeat(turns, np.concatenate(self.input_sets))
 
     @property
     def detailed_sets(self) -> Integers:
@@ -94,7 +89,7 @@ class NetSpec:
         return np.unique(self.set_of_input[self.is_detail])
 
     def sets_word(self) -> str:
-        return "sets:" + ",".join(each.word() for each in self.input_sets)
+        return "sets:" + ",".join("+".join(map(str, runs)) for runs in self.input_sets)
 
     def ordered_groups(self) -> list[GroupSpec]:
         """The groups in the order in which FBM numbers and stores them."""
@@ -152,6 +147,8 @@ class NetSpec:
             adjusts = group.kind == "adjustments"
             prior = real_word(group.prior.alphas[0]) if adjusts else group.prior.word()
             words.append(f"{self.group_name(group)}={prior}")
+            if group.widths:
+                words.append("widths:" + ",".join(map(real_word, group.widths)))
             if group.omitted:
                 words.append(self.omit_word(group))
             if group.connections is not None:
@@ -164,6 +161,8 @@ class NetSpec:
         for group in self.groups:
             value: dict[str, Any] = {"kind": group.kind, "layer": group.layer}
             value |= {"prior": group.prior.word(), "source": group.source}
+            if group.widths:
+                value["widths"] = list(group.widths)
             if group.omitted:
                 value["omitted"] = list(group.omitted)
             if group.connections is not None:
@@ -200,9 +199,10 @@ class NetSpec:
                 tuple(stored.get("omitted", ())),
                 read_array(stored["connections"]) if "connections" in stored else None,
                 stored.get("config", ""),
+                tuple(stored.get("widths", ())),
             )
             if group.checksum != stored.get("checksum"):
                 raise UserError(f"the log's '{stored['connections']}' is missing or damaged")
             groups.append(group)
-        sets = tuple(InputSet(*each) for each in value.get("input_sets", ()))
+        sets = tuple(map(tuple, value.get("input_sets", ())))
         return cls(tuple(value["sizes"]), tuple(value["activations"]), tuple(groups), sets)

@@ -19,7 +19,7 @@ from fbmpy.spec.network import (
     Kind,
     NetSpec,
 )
-from fbmpy.spec.numbers import parse_whole
+from fbmpy.spec.numbers import parse_real, parse_whole
 from fbmpy.spec.prior import Prior, parse_scale
 from fbmpy.spec.slashes import split_at_slash
 
@@ -111,11 +111,10 @@ def _parse_layers(words: list[str]) -> list[_Layer]:
 
 
 def _parse_sets(text: str, inputs: int) -> tuple[InputSet, ...]:
-    sets = []
-    for word in text.split(","):
-        plain, plus, detail = word.partition("+")
-        sizes = [plain, detail] if plus else [plain]
-        sets.append(InputSet(*(parse_whole(each, "a size in 'sets:'", 1, inputs) for each in sizes)))
+    sets = [
+        tuple(parse_whole(run, "a size in 'sets:'", 1, inputs) for run in word.split("+"))
+        for word in text.split(",")
+    ]
     if (total := sum(map(sum, sets))) != inputs:
         raise UserError(f"the sizes in 'sets:' add up to {total}, but there are {inputs} inputs")
     return tuple(sets)
@@ -124,7 +123,7 @@ def _parse_sets(text: str, inputs: int) -> tuple[InputSet, ...]:
 def _named_groups(words: list[str]) -> list[_Typed]:
     groups: list[_Typed] = []
     for word in words:
-        if word.startswith(("omit:", "config:")) and groups:
+        if word.startswith(("omit:", "config:", "widths:")) and groups:
             groups[-1].flags.append(word)
         elif "=" in word and ":" not in word.partition("=")[0]:
             name, _, prior = word.partition("=")
@@ -205,6 +204,11 @@ def _apply_flags(group: GroupSpec, typed: _Typed, net: NetSpec) -> GroupSpec:
         if group.source != 0:
             raise UserError(f"'omit:{text}' is for weights from the inputs, not for {typed}")
         return replace(group, omitted=_parse_omitted(text, net.sizes[0]))
+    if flag == "widths":
+        widths = tuple(parse_real(word, "a width", positive=True) for word in text.split(","))
+        if group.kind != "adjustments" or not group.layer or len(widths) != net.sizes[group.layer]:
+            raise UserError(f"'widths:{text}' must follow ah or ao, with a width for each unit")
+        return replace(group, widths=widths)
     if group.kind not in ("weights", "biases"):
         raise UserError(f"'config:{text}' is for weights and biases, not for {typed}")
     if group.prior.scaled or (group.kind == "weights" and math.isfinite(group.prior.alphas[1])):

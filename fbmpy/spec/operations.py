@@ -45,6 +45,12 @@ SAMPLER_GRAMMAR: dict[str, list[Argument]] = {
         whole("warmup", 0, MAX_WARMUP, default=DEFAULT_WARMUP),
         whole("steps", 1, MAX_STEPS, default=DEFAULT_AUTO_STEPS),
     ],
+    "langevin": [
+        whole("warmup", 0, MAX_WARMUP, default=50),
+        whole("steps", 1, MAX_STEPS, default=200),
+        whole("batch", 1, 10**12, default=256),
+        real("stepsize", 0, default=1.0),
+    ],
 }
 GRAMMAR: dict[str, list[Argument]] = SAMPLER_GRAMMAR | {
     "repeat": [whole("times", 1, MAX_REPEATS)],

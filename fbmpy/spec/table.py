@@ -3,6 +3,13 @@
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+# What each cycle adds to a date's own input, the trend; see data/calendar.py.
+CYCLE_INPUTS = {
+    "season": ("day of year", "season sine", "season cosine"),
+    "weekday": ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"),
+    "hour": ("hour", "hour sine", "hour cosine"),
+}
+
 
 @dataclass(frozen=True)
 class Column:
@@ -13,6 +20,9 @@ class Column:
     fills: tuple[float, ...] = ()  # the training means of those inputs, which stand in for a gap
     marks_gaps: bool = False  # one further input is 1 where the cell is missing
     date: bool = False  # numbers are days since 1970; a time of day alone lies between 0 and 1
+    cycles: tuple[str, ...] = ()  # of a date
+    wild: tuple[float, ...] = ()  # numbers that count as missing
+    extent: tuple[float, ...] = ()  # the least and greatest of the other numbers in training
 
     @property
     def indicated(self) -> tuple[str, ...]:
@@ -21,7 +31,13 @@ class Column:
 
     def input_names(self) -> list[str]:
         names = [f"{self.name} = {category}" for category in self.indicated] or [self.name]
+        names += [f"{self.name}: {part}" for cycle in self.cycles for part in CYCLE_INPUTS[cycle]]
         return names + [f"{self.name} missing"] * self.marks_gaps
+
+    @classmethod
+    def from_json(cls, value: dict[str, Any]) -> "Column":
+        lists = (name for name, each in value.items() if isinstance(each, list))
+        return cls(**{**value, **{name: tuple(value[name]) for name in lists}})
 
 
 @dataclass(frozen=True)
@@ -60,6 +76,7 @@ class TableSpec:
     labels: tuple[str, ...] = ()  # of classes 0, 1, ...; none for a regression
     match_case: bool = False  # whether `a` and `A` are different categories
     reading: Reading | None = Reading()  # None in a first-release log, which keeps its rules
+    wild_targets: tuple[float, ...] = ()  # whose rows training left out
 
     def input_names(self) -> list[str]:
         return [name for column in self.columns for name in column.input_names()]
@@ -73,15 +90,7 @@ class TableSpec:
 
     @classmethod
     def from_json(cls, value: dict[str, Any]) -> "TableSpec":
-        columns = tuple(
-            Column(
-                each["name"],
-                tuple(each["categories"]),
-                tuple(each["fills"]),
-                each["marks_gaps"],
-                each.get("date", False),
-            )
-            for each in value["columns"]
-        )
+        columns = tuple(map(Column.from_json, value["columns"]))
         reading = Reading.from_json(value["reading"]) if value.get("reading") else None
-        return cls(columns, value["target"], tuple(value["labels"]), value["match_case"], reading)
+        labels, wild = tuple(value["labels"]), tuple(value.get("wild_targets", ()))
+        return cls(columns, value["target"], labels, value["match_case"], reading, wild)

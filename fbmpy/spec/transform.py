@@ -1,12 +1,14 @@
-"""The transformation of one input or target: FBM's `[L][+T][xS]`."""
+"""The transformation of one input or target: FBM's `[L][+T][xS]`, or a curve, `~K`."""
 
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from fbmpy.errors import UserError
+from fbmpy.spec.curve import MAX_DETAILS, Curve
+from fbmpy.spec.numbers import parse_whole
 
 _AMOUNT = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _TRANSFORM = re.compile(
@@ -16,20 +18,28 @@ _TRANSFORM = re.compile(
 
 @dataclass(frozen=True)
 class Transform:
-    """Takes the logarithm if `log`, adds `shift`, and multiplies by `scale`."""
+    """Takes the logarithm if `log`, or a curve's bend; adds `shift`, and multiplies by `scale`."""
 
     log: bool = False
     shift: float = 0.0
     scale: float = 1.0
     centred: bool = False  # the shift is `@`: it comes from the training data
     standardised: bool = False  # likewise the scale
+    curve: Curve | None = None
 
     @property
     def from_data(self) -> bool:
         return self.centred or self.standardised
 
+    @property
+    def details(self) -> int:
+        return self.curve.details if self.curve else 0
+
     @classmethod
     def parse(cls, word: str) -> "Transform":
+        if word.startswith("~"):
+            details = parse_whole(word[1:], f"the number of details in '{word}'", 0, MAX_DETAILS)
+            return cls(centred=True, standardised=True, curve=Curve(details))
         match = _TRANSFORM.fullmatch("" if word == "I" else word)
         if not match or not word:
             raise UserError(f"'{word}' is not a transformation such as I, L, -2.5x0.1 or +@x@")
@@ -47,12 +57,21 @@ class Transform:
 
     def word(self) -> str:
         """The word as it is typed."""
+        if self.curve:
+            return f"~{self.details}"
         shift = "+@" if self.centred else f"{self.shift:+}" if self.shift else ""
         scale = "x@" if self.standardised else f"x{self.scale}" if self.scale != 1 else ""
         return "L" * self.log + shift + scale or "I"
 
     def to_json(self) -> dict[str, Any]:
-        return dict(vars(self))
+        value = dict(vars(self))
+        curve = value.pop("curve", None)
+        return value | ({"curve": dict(vars(curve))} if curve else {})
+
+    @classmethod
+    def from_json(cls, value: dict[str, Any]) -> "Transform":
+        curve = Curve.from_json(value["curve"]) if "curve" in value else None
+        return replace(cls(**value), curve=curve)
 
 
 IDENTITY = Transform()

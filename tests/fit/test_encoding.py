@@ -3,11 +3,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fbmpy.data import transforms
 from fbmpy.data.encoding import TableEncoder, encode_frame
 from fbmpy.data.labels import label_key
 from fbmpy.data.table import open_table
 from fbmpy.data.training_set import read_training_set
-from fbmpy.data.transforms import transformed
+from fbmpy.defaults.inputs import plan_inputs
 from fbmpy.errors import UserError
 from fbmpy.spec.table import TableSpec
 from tests.support.tables import write_table
@@ -49,10 +50,10 @@ def test_numbers_categories_and_gaps_become_named_inputs(read):
     np.testing.assert_allclose(encode_frame(training.table, columns), expected)
     assert TableSpec.from_json(training.table.to_json()) == training.table
 
-    seen = transformed(training.cases, training.data)
-    np.testing.assert_allclose(seen.inputs.mean(axis=0), 0, atol=1e-12)
-    np.testing.assert_allclose([seen.inputs[:, 0].std(), seen.targets.std()], 1)
-    np.testing.assert_allclose(np.ptp(seen.inputs[:, 1:], axis=0), 1)
+    seen = transforms.apply(plan_inputs(training, linear=True).transforms, training.cases.inputs)
+    np.testing.assert_allclose(seen.mean(axis=0), 0, atol=1e-12)
+    np.testing.assert_allclose(seen[:, 0].std(), 1)
+    np.testing.assert_allclose(np.ptp(seen[:, 1:-1], axis=0), 1)
 
 
 @pytest.mark.parametrize(
@@ -97,7 +98,7 @@ def test_useless_columns_are_left_out_with_a_reason(read):
         "it is empty.",
         "it has 60 different ",
     ]
-    assert read({"day": names, "y": Y}, categorical=["day"]).data.inputs == 60
+    assert read({"day": names, "y": Y}, categorical=["day"]).cases.inputs.shape[1] == 60
     with pytest.raises(UserError, match=r"no column to predict from.*constant"):
         read({"same": [7] * 60, "y": Y})
 
@@ -171,7 +172,8 @@ def test_a_table_is_refused_or_encodes_alike_in_training_and_use(tmp_path_factor
         inputs, targets = encoder.inputs(chunk), encoder.targets(chunk)[:, 0]
     np.testing.assert_array_equal(inputs[~np.isnan(targets)], training.cases.inputs)
     np.testing.assert_array_equal(targets[~np.isnan(targets)], training.cases.targets[:, 0])
-    assert np.isfinite(transformed(training.cases, training.data).inputs).all()
+    planned = plan_inputs(training, linear=False).transforms
+    assert np.isfinite(transforms.apply(planned, training.cases.inputs)).all()
 
 
 @given(st.text(max_size=8))

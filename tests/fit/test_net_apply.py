@@ -22,7 +22,8 @@ def model(tmp_path_factory):
     folder = tmp_path_factory.mktemp("houses")
     write_table(folder / "houses.csv", houses(200, 1)[0])
     files = [str(folder / "houses.csv"), str(folder / "log")]
-    assert run(["net-fit", *files, *f"--target price --hidden 4 {BUDGET}".split()]) == 0
+    options = f"--target price --hidden 4 --likelihood real {BUDGET}"
+    assert run(["net-fit", *files, *options.split()]) == 0
     return files[1]
 
 
@@ -96,7 +97,6 @@ def test_columns_are_matched_by_name_whatever_their_order_and_spelling(apply):
         ({"area": None}, "", "new.csv has no column 'area'"),
         ({"town": ["Ely", "Rome"]}, "", "line 3, column 2 (town): 'Rome' is a category that was"),
         ({"area": [1, "1.5kg"]}, "", "line 3, column 1 (area): '1.5kg' is not a number"),
-        ({"area": [1, "1e200"]}, "", "line 3, column 1 (area): the value is too far"),
         ({"price": None}, "--score", "no column 'price'"),
         ({"price": ["", "?"]}, "--score", "no value of 'price'"),
         ({}, "--keep id", "no column 'id'"),
@@ -108,6 +108,15 @@ def test_mistakes_get_one_line(apply, change, options, message):
         name: cells for name, cells in (houses(2, 5)[0] | change).items() if cells is not None
     }
     assert message in apply(columns, options, refused=True)
+
+
+def test_an_absurd_value_is_named_and_refused_if_nothing_reins_it_in(apply, cli, model):
+    printed = apply(houses(2, 5)[0] | {"area": [100, "1e200"]})
+    assert "line 3" in printed.err and np.isfinite(parse_csv(printed.out)["mean"]).all()
+    table = Path(model).with_name("houses.csv")
+    cli(f"net-fit {table} linear --target price --hidden 0 --iterations 2 --jobs 1")
+    refusal = cli.refused("net-apply linear new.csv")
+    assert "line 3, column 1 (area): the value is too far" in refusal
 
 
 def test_new_gaps_and_allowed_categories_take_the_average_with_a_warning(apply):

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shlex
 import signal
 from pathlib import Path
@@ -8,11 +9,9 @@ import numpy as np
 import openpyxl
 import pytest
 
-from fbmpy.data.training_set import read_training_set
 from fbmpy.log import Log
-from fbmpy.run.fitting import job, plan
 from tests.support.logs import plain_chains
-from tests.support.tables import NOISE, houses, write_table
+from tests.support.tables import NOISE, houses, parse_csv, write_table
 from tests.support.waiting import PATIENCE, running, wait_until
 
 QUICK = "--hidden 2 --iterations 6 --chains 2 --jobs 1"
@@ -29,10 +28,26 @@ def weights(path):
         return np.array([chain.read("weights") for chain in log.chains])
 
 
-def test_a_fit_stops_when_the_diagnostics_pass_and_ranks_the_inputs(cli):
-    out = cli("net-fit houses.csv log --target PRICE --hidden 0 --chains 2 --jobs 1").out
+def test_a_fit_stops_when_its_predictions_settle_and_gives_two_verdicts(cli):
+    printed = cli("net-fit houses.csv log --target price --jobs 1")
+    out = " ".join(printed.out.split())
+    assert "approximate" in out and "Stopped at" in out
+    assert "The predictions have settled" in out and "The posterior is not explored" in out
+    diagnosis = json.loads(cli("net-diag log --json").out)
+    assert diagnosis["settled"] and not diagnosis["converged"]
+
+    # Four times the sampling moves the predictions by no more than was said, within its error.
+    before = parse_csv(cli("net-apply log houses.csv").out)
+    cli(f"net-mc log {4 * diagnosis['iterations'][1]} --jobs 1")
+    after = parse_csv(cli("net-apply log houses.csv --draws 10000").out)
+    moved = np.sqrt(np.mean((np.subtract(after["mean"], before["mean"]) / after["sd"]) ** 2))
+    assert moved < 2 * diagnosis["prediction_movement"]
+
+
+def test_an_exact_fit_can_pass_the_diagnostics_and_ranks_the_inputs(cli):
+    out = cli("net-fit houses.csv log --target PRICE --hidden 0 --chains 2 --jobs 1 --exact").out
     assert out.startswith("Regression of 'price'")
-    assert "The diagnostics passed" in out
+    assert "The diagnostics passed" in out and "approximate" not in out
     assert [line.split()[0] for line in out.splitlines()[-3:]] == ["area", "town", "door"]
     assert json.loads(cli("net-diag log --json").out)["converged"]
 
@@ -43,17 +58,24 @@ def test_the_log_is_ordinary_and_needs_no_table(cli):
     Path("houses.csv").rename("moved.csv")
     cli("net-mc log 40 --jobs 1", "net-display log", "data-spec log", "net-tbl tl log")
     assert weights("log").shape[:2] == (2, 40)
+    cli(
+        "net-report log page.html", "net-export log draws.nc", "log-copy log : copy", "net-spec log"
+    )
+    assert len(cli("net-eval log 40 / cases").out.split("\n")[0].split()) == 5 + 2
     predicted = np.loadtxt(cli("net-pred rbn log / cases .").out.splitlines())[:, 0]
     applied = np.loadtxt(cli("net-apply log moved.csv").out.splitlines()[1:], delimiter=",")
     np.testing.assert_allclose(predicted, applied[:, 0], rtol=1e-4)
 
 
-def test_the_printed_commands_make_the_same_draws(cli, shell):
+@pytest.mark.parametrize("options", ["", "--exact", "--exact --iterations 33"])
+def test_the_printed_commands_make_the_same_draws(cli, shell, options):
     columns = houses(30, 2)[0]
-    columns["price"], columns["area"] = ["", *columns["price"][1:]], [*columns["area"][1:], "?"]
+    columns["price"] = ["", 1e12, *columns["price"][2:]]
+    columns["area"] = [*columns["area"][2:], -9999, "?"]
     name = "it's $(a), b@c.csv"
     write_table(name, columns)
-    script = cli(f"net-fit {shlex.quote(name)} 'my log' --target price {QUICK} --seed 7 --commands")
+    options = f"{QUICK} {options} --seed 7 --commands"
+    script = cli(f"net-fit {shlex.quote(name)} 'my log' --target price {options}")
     shell(script.out)
     np.testing.assert_array_equal(weights("my log-manual.h5"), weights("my log"))
 
@@ -80,7 +102,7 @@ def test_a_workbook_and_standard_input_give_what_the_file_does(cli):
 @pytest.mark.parametrize("option", ["--hidden 3 2", "--hidden=3 2", "--hidden 3,2"])
 def test_hidden_takes_several_sizes(cli, option):
     line = f"net-fit {option} houses.csv log --target price --iterations 1 --jobs 1"
-    assert "Network 5-3-2-1;" in cli(line).out
+    assert re.search(r"Network \d+-3-2-2;", cli(line).out)
 
 
 def test_a_fit_cut_short_in_its_warm_up_says_so_and_still_predicts(cli):
@@ -93,9 +115,9 @@ def test_a_fit_cut_short_in_its_warm_up_says_so_and_still_predicts(cli):
 
 @pytest.mark.parametrize("target", ["price", "town"])
 def test_many_cases_and_little_time_still_give_a_useful_fit(cli, target):
-    write_table("many.csv", houses(plan.MANY_CASES, 3)[0])
-    out = cli(f"net-fit many.csv log --target {target} --hidden 8 --minutes 1e-9 --jobs 1").out
-    assert "mini-batch updates" in out
+    write_table("many.csv", houses(5000, 3)[0])
+    out = cli(f"net-fit many.csv log --target {target} --hidden 8 --iterations 2 --jobs 1").out
+    assert "mini-batches" in out
     scores = json.loads(cli("net-apply log houses.csv --score").out)
     assert scores["rmse"] < 3 * NOISE if target == "price" else scores["accuracy"] > 0.85
 
@@ -132,6 +154,10 @@ def test_an_earlier_fit_is_backed_up(cli):
         ("--target price --hidden 0 3", "hidden layer"),
         ("--target price --hidden 100000 100000", "limit"),
         ("--target price --minutes nan", "--minutes"),
+        ("--target town --likelihood varying", "holds text"),
+        ("--target town --classification --likelihood varying", "for a quantity"),
+        ("--target price --likelihood negative-binomial", "does not allow"),
+        ("--target price --likelihood gamma", "--likelihood"),
         ("--target price --minutes 0", "--minutes"),
         ("--target price --chains 5000", "--chains"),
         ("--target price --seed 1000000000000000000000", "seed"),
@@ -148,22 +174,3 @@ def test_a_mistake_leaves_what_has_the_logs_name_alone(cli, options, message):
 
 def test_the_table_is_not_taken_for_the_log(cli):
     assert "the table itself" in cli.refused("net-fit houses.csv ./houses.csv --target price")
-
-
-def test_the_plan_spends_more_time_on_longer_trajectories_then_on_more_warm_up():
-    training = read_training_set("houses.csv", "price")
-    short, usual, long = (plan.plan_fit(training, None, each, 2) for each in (0.02, 0.2, 60))
-    assert short.steps < usual.steps <= long.steps == plan.MOST_STEPS
-    assert short.warmup <= usual.warmup < long.warmup == plan.LONGEST_WARMUP
-    assert (short.chains, long.chains) == (2, 4)
-    assert short.warmup / short.affordable == pytest.approx(0.4, abs=0.01)
-
-
-@pytest.mark.parametrize("last", [1, 1001, 123_457, 10**7 + 1])
-def test_rounds_end_at_the_budget_and_keep_the_log_small(last):
-    reached = rows = 0
-    for sampling in job._rounds(min(1000, last // 3), last):
-        rows, reached = rows + sampling.rows_after(reached), sampling.iteration
-        assert reached % sampling.save_every == 0
-    assert reached == last
-    assert rows < 30_000

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from pathlib import Path
 
 import numpy as np
@@ -32,6 +33,6 @@ def parse_csv(text):
     names, *rows = csv.reader(io.StringIO(text))
     columns = dict(zip(names, map(list, zip(*rows, strict=True)), strict=True))
     for name, cells in columns.items():
-        if name != "class" and all(cell[-1:].isdigit() and cell[0] != "'" for cell in cells):
+        if name != "class" and all(re.fullmatch(r"-?[\d.]+(e[-+]?\d+)?", each) for each in cells):
             columns[name] = np.array(cells, float)
     return columns

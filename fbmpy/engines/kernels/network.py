@@ -32,21 +32,28 @@ def vector_width() -> int:
 
 
 @kernel
-def _run_slab(network: Network, wanted: int, scratch: Reals, slab: int) -> None:
-    """Sum one slab's loss and packed gradient, a tile at a time."""
-    gradient = network.slab_gradients + slab * network.slab_gradient_size
+def _run_rows(
+    network: Network, wanted: int, scratch: Reals, gradient: Reals, first: int, stop: int
+) -> float:
+    """Sum the rows' loss and packed gradient, a tile at a time."""
     if wanted & GRADIENT:
         for k in range(0, network.slab_gradient_size, WIDE):
             store(gradient, k, broadcast(0.0))
-    vectors = network.padded_cases // WIDE
-    first = vectors * slab // network.slab_count * WIDE
-    stop = vectors * (slab + 1) // network.slab_count * WIDE
     loss = 0.0
     while first < stop:
         cases = min(network.tile, stop - first)
         loss += call(network.run_tile, (network, wanted, scratch, gradient, first, cases))
         first += cases
-    network.slab_losses[slab] = loss
+    return loss
+
+
+@kernel
+def _run_slab(network: Network, wanted: int, scratch: Reals, slab: int) -> None:
+    gradient = network.slab_gradients + slab * network.slab_gradient_size
+    vectors = network.padded_cases // WIDE
+    first = vectors * slab // network.slab_count * WIDE
+    stop = vectors * (slab + 1) // network.slab_count * WIDE
+    network.slab_losses[slab] = _run_rows(network, wanted, scratch, gradient, first, stop)
 
 
 @export
@@ -120,3 +127,13 @@ def evaluate(network: Network, wanted: int, weights: Doubles, gradient: Doubles)
         if network.noisy_targets[unit]:
             loss += network.noisy_targets[unit] * math.log(network.noise[unit])
     return loss
+
+
+@export
+def batch_gradient(
+    network: Network, first: int, stop: int, weights: Doubles, gradient: Doubles
+) -> None:
+    """The gradient of the loss of these rows, which are whole vectors, on one thread."""
+    pack_weights(network, weights, network.all_packed)
+    _run_rows(network, GRADIENT, network.scratch, network.slab_gradients, first, stop)
+    unpack_gradient(network, 1, gradient)

@@ -22,7 +22,7 @@ from fbmpy.report.page.traces import trace_picture
 from fbmpy.run.inspection.assessment import assess
 from fbmpy.run.inspection.diagnosis import diagnose
 from fbmpy.run.inspection.history import trace_history
-from fbmpy.run.inspection.relevance import MOST_COLUMNS, relevance
+from fbmpy.run.inspection.relevance import relevance
 from fbmpy.run.inspection.slices import Slicer
 from fbmpy.run.stored.cases import load_data_spec, load_raw_cases
 from fbmpy.run.stored.names import Names, load_names
@@ -110,7 +110,6 @@ def _describe_predictions(pool: NetworkPool, names: Names, precision: str | None
         "assessment": found,
         "accuracy": found and describe_accuracy(found, names),
         "columns": len(columns),
-        "most_columns": MOST_COLUMNS,
         "shares": [shares[place] for place in ranked[:MOST_BARS]],
         "fit": fit_pictures(Slicer(pool, precision), ranked or columns, names),
     }
@@ -125,6 +124,7 @@ def _describe_run(
 ) -> Context:
     def named(text: str) -> str:
         """net-diag knows inputs only by their numbers."""
+        text = re.sub(r"input set (\d+)", lambda hit: names.input_sets[int(hit[1]) - 1], text)
         return re.sub(r", input (\d+)", lambda hit: f", {names.input_units[int(hit[1]) - 1]}", text)
 
     diagnosis = diagnose(pool.log, span, chain, precision)

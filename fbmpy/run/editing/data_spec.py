@@ -43,7 +43,10 @@ def _check_sizes(log: Log, spec: DataSpec) -> None:
     if model is None and spec.targets == 1:  # model-spec may yet follow
         if spec.int_target == net.sizes[-1]:
             model = parse_model(["class"])
-        elif (spec.inputs + 1, 1) == (net.sizes[0], net.sizes[-1]) and spec.int_target is None:
+        elif (spec.network_inputs + 1, 1) == (
+            net.sizes[0],
+            net.sizes[-1],
+        ) and spec.int_target is None:
             return  # for a piecewise hazard, whose first input is time
     check_data(Layout(net, model), spec)
 

@@ -9,7 +9,9 @@ import numpy as np
 from fbmpy.arrays import Floats
 from fbmpy.cases import Cases
 from fbmpy.data import transforms
+from fbmpy.data.calendar import date_text
 from fbmpy.data.encoding import TableEncoder
+from fbmpy.data.notes import shown
 from fbmpy.data.sources import MAX_MAGNITUDE
 from fbmpy.data.table import Chunk, Table
 from fbmpy.errors import UserError, note
@@ -27,6 +29,7 @@ from fbmpy.spec.table import TableSpec
 
 DEFAULT_DRAWS = 200
 INTERVAL = (0.05, 0.95)  # whose coverage is scored
+SHOWN_COLUMNS = 5
 BATCH_VALUES = 1 << 20  # of encoded inputs or of probabilities; categories multiply a row's width
 
 
@@ -124,6 +127,17 @@ def encoded_chunks(
             f"Warning: '{name}' had no gaps in training, so its average stood in for {count} "
             "missing value(s); those predictions are less sure than they seem."
         )
+    for column, far in [*encoder.far_values.items()][:SHOWN_COLUMNS]:
+        value, least, greatest = map(
+            date_text if column.date else "{:g}".format, (far.value, *column.extent)
+        )
+        note(
+            f"Warning: {shown(column.name)} is far outside its training values ({least} to "
+            f"{greatest}) in {far.count:,} row(s), first at line {far.line} ({value}); those "
+            "predictions are extrapolations."
+        )
+    if (more := len(encoder.far_values) - SHOWN_COLUMNS) > 0:
+        note(f"Warning: so are {more:,} more column(s).")
 
 
 def score_table(

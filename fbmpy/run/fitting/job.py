@@ -1,36 +1,34 @@
-"""Make a log for a training set, and sample until the diagnostics pass or the budget is spent."""
+"""Make a log for a training set, and sample until its predictions settle or the budget is spent."""
 
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal, cast
 
 from fbmpy.cases import Cases
+from fbmpy.convergence.settling import MAX_MOVEMENT
+from fbmpy.convergence.verdicts import MIXING_FAULTS
 from fbmpy.data.training_set import TrainingSet
-from fbmpy.engines.cpu import Engine
+from fbmpy.defaults.budget import Budget
+from fbmpy.defaults.plan import FitPlan
 from fbmpy.engines.gpu.device import check_device
 from fbmpy.executors.cores import usable_cores
-from fbmpy.log import LogWriter, create_log
-from fbmpy.run.fitting.plan import MANY_CASES, FitPlan
-from fbmpy.run.inspection.diagnosis import Diagnosis, diagnose
+from fbmpy.log import Log, LogWriter, create_log
+from fbmpy.run.inspection.diagnosis import MIN_LENGTH, Diagnosis, diagnose
+from fbmpy.run.inspection.settling import prediction_movement
 from fbmpy.run.jobs import Work
 from fbmpy.run.sampling.job import run_chains
-from fbmpy.run.stored.cases import load_observations
-from fbmpy.run.stored.network import load_layout
-from fbmpy.run.stored.seeds import iteration_generator, load_seed
+from fbmpy.run.stored.cases import load_cases
+from fbmpy.run.stored.selection import posterior_rows
 from fbmpy.spec.sampling import Sampling
-from fbmpy.train.adam import adam
-from fbmpy.train.spread import spread_sigmas
 
-FIRST_DRAWS = 200  # of a chain, before the first diagnosis
-GROWTH = 1.5  # of the draws, from one diagnosis to the next
-ROUND_ROWS = 1000  # that a chain saves between diagnoses; longer rounds are thinned
+Ending = Literal["settled", "time", "iterations"]
+NEARLY_MIXED = 1.1  # R-hat
 
 
 @dataclass(frozen=True)
 class Fit:
-    ending: Literal["passed", "collapsed", "time", "iterations"]
+    ending: Ending
     diagnosis: Diagnosis
     iteration: int  # of the chain that got furthest
 
@@ -51,11 +49,11 @@ def create_fit_log(path: str, training: TrainingSet, plan: FitPlan, seed: int) -
     """All at once, so that no half-made log ever takes the place of another."""
     specs = {
         "net": plan.net.to_json(),
-        "model": plan.model.to_json(),
-        "data": training.data.to_json(),
+        "model": plan.choice.likelihood.to_json(),
+        "data": plan.data.to_json(),
         "table": training.table.to_json(),
         "seed": {"seed": seed},
-        "mc": plan.operations.to_json(),
+        "mc": plan.budget.quick.operations.to_json(),
     }
     assert training.cases.targets is not None
     arrays = {"train/inputs": training.cases.inputs, "train/targets": training.cases.targets}
@@ -64,9 +62,8 @@ def create_fit_log(path: str, training: TrainingSet, plan: FitPlan, seed: int) -
 
 def run_fit(
     path: str,
-    plan: FitPlan,
+    budget: Budget,
     minutes: float | None = None,
-    iterations: int | None = None,
     *,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -75,47 +72,47 @@ def run_fit(
 ) -> Fit:
     with LogWriter(path) as writer:
         run = partial(
-            run_chains, writer, jobs=jobs, scheduler=scheduler, precision=precision, device=device
+            run_chains,
+            writer,
+            chains=budget.chains,
+            jobs=jobs,
+            scheduler=scheduler,
+            precision=precision,
         )
-        began = time.process_time()
-        if plan.updates:
-            _train_starts(writer, plan, precision)
-        spent = time.process_time() - began
-        # The first iteration is off the clock: it may compile, and predictions need a network.
-        run(Sampling(1), plan.chains)
+        began, phase = time.monotonic(), budget.quick
+        if budget.exact:
+            for sampling in phase.rounds:
+                run(sampling, label="Finding a start")
+            phase = budget.exact
+            writer.set_spec("mc", phase.operations.to_json())
+        spent = time.monotonic() - began
+        # The next iteration is off the clock: it may compile, and predictions need a network.
+        run(Sampling(max(writer.log.last_iteration, 0) + 1), device=device)
         deadline = None if minutes is None else time.monotonic() + 60 * minutes - spent
-        for sampling in _rounds(plan.warmup, iterations):
+
+        train, ending = load_cases(writer.log, "train"), cast(Ending, "iterations")
+        assert train is not None
+        for sampling in phase.rounds:
             label = f"To iteration {sampling.iteration}"
-            finished = run(sampling, plan.chains, deadline=deadline, label=label).finished
-            diagnosis = diagnose(writer.log, precision=precision)
-            reached = writer.log.last_iteration
-            if diagnosis.converged:
-                return Fit("passed", diagnosis, reached)
-            if [verdict.kind for verdict in diagnosis.verdicts] == ["collapsed"]:
-                return Fit("collapsed", diagnosis, reached)
+            finished = run(sampling, device=device, deadline=deadline, label=label).finished
+            if _is_ready(writer.log, budget, train, precision):
+                ending = "settled"
+                break
             if not finished or (deadline is not None and time.monotonic() >= deadline):
-                return Fit("time", diagnosis, reached)
-        return Fit("iterations", diagnosis, reached)
+                ending = "time"
+                break
+        return Fit(ending, diagnose(writer.log, precision=precision), writer.log.last_iteration)
 
 
-def _train_starts(writer: LogWriter, plan: FitPlan, precision: str | None) -> None:
-    """Give each chain an iteration 0."""
-    layout, seed = load_layout(writer.log), load_seed(writer.log)
-    rows = load_observations(writer.log, layout)
-    assert rows.targets is not None
-    engine = Engine(layout, Cases(rows.inputs[:MANY_CASES]), precision=precision)
-    for chain in range(plan.chains):
-        weights = adam(layout, rows, plan.updates, iteration_generator(seed, chain, 0), precision)
-        sigmas = spread_sigmas(layout, weights, engine.outputs(weights) - rows.targets[:MANY_CASES])
-        writer.append(chain, {"iteration": 0, "weights": weights, "sigmas": sigmas})
-        writer.commit()
-
-
-def _rounds(warmup: int, last: int | None) -> Iterator[Sampling]:
-    """They end at set iterations, so a fit that passes does not depend on the machine's speed."""
-    reached, draws = 0, max(FIRST_DRAWS, warmup)
-    while reached != last:
-        goal = warmup + draws if last is None else min(warmup + draws, last)
-        every = max(1, (goal - max(reached, warmup)) // ROUND_ROWS)
-        reached, draws = goal - goal % every, int(GROWTH * draws)
-        yield Sampling(reached, save_every=every)
+def _is_ready(log: Log, budget: Budget, train: Cases, precision: str | None) -> bool:
+    """The predictions have settled, and an exact run is not about to pass its diagnostics too."""
+    draws = posterior_rows(log)
+    if len(draws) < budget.chains or min(map(len, draws)) < MIN_LENGTH:
+        return False
+    if not prediction_movement(draws, train, precision) <= MAX_MOVEMENT:
+        return False
+    if budget.exact is None:
+        return True
+    diagnosis = diagnose(log, precision=precision)
+    falls_short = any(verdict.kind in MIXING_FAULTS for verdict in diagnosis.verdicts)
+    return not (falls_short and diagnosis.max_rhat < NEARLY_MIXED)

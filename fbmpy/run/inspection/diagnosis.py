@@ -8,11 +8,14 @@ import numpy as np
 from fbmpy.arrays import Floats
 from fbmpy.convergence import verdicts
 from fbmpy.convergence.quantities import Quantity, measure
+from fbmpy.convergence.settling import MAX_MOVEMENT
 from fbmpy.convergence.verdicts import Verdict
 from fbmpy.errors import UserError
 from fbmpy.log import Log
 from fbmpy.predict.importance import Importance
 from fbmpy.run.inspection.invariants import PROBES, judged_sigmas, trace_invariants
+from fbmpy.run.inspection.settling import prediction_movement
+from fbmpy.run.stored.cases import load_cases
 from fbmpy.run.stored.network import load_layout
 from fbmpy.run.stored.selection import NetworkPool, Selection, filled_chains, posterior_rows
 from fbmpy.samplers.registry import sampler_with_code
@@ -33,6 +36,12 @@ class Diagnosis:
     iterations: tuple[int, int] | None = None  # the first and the last
     rejection_rate: float = math.nan
     importance_ess: float = math.nan  # after annealed importance sampling
+    movement: float = math.nan  # of the predictions with more sampling, over their uncertainty
+
+    @property
+    def settled(self) -> bool:
+        """The predictions have; this asks far less than `converged`."""
+        return self.movement <= MAX_MOVEMENT
 
     @property
     def converged(self) -> bool:
@@ -110,6 +119,8 @@ def _judge(diagnosis: Diagnosis, chains: list[Selection], precision: str | None)
         diagnosis.importance_ess = Importance.of(log_weights).adjusted_sample_size
         diagnosis.notes.append("The table ignores the annealing runs' importance weights.")
         found += verdicts.weight_verdicts(diagnosis.importance_ess)
+    elif diagnosis.moving and (train := load_cases(chains[0].log, "train")):
+        diagnosis.movement = prediction_movement(chains, train, precision)
     if diagnosis.moving:  # a chain stuck at its start has not collapsed
         found += verdicts.signal_verdicts(invariants.signal)
     diagnosis.verdicts = [*verdicts.finiteness_verdicts(diagnosis.quantities), *found]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fbmpy.predict.relevance import column_effects
+from fbmpy.predict.relevance import column_effects, input_reach
 from fbmpy.run.stored.cases import load_cases
 from fbmpy.run.stored.names import load_names
 from fbmpy.run.stored.results import affordable_evaluations, thinned
@@ -10,21 +10,27 @@ from fbmpy.run.stored.selection import NetworkPool
 
 MOST_CASES, FEWEST_CASES = 2000, 50
 MOST_NETWORKS, FEWEST_NETWORKS = 100, 4
-MOST_COLUMNS = 2000  # the work grows as their square
+MOST_COLUMNS = 200  # that are measured one by one, as the work grows with their square
 
 
 def relevance(pool: NetworkPool, precision: str | None = None) -> list[tuple[str, float]]:
     """Each column's name and its share of the effects; none if those cannot be measured."""
-    table, train = load_names(pool.log, pool.layout).table, load_cases(pool.log, "train")
-    if train is None or len(train) < 2 or not 0 < len(table.columns) <= MOST_COLUMNS:
+    names, train = load_names(pool.log, pool.layout), load_cases(pool.log, "train")
+    columns = names.table.columns
+    if train is None or len(train) < 2 or not columns:
         return []
-    evaluations = affordable_evaluations(pool.layout) // (2 * len(table.columns))
+    evaluations = affordable_evaluations(pool.layout) // (2 * min(len(columns), MOST_COLUMNS))
     count = int(np.clip(evaluations // MOST_CASES, FEWEST_NETWORKS, MOST_NETWORKS))
     networks = list(thinned(pool.selections, count))
     size = int(np.clip(evaluations // count, FEWEST_CASES, MOST_CASES))
-    owners = np.array(table.input_columns())
-    effects = column_effects(pool.layout, networks, train.inputs, owners, size, precision)
+    owners = np.array(names.unit_columns)
+    # Columns of one team are shuffled together, and divide its effect equally.
+    teams = np.arange(len(columns))
+    if len(columns) > MOST_COLUMNS:
+        reach = np.bincount(owners, input_reach(pool.layout, networks, train.inputs))
+        teams = np.minimum(np.argsort(np.argsort(-reach)), MOST_COLUMNS // 4)
+    effects = column_effects(pool.layout, networks, train.inputs, teams[owners], size, precision)
     if not np.isfinite(effects).all():
         return []
-    shares = effects / (effects.sum() or 1)
-    return [(each.name, share) for each, share in zip(table.columns, shares.tolist(), strict=True)]
+    shares = (effects / np.bincount(teams))[teams] / (effects.sum() or 1)
+    return [(each.name, share) for each, share in zip(columns, shares.tolist(), strict=True)]

@@ -143,7 +143,7 @@ class Slicer:
         return self._predictor(raw)
 
     def _predictor(self, raw: Floats) -> Predictor:
-        inputs = transforms.apply(self._spec.input_transforms, raw)
+        inputs = transforms.network_inputs(self._spec.input_transforms, raw)
         return Predictor(self.layout, Cases(inputs), self._precision)
 
 

@@ -35,20 +35,13 @@ def named_variables(layout: Layout, names: Names) -> list[Variable]:
     for hidden, size in enumerate(layout.net.sizes[1:-1]):
         layers.append({f"hidden{hidden}": np.arange(1, size + 1)})
     layers.append({"output": names.output_units})
-    sets = _set_names(layout, names)
+    sets = names.input_sets
     variables = [each for group in layout.groups for each in _of_group(layout, group, layers, sets)]
     if layout.has_noise:
         first = layout.noise_sigmas.start
         variables.append(Variable("noise", "sigmas", slice(first, first + 1), {}))
         variables.append(Variable("noise_by_output", "sigmas", layout.output_noise, layers[-1]))
     return [variable for variable in variables if _varies(layout, variable)]
-
-
-def _set_names(layout: Layout, names: Names) -> list[str]:
-    """A set of inputs is named after the column that its first input comes from."""
-    firsts = np.unique(layout.net.set_of_input, return_index=True)[1]
-    owners = names.table.input_columns()
-    return [names.table.columns[owners[first]].name for first in firsts]
 
 
 def _of_group(

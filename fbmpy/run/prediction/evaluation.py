@@ -6,13 +6,14 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from fbmpy.arrays import Floats
+from fbmpy.data import transforms
 from fbmpy.errors import UserError
 from fbmpy.log import Log
 from fbmpy.net.forward import unit_values
 from fbmpy.net.layout import Layout
 from fbmpy.net.likelihoods import Given
 from fbmpy.predict.outputs import BLOCK_VALUES, with_time_input
-from fbmpy.run.stored.cases import read_cases
+from fbmpy.run.stored.cases import load_data_spec, read_cases
 from fbmpy.run.stored.network import load_layout
 from fbmpy.run.stored.seeds import load_seed
 from fbmpy.run.stored.selection import NetworkPool, pool_networks, select
@@ -24,13 +25,18 @@ def evaluate_networks(spec: EvaluationSpec, chain: int | None = None) -> Iterato
     with Log(spec.log) as log:
         layout = load_layout(log)
         hidden = range(len(layout.net.sizes) - 2) if spec.hidden is None else spec.hidden
-        _check(spec, layout, hidden)
+        data = load_data_spec(log)
+        # A curve's details follow from its input, so they are neither given nor shown.
+        curved = data if data and data.inputs < data.network_inputs == layout.net.sizes[0] else None
+        _check(spec, layout, curved.inputs if curved else layout.net.sizes[0], hidden)
         given = read_cases(log, [spec.source]).inputs if spec.source else None
         generator = np.random.default_rng(load_seed(log))
         size = max(1, BLOCK_VALUES // sum(layout.net.sizes))
 
         def rows(weights: Floats, sigmas: Floats, logistic: bool) -> Iterator[Floats]:
             for inputs in _grid(spec.grid, size) if given is None else _cut(layout, given, size):
+                if curved and given is None:
+                    inputs = transforms.with_details(curved.input_transforms, inputs)
                 with np.errstate(all="ignore"):
                     layers = unit_values(layout, weights, inputs)
                     last = layers[-1]
@@ -39,6 +45,7 @@ def evaluate_networks(spec: EvaluationSpec, chain: int | None = None) -> Iterato
                         said = Given(layout.likelihood, last.T[None], noise, logistic)
                         last = layout.likelihood.draw(said, generator)[0].T
                 shown = [layers[number + 1] for number in hidden] + [last] * spec.outputs
+                inputs = inputs[:, curved.input_places] if curved else inputs
                 yield np.hstack([inputs if spec.inputs else inputs[:, :0], *shown])
 
         found = select(log, spec.span, chain)  # unlike a pool, with the rows in mid-anneal
@@ -46,10 +53,10 @@ def evaluate_networks(spec: EvaluationSpec, chain: int | None = None) -> Iterato
             yield from map(rows, networks.weights, networks.sigmas, networks.logistic_outputs)
 
 
-def _check(spec: EvaluationSpec, layout: Layout, hidden: Sequence[int]) -> None:
+def _check(spec: EvaluationSpec, layout: Layout, inputs: int, hidden: Sequence[int]) -> None:
     sizes, model = layout.net.sizes, layout.model
-    if spec.grid and len(spec.grid) != sizes[0]:
-        raise UserError(f"the network has {sizes[0]} inputs, but the grid has {len(spec.grid)}")
+    if spec.grid and len(spec.grid) != inputs:
+        raise UserError(f"the network has {inputs} inputs, but the grid has {len(spec.grid)}")
     if max(hidden, default=-1) >= len(sizes) - 2:
         raise UserError(
             f"-h{max(hidden)}: there are {len(sizes) - 2} hidden layers, counted from 0"

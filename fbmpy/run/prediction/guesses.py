@@ -77,7 +77,7 @@ def _start(
     scale, targets = spec.target_transforms if options.has("r") else None, cases.targets
     if scale and targets is not None:
         targets = transforms.invert(scale, targets)
-    return Predictions(likelihood, cases.inputs, targets), cases, scale
+    return Predictions(likelihood, cases.inputs[:, spec.input_places], targets), cases, scale
 
 
 def _importance(pool: NetworkPool) -> Importance | None:

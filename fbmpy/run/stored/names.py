@@ -20,6 +20,8 @@ class Names:
     classes: list[str]  # none unless the model is binary or class
     input_units: list[str]  # time comes first among these if the hazard is piecewise
     output_units: list[str]
+    unit_columns: list[int]  # the table's column behind each input unit but time
+    input_sets: list[str]  # each named after the column, or else the input, that it begins with
 
     @property
     def is_binary(self) -> bool:
@@ -36,8 +38,12 @@ def load_table_spec(log: Log) -> TableSpec | None:
 def load_names(log: Log, layout: Layout) -> Names:
     (input_count, target_count), likelihood = data_sizes(layout), layout.likelihood
     class_count = likelihood.class_count(layout.net.sizes[-1])
+    spec = load_data_spec(log)
+    details = [each.details for each in spec.input_transforms] if spec else []
+    if len(details) + sum(details) != input_count:
+        details = [0] * input_count
     table = load_table_spec(log) or TableSpec(
-        tuple(Column(f"input {number + 1}") for number in range(input_count)),
+        tuple(Column(f"input {number + 1}") for number in range(len(details))),
         "target",
         _class_numbers(log, class_count),
     )
@@ -47,7 +53,16 @@ def load_names(log: Log, layout: Layout) -> Names:
     time = ["time"] * (layout.net.sizes[0] - input_count)
     columns = classes if likelihood.exclusive else targets
     outputs = [name + role for name in columns for role in likelihood.output_roles]
-    return Names(table, inputs, targets, classes, time + inputs, outputs)
+    units = [*time]
+    for name, count in zip(inputs, details, strict=True):
+        units += [name, *(f"{name}, detail {number + 1}" for number in range(count))]
+    unit_columns = np.repeat(table.input_columns(), np.add(details, 1).astype(int)).tolist()
+    owners = time + [table.columns[place].name for place in unit_columns]
+    firsts = np.unique(layout.net.set_of_input, return_index=True)[1]
+    sets = [owners[first] for first in firsts]
+    if len(set(sets)) < len(sets):
+        sets = [units[first] for first in firsts]
+    return Names(table, inputs, targets, classes, units, outputs, unit_columns, sets)
 
 
 def _class_numbers(log: Log, count: int) -> tuple[str, ...]:

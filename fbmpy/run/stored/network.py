@@ -76,11 +76,12 @@ def check_data(layout: Layout, data_spec: "DataSpec") -> None:
     inputs, targets = data_sizes(layout)
     likelihood, outputs = layout.likelihood, layout.net.sizes[-1]
     model = f"{likelihood.word} model"
-    if data_spec.inputs != inputs:
+    if data_spec.network_inputs != inputs:
+        given = f"{data_spec.network_inputs} inputs"
+        given += ", details included" * (data_spec.network_inputs > data_spec.inputs)
         besides = " besides time" if layout.piece_count > 1 else ""
-        raise UserError(
-            f"data-spec gives {data_spec.inputs} inputs, but the network takes {inputs}{besides}"
-        )
+        raise UserError(f"data-spec gives {given}, but the network takes {inputs}{besides}")
+    inputs = data_spec.inputs
     if data_spec.targets != targets:
         taker = "the network" if targets == outputs and not likelihood.exclusive else f"a {model}"
         raise UserError(f"data-spec gives {data_spec.targets} targets, but {taker} has {targets}")

@@ -1,0 +1,141 @@
+"""Curves: a number as one well-scaled input, and a few details that let its effect bend anywhere.
+
+The bend is z = asinh((x - anchor) / width), then standardised. It is linear near the anchor and
+logarithmic far from it, so it tames long tails without needing a sign or a bound. Beyond five
+standard deviations z grows only as a logarithm, lest a new case far out get a wild prediction.
+
+The details are the leading principal components of a Brownian motion in the number's rank, made
+piecewise linear between knots and with the line in z taken out. Gaussian weights on them give a
+Gaussian process that is as free to jump between neighbouring values as a tree is, wherever the
+cases lie thick. Beyond the last knot they are constant, so only z extrapolates.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fbmpy.arrays import Floats
+from fbmpy.spec.curve import Curve
+
+FEWEST_INTERVALS, INTERVALS_A_DETAIL = 16, 2
+DETAIL_SIZE = 3.0  # times the motion, which leaves the first detail with about half z's spread
+DIGITS = 6  # of the stored shapes
+
+PLAIN_SKEW, PLAIN_REACH = 0.5, 4.5  # a number within both, the second in sds, is not bent
+END_WIDTHS = (3, 1, 0.3, 0.1, 0.03)  # tried at each end of the range, in units of the spread
+MIDDLE_WIDTH = 3
+END_PENALTY = 0.3  # of skewness, which a bend from one end must save
+SKEW_CASES = 5000
+REACH, SOFTNESS = 5.0, 0.5  # z is reined in beyond the first, over about the second
+
+
+def choose_bend(curve: Curve, values: Floats) -> Curve:
+    """With the anchor and width that leave these values least skewed."""
+    ordered = np.sort(values)
+    size = np.abs(ordered).max() or 1.0  # dividing by it keeps cubes within range
+    sample = ordered[np.linspace(0, len(ordered) - 1, min(len(ordered), SKEW_CASES)).astype(int)]
+    sample = sample / size
+    middle, sd = np.median(sample), sample.std()
+    is_plain = _skew(sample) < PLAIN_SKEW and np.abs(sample - middle).max() <= PLAIN_REACH * sd
+    if is_plain or len(np.unique(sample)) <= 2:
+        return curve
+    low, high = np.quantile(sample, [0.1, 0.9])
+    spread = (high - low) / 2.56 or sd  # a Gaussian's sd
+    bends = [(middle, MIDDLE_WIDTH * spread)]
+    bends += [(end, width * spread) for end in sample[[0, -1]] for width in END_WIDTHS]
+    skews = np.array([_skew(np.arcsinh((sample - anchor) / width)) for anchor, width in bends])
+    skews[1:] += END_PENALTY
+    anchor, width = bends[int(skews.argmin())]
+    return replace(curve, anchor=float(anchor * size), width=float(width * size))
+
+
+def _skew(values: Floats) -> float:
+    deviations = values - values.mean()
+    variance = np.mean(deviations**2)
+    return abs(np.mean(deviations**3)) / variance**1.5 if variance > 1e-200 else 0.0
+
+
+def bend(curve: Curve, values: Floats) -> Floats:
+    return np.arcsinh((values - curve.anchor) / curve.width) if curve.width else values
+
+
+def unbend(curve: Curve, values: Floats) -> Floats:
+    return curve.anchor + curve.width * np.sinh(values) if curve.width else values
+
+
+def rein_in(z: Floats) -> Floats:
+    near = np.clip(z, -REACH, REACH)
+    return near + SOFTNESS * np.arcsinh((z - near) / SOFTNESS)
+
+
+def let_out(z: Floats) -> Floats:
+    near = np.clip(z, -REACH, REACH)
+    return near + SOFTNESS * np.sinh((z - near) / SOFTNESS)
+
+
+def most_details(values: Floats) -> int:
+    """Any function of so many different values is a constant, a line and this many details."""
+    return max(len(np.unique(values)) - 2, 0)
+
+
+def choose_details(curve: Curve, z: Floats) -> Curve:
+    """With knots and shapes for these bent and standardised values."""
+    if not curve.details:
+        return curve
+    ordered = np.sort(z)
+    knots = _knots(ordered, max(FEWEST_INTERVALS, INTERVALS_A_DETAIL * curve.details))
+    shapes = np.zeros((curve.details, len(knots)))  # zero beyond what the knots can support
+    if (count := min(curve.details, len(knots) - 2)) > 0:
+        shapes[:count] = _principal_shapes(ordered, knots)[:count]
+    rounded = (DETAIL_SIZE * shapes).round(DIGITS).tolist()
+    return replace(curve, knots=tuple(knots.tolist()), shapes=tuple(map(tuple, rounded)))
+
+
+def _knots(ordered: Floats, intervals: int) -> Floats:
+    """At even ranks, and on each side of a very common value, which may be special, as 0 is."""
+    distinct, counts = np.unique(ordered, return_counts=True)
+    if len(distinct) <= intervals + 1:
+        return distinct
+    even = np.quantile(ordered, np.linspace(0, 1, intervals + 1), method="nearest")
+    common = np.flatnonzero(counts > len(ordered) / intervals)
+    beside = np.clip(np.concatenate([common - 1, common + 1]), 0, len(distinct) - 1)
+    return np.unique(np.concatenate([even, distinct[beside]]))
+
+
+def _principal_shapes(ordered: Floats, knots: Floats) -> Floats:
+    """Components by knots, the greatest first."""
+    below, up_to = (np.searchsorted(ordered, knots, side) for side in ("left", "right"))
+    ranks = (below + up_to) / (2 * len(ordered))
+    # Knots by intervals: the motion's increment over each interval, at every later knot.
+    motion = np.tri(len(knots), len(knots) - 1, -1) * np.sqrt(np.diff(ranks))
+    products = _mean_products(ordered, knots)
+    line = np.column_stack([np.ones(len(knots)), knots])
+    motion -= line @ np.linalg.solve(line.T @ products @ line, line.T @ products @ motion)
+    components = np.linalg.eigh(motion.T @ products @ motion)[1][:, ::-1]
+    shapes = (motion @ components).T
+    return shapes * np.where(shapes[:, :1] < 0, -1, 1)  # an eigenvector's sign is arbitrary
+
+
+def _mean_products(z: Floats, knots: Floats) -> Floats:
+    """G, such that the mean of f(z) g(z) is f' G g for functions given at the knots."""
+    left, along = _places(z, knots)
+    size = len(knots)
+    own = np.bincount(left, (1 - along) ** 2, size) + np.bincount(left + 1, along**2, size)
+    shared = np.bincount(left, along * (1 - along), size - 1)
+    return (np.diag(own) + np.diag(shared, 1) + np.diag(shared, -1)) / len(z)
+
+
+def _places(z: Floats, knots: Floats) -> tuple[np.ndarray, Floats]:
+    """Each value's interval, and how far along it the value lies."""
+    position = np.interp(z, knots, np.arange(len(knots)))
+    left = np.minimum(np.nan_to_num(position).astype(int), len(knots) - 2)
+    return left, position - left
+
+
+def details(curve: Curve, z: Floats) -> Floats:
+    """Values by details."""
+    if len(curve.knots) < 2:
+        return np.zeros((len(z), curve.details))
+    left, along = _places(z, np.array(curve.knots))
+    at_knots = np.array(curve.shapes).T
+    return at_knots[left] + along[:, None] * np.diff(at_knots, axis=0)[left]

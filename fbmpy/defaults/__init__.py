@@ -1,0 +1,1 @@
+"""What net-fit chooses for a table: inputs, likelihood, network and budget. It touches no log."""

@@ -1,0 +1,133 @@
+"""How net-fit spends its time and the room in its log.
+
+Costs are modelled, not measured, so that the same command makes the same draws.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from fbmpy.net.layout import Layout
+from fbmpy.spec.operations import McSpec
+from fbmpy.spec.sampling import Sampling
+
+DEFAULT_MINUTES, EXACT_MINUTES = 1.0, 5.0
+USUAL_CHAINS, FEWEST_CHAINS = 4, 2
+WARMUP_SHARE = 0.4  # of the iterations up to the first check
+GROWTH = 1.5  # of the draws, from one check to the next
+LOG_BYTES, FEWEST_ROWS = 42e6, 30  # a chain may keep this many rows, whatever their size
+WARMUP_ROWS = 0.1  # the share of a chain's rows that its warm-up may take
+
+# The quick sampler. More cases need more steps, to pass over them and to fit finer detail.
+BATCH, QUICK_WARMUP, QUICK_DRAWS, MOST_QUICK_DRAWS = 256, 20, 30, 180
+STEPS_A_CASE, FEWEST_QUICK_STEPS, USUAL_STEPS = 0.15, 40, (200, 800)
+
+# The exact sampler.
+SHORTEST_WARMUP, LONGEST_WARMUP, EXACT_DRAWS = 150, 1000, 200
+FEWEST_STEPS, MOST_STEPS = 10, 1000  # leapfrog steps in an iteration
+
+SECONDS_A_WEIGHT, SECONDS_A_UNIT = 1e-10, 1.5e-9  # in a gradient, for each case
+OVERHEAD_CASES = 60  # what the rest of a step costs
+
+
+@dataclass(frozen=True)
+class Phase:
+    """One sampler's part of a fit. The predictions are checked after each round."""
+
+    operations: McSpec
+    rounds: tuple[Sampling, ...]
+
+
+@dataclass(frozen=True)
+class Budget:
+    chains: int
+    quick: Phase
+    exact: Phase | None = None  # it starts where the quick phase has warmed up
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """With `iterations`, a budget depends on neither the minutes nor the cores."""
+
+    minutes: float
+    cores: int
+    chains: int | None = None
+    iterations: int | None = None
+    exact: bool = False
+
+
+def plan_budget(layout: Layout, cases: int, data_bytes: int, wishes: Wishes) -> Budget:
+    step = _step_seconds(layout, min(cases, BATCH))
+    steps = int(np.clip(STEPS_A_CASE * cases, *USUAL_STEPS))
+    chains = wishes.chains or USUAL_CHAINS
+    if wishes.iterations is None:
+        least = (QUICK_WARMUP + QUICK_DRAWS) * step  # seconds to the first check, for each step
+        if not wishes.chains and _chain_seconds(wishes, chains) < least * USUAL_STEPS[0] / 2:
+            chains = int(np.clip(wishes.cores, FEWEST_CHAINS, USUAL_CHAINS))
+        longer = 1 if wishes.exact else max(wishes.minutes / DEFAULT_MINUTES, 1)
+        fitting = _chain_seconds(wishes, chains) / least / (1 + wishes.exact)
+        steps = int(np.clip(min(steps * longer, fitting), FEWEST_QUICK_STEPS, 10**6))
+    row_bytes = 8 * (layout.weight_count * 1.05 + 3 * layout.sigma_count + 50)
+    rows = max(int((LOG_BYTES - data_bytes) / (chains * row_bytes)), FEWEST_ROWS)
+
+    last = wishes.iterations
+    warmup = QUICK_WARMUP if last is None else min(int(WARMUP_SHARE * last), QUICK_WARMUP)
+    if wishes.exact:
+        warmup = warmup if last is None else min(warmup, last // 5)
+    quick = McSpec.parse(["langevin", str(warmup), str(steps)])
+    if wishes.exact:
+        start = Phase(quick, tuple(_thinned(0, warmup, 1)))
+        return Budget(chains, start, _exact_phase(layout, cases, warmup, rows, chains, wishes))
+    if last is None:
+        affordable = int(_chain_seconds(wishes, chains) / (steps * step)) - warmup
+        last = warmup + max(
+            min(MOST_QUICK_DRAWS, affordable, int((1 - WARMUP_ROWS) * rows)), QUICK_DRAWS
+        )
+    return Budget(chains, Phase(quick, tuple(_rounds(0, warmup, QUICK_DRAWS, last, rows))))
+
+
+def _exact_phase(
+    layout: Layout, cases: int, start: int, rows: int, chains: int, wishes: Wishes
+) -> Phase:
+    if wishes.iterations is not None:
+        steps, count = MOST_STEPS, wishes.iterations - start
+    else:
+        seconds, step = _chain_seconds(wishes, chains), _step_seconds(layout, cases)
+        fitting = WARMUP_SHARE * seconds / (SHORTEST_WARMUP * step)
+        steps = int(np.clip(fitting, FEWEST_STEPS, MOST_STEPS))
+        count = int(np.clip(seconds / (steps * step), 25, 1e9))
+    warmup = min(int(WARMUP_SHARE * count), LONGEST_WARMUP)
+    rounds = _rounds(start, start + warmup, max(EXACT_DRAWS, warmup), start + count, rows)
+    return Phase(McSpec.parse(["auto", str(warmup), str(steps)]), tuple(rounds))
+
+
+def _rounds(start: int, warm: int, draws: int, last: int, rows: int) -> Iterator[Sampling]:
+    """They end at set iterations, so a fit that settles does not depend on the machine's speed."""
+    yield from _thinned(start, warm, WARMUP_ROWS * rows)
+    reached = warm
+    while reached < last:
+        goal = warm + draws if last - warm > 1.25 * draws else last
+        # Each round keeps its share of the rows, and the first enough to be judged by.
+        share = (1 - WARMUP_ROWS) * rows * (goal - reached) / (last - warm)
+        yield from _thinned(reached, goal, max(share, QUICK_DRAWS if reached == warm else 1))
+        reached, draws = goal, int(GROWTH * draws)
+
+
+def _thinned(start: int, goal: int, rows: float) -> Iterator[Sampling]:
+    """Runs that end exactly at `goal`, and save about so many rows on the way."""
+    every = max(1, round((goal - start) / rows))
+    if goal - goal % every > start:
+        yield Sampling(goal - goal % every, save_every=every)
+    if goal % every:
+        yield Sampling(goal, save_every=goal)
+
+
+def _chain_seconds(wishes: Wishes, chains: int) -> float:
+    return 60 * wishes.minutes * min(wishes.cores / chains, 1)
+
+
+def _step_seconds(layout: Layout, cases: int) -> float:
+    units = sum(layout.net.sizes[1:])
+    a_case = SECONDS_A_WEIGHT * layout.weight_count + SECONDS_A_UNIT * units
+    return (cases + OVERHEAD_CASES) * a_case

@@ -1,0 +1,89 @@
+"""How a table's encoded values enter the network: their transformations, sets and layers."""
+
+import math
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+
+from fbmpy.arrays import Floats, Integers
+from fbmpy.data import curves, transforms
+from fbmpy.data.training_set import TrainingSet
+from fbmpy.defaults.screening import is_wide, screen
+from fbmpy.spec.network import InputSet
+from fbmpy.spec.table import Column
+from fbmpy.spec.transform import Transform
+
+MOST_DETAILS, ALL_DETAILS = 16, 200  # of a number, and of all numbers together
+FEWEST_ROWS = 5  # for each number, below which details only fit noise
+# Indicators keep their scale, since standardising a rare one would make it huge. A lone one is
+# stretched, so that its two values are as far apart as two categories of several are.
+INDICATOR, LONE_INDICATOR = Transform.parse("+@"), Transform.parse("+@x1.41")
+STANDARDISED = Transform.parse("+@x@")
+
+
+@dataclass(frozen=True, eq=False)
+class InputPlan:
+    transforms: tuple[Transform, ...]  # resolved
+    owners: Integers  # each input's column
+    curved: list[int]  # the columns that feed hidden units
+
+    @property
+    def unit_owners(self) -> Integers:
+        """The column of each of the network's inputs, details included."""
+        return np.repeat(self.owners, [1 + each.details for each in self.transforms])
+
+    @property
+    def is_detail(self) -> np.ndarray:
+        return np.concatenate([[False] + [True] * each.details for each in self.transforms])
+
+    @property
+    def sets(self) -> tuple[InputSet, ...]:
+        """One for each column."""
+        by_column = np.split(self.is_detail, np.flatnonzero(np.diff(self.unit_owners)) + 1)
+        return tuple(tuple(len([*run]) for _, run in groupby(each)) for each in by_column)
+
+
+def plan_inputs(training: TrainingSet, linear: bool) -> InputPlan:
+    """A `linear` model stays linear in the table's own numbers."""
+    table, inputs = training.table, training.cases.inputs
+    owners = np.array(table.input_columns())
+    curved = [] if linear else list(range(len(table.columns)))
+    if curved and is_wide(len(inputs), len(curved)):
+        curved = screen(inputs, owners, training.target_indicators())
+
+    starts = np.searchsorted(owners, np.arange(1, len(table.columns)))
+    blocks = zip(table.columns, np.split(inputs, starts, axis=1), strict=True)
+    chosen = [each for column, values in blocks for each in _plain(column, values, linear)]
+    numbers = [n for n in np.flatnonzero(np.isin(owners, curved)) if chosen[n].curve]
+    room = {n: curves.most_details(inputs[:, n]) for n in numbers}
+    details = detail_count(len(inputs), sum(map(bool, room.values())))
+    for n, most in room.items():
+        chosen[n] = Transform.parse(f"~{min(details, most)}")
+    return InputPlan(transforms.resolve(chosen, inputs), owners, curved)
+
+
+def detail_count(rows: int, numbers: int) -> int:
+    """For each number. More rows to a number can support a more wiggly curve."""
+    if rows < FEWEST_ROWS * numbers or not numbers:
+        return 0
+    return int(min(math.sqrt(rows / numbers), MOST_DETAILS, ALL_DETAILS / numbers))
+
+
+def _plain(column: Column, values: Floats, linear: bool) -> list[Transform]:
+    """A transformation, as yet without details, for each of the column's inputs."""
+    number = STANDARDISED if linear else Transform.parse("~0")
+    if column.categories:
+        chosen = [INDICATOR if len(column.indicated) > 1 else LONE_INDICATOR] * len(
+            column.indicated
+        )
+    elif column.date:
+        by_cycle = {"weekday": [INDICATOR] * 7}
+        around = [number, INDICATOR, INDICATOR]  # the sine and cosine are well scaled already
+        chosen = [number, *(each for name in column.cycles for each in by_cycle.get(name, around))]
+    else:
+        is_indicator = (
+            np.isin(values[:, 0], [0, 1, *column.fills]).all() and np.ptp(values[:, 0]) == 1
+        )
+        chosen = [LONE_INDICATOR if is_indicator else number]
+    return chosen + [INDICATOR] * column.marks_gaps

@@ -1,0 +1,108 @@
+"""Which columns of a very wide table get hidden units. The rest act only linearly.
+
+A chain would take too long to find a few useful columns among thousands, so they are chosen one at
+a time. A column joins if a polynomial in its rank, or its product with another column, fits what
+is left of the target better than the best of so many useless ones would.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from fbmpy.arrays import Floats, Integers
+
+MOST_KEPT, ROWS_A_COLUMN = 40, 10
+DEGREE = 3
+MARGIN = 0.5  # in standard errors, over the greatest that chance is expected to reach
+MOST_ROWS, MOST_PAIRED = 2000, 4000
+WIDE_COLUMNS, WIDE_SHARE = 200, 0.5  # a table is wide beyond both; the second is of its rows
+
+
+def is_wide(rows: int, columns: int) -> bool:
+    return columns > max(WIDE_COLUMNS, WIDE_SHARE * rows)
+
+
+def screen(inputs: Floats, owners: Integers, targets: Floats) -> list[int]:
+    """At least one column. `owners` has each input's column; `targets` are rows by indicators."""
+    rows = np.random.default_rng(0).permutation(len(inputs))[:MOST_ROWS]
+    ranks, targets = _unit(_ranks(inputs[rows])), _unit(_ranks(targets[rows]))
+    polynomials = np.polynomial.legendre.legvander(ranks * math.sqrt(len(rows) / 3), DEGREE)
+    shapes = _unit(polynomials[..., 1:])  # rows by inputs by degrees
+    found: list[Floats] = []
+    kept: list[int] = []
+    left = targets
+    while len(kept) < min(MOST_KEPT, len(rows) / ROWS_A_COLUMN):
+        is_new = ~np.isin(owners, kept)
+        scores = (
+            np.abs(np.einsum("rid,rt->idt", shapes, left, optimize=True)) * is_new[:, None, None]
+        )
+        best = int(scores.max(axis=(1, 2)).argmax())
+        if _beats_chance(scores.max(), len(rows), scores.size):
+            chosen, terms = [best], shapes[:, best]
+        elif bent := _best_bend(shapes, ranks[:, np.isin(owners, kept)], left):
+            chosen, terms = [bent.input], bent.term[:, None]
+        elif pair := _best_pair(ranks, left):
+            chosen, terms = pair, ranks[:, pair].prod(axis=1, keepdims=True)
+        else:
+            return kept or [int(owners[best])]
+        kept += sorted({*owners[chosen].tolist()} - {*kept})
+        found.append(terms)
+        if len(found) > MOST_KEPT:
+            break
+        fitted = np.hstack(found)
+        left = _unit(targets - fitted @ np.linalg.lstsq(fitted, targets, rcond=None)[0])
+    return kept or [0]
+
+
+class _Bend(NamedTuple):
+    input: int
+    term: Floats
+
+
+def _best_bend(shapes: Floats, partners: Floats, left: Floats) -> _Bend | None:
+    """The input whose polynomial best scales the slope of one that is kept, if it beats chance."""
+    flat = shapes.reshape(len(shapes), -1)
+    sizes = np.sqrt((partners**2).T @ flat**2) + 1e-9
+    scores = np.abs((partners * _leading(left)).T @ flat) / sizes
+    if not scores.size or not _beats_chance(scores.max(), len(shapes), scores.size):
+        return None
+    partner, shape = np.unravel_index(scores.argmax(), scores.shape)
+    return _Bend(int(shape) // DEGREE, partners[:, partner] * flat[:, shape])
+
+
+def _leading(left: Floats) -> Floats:
+    return left[:, np.abs(left).sum(axis=0).argmax(), None]
+
+
+def _best_pair(ranks: Floats, left: Floats) -> list[int]:
+    """The two inputs whose product fits best, if it beats chance. Neither need matter alone."""
+    factors = ranks[:, :MOST_PAIRED].astype(np.float32)
+    residual = _leading(left).astype(np.float32)
+    sizes = np.sqrt((factors**2).T @ factors**2) + 1e-9
+    scores = np.triu(np.abs((factors * residual).T @ factors) / sizes, 1)
+    if not _beats_chance(scores.max(), len(ranks), scores.size // 2):
+        return []
+    return [int(place) for place in np.unravel_index(scores.argmax(), scores.shape)]
+
+
+def _beats_chance(correlation: float, rows: int, tests: int) -> bool:
+    """The greatest of m standard Gaussians is near sqrt(2 log m)."""
+    return correlation * math.sqrt(rows) > math.sqrt(2 * math.log(max(tests, 2))) + MARGIN
+
+
+def _ranks(values: Floats) -> Floats:
+    """Within each column; ties share the mean of their ranks."""
+    ordered = np.sort(values, axis=0)
+    return np.column_stack(
+        [
+            np.searchsorted(order, column, "left") + np.searchsorted(order, column, "right")
+            for order, column in zip(ordered.T, values.T, strict=True)
+        ]
+    ).astype(float)
+
+
+def _unit(values: Floats) -> Floats:
+    """Centred and of length one along the first axis, so that a dot product is a correlation."""
+    centred = values - values.mean(axis=0)
+    return centred / (np.linalg.norm(centred, axis=0) + 1e-9)

@@ -1,0 +1,40 @@
+import numpy as np
+import pytest
+
+from fbmpy.data.calendar import choose_cycles, date_inputs
+from fbmpy.data.suspects import repeated_rows, wild_values
+
+GENERATOR = np.random.default_rng(0)
+AGES = GENERATOR.integers(18, 90, 300).astype(float)
+
+
+@pytest.mark.parametrize(
+    "wild", [[-9999], [999], [1e9], [-999] * 100, [-1e5, 99999, 1e12], [9998, 9999], [1e300]]
+)
+def test_values_far_beyond_all_others_are_wild(wild):
+    assert wild_values(np.append(AGES, [*wild, np.nan])) == tuple(sorted(set(wild)))
+
+
+def test_long_tails_and_common_levels_are_seldom_wild():
+    tails = np.exp(GENERATOR.normal(0, 2, (500, 300)))
+    assert np.mean([bool(wild_values(each)) for each in tails]) < 0.02
+    assert not wild_values(np.append(AGES, 99))
+    assert not wild_values(GENERATOR.choice([0, 1, 1000], 300).astype(float))
+    assert not wild_values(np.append(np.zeros(299), 5000))
+
+
+def test_copies_are_counted_but_rows_that_few_values_make_equal_are_not():
+    rows = GENERATOR.normal(size=(100, 3))
+    assert repeated_rows(np.vstack([rows, rows[:40]])) == 40
+    assert repeated_rows(np.vstack([rows, rows[:2]])) == 0
+    assert repeated_rows(GENERATOR.integers(3, size=(500, 4)).astype(float)) == 0
+
+
+def test_cycles_are_those_that_the_dates_cover():
+    start = np.datetime64("2024-02-29").astype(float)  # a Thursday, and day 59 from 0
+    assert choose_cycles(start + np.arange(70.0)) == ("weekday",)
+    assert choose_cycles(start + 7 * np.arange(200.0)) == ("season",)
+    assert choose_cycles(start + np.arange(100.0) / 24) == ("hour",)
+    assert choose_cycles(np.arange(24.0) / 24) == ("hour",)
+    inputs = date_inputs(np.array([start + 0.25]), ("season", "weekday", "hour"))[0]
+    assert inputs[1] == 59 and inputs[4:].tolist() == [0, 0, 0, 1, 0, 0, 0, 6, 1, 0]
