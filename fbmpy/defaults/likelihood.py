@@ -19,6 +19,7 @@ CONSTANT_NOISE = "0.05:0.5::12"  # t: heavy tails blunt outliers, but heavier on
 MOST_ROWS, FEATURES = 1500, 200
 PENALTIES = np.logspace(-4, 2, 7)
 KNEES = (1 / 16, 1 / 4, 1 / 2, 1, 2, 4, 16, 64)  # over the median target
+HIGHEST_KNEE = 0.99  # a quantile of the target: growth beyond the data is linear, not exponential
 FEWEST_ROWS = 20  # to judge a target's shape by
 SMALL_COUNT = 20  # a median; larger counts are as good as continuous
 POISSON_SHARE = 0.8  # of the mean, which the residual variance of counts must reach
@@ -106,16 +107,17 @@ def _positive(inputs: Floats, targets: Floats, may_decline: bool) -> Choice | No
         raise UserError("the target is never positive")
     rows, middle = above[_some_rows(len(above))], float(np.median(targets[above]))
     ridge, relative = _Ridge(inputs[rows]), targets[rows] / middle
+    knees = np.unique(np.minimum(KNEES, np.quantile(relative, HIGHEST_KNEE)))
     misfits = [
         ridge.misfit(_latent(relative / knee)) + np.mean(np.log(-knee * np.expm1(-relative / knee)))
-        for knee in KNEES
+        for knee in knees
     ]  # the second term is minus the log of dz/dy
     is_clear = targets.min() / middle > CLEAR_OF_ZERO * ridge.residuals(relative).std()
     is_skewed = min(misfits) < ridge.misfit(relative) - WORTH_A_BEND
     if may_decline and is_clear and not is_skewed:
         return None
 
-    knee = float(f"{middle * KNEES[int(np.argmin(misfits))]:.4g}")
+    knee = float(f"{middle * knees[np.argmin(misfits)]:.4g}")
     latent = _latent(targets[above] / knee)
     words = ["positive", *(f"{each:.6g}" for each in (knee, latent.mean(), latent.std() or 1))]
     description = "positive values, with noise that depends on the inputs"

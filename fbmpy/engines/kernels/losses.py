@@ -87,12 +87,14 @@ def _poisson(output: Vector, target: Vector, _: Vector, __: float) -> Term:
 @inline
 def _varying(outputs: Reals, stride: int, target: Vector, degrees: float) -> JointTerm:
     # In logarithms, so that no scale and no error can overflow.
-    error, log_scale = load(outputs, 0) - target, load(outputs, stride)
+    error, output = load(outputs, 0) - target, load(outputs, stride)
+    stretch = select(output > 0.0, 1.0 + output, 1.0)  # d output / d log_scale
+    log_scale = select(output > 0.0, log(stretch), output)
     log_excess = 2.0 * (log(abs(error)) - log_scale) - (2 * LOG_SCALE_SHIFT + math.log(degrees))
     log_excess = select(error == 0.0, -math.inf, log_excess)
     pull = logistic(log_excess) * (degrees + 1)
     value = softplus(log_excess) * ((degrees + 1) / 2) + log_scale
-    return value, select(error == 0.0, 0.0, pull / error), 1.0 - pull
+    return value, select(error == 0.0, 0.0, pull / error), (1.0 - pull) / stretch
 
 
 @inline

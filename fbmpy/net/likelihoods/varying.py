@@ -1,4 +1,8 @@
-"""Regression whose noise depends on the inputs: y = o0 + exp(o1 - 0.7) t, for Student's t."""
+"""Regression whose noise depends on the inputs: y = o0 + s t, for Student's t.
+
+The scale s is exp(o1 - 0.7) up to o1 = 0, and goes on along its tangent from there. Were it to grow
+exponentially, a few networks with a large o1 would swamp the predictive mean and variance.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -18,8 +22,8 @@ LOG_SCALE_LIMIT = 300  # keeps scales, their reciprocals and their squares finit
 
 class Varying(Likelihood):
     word, title, twin = "varying", "Regression with varying noise", "varying"
-    usage = "varying [DF]       regression with t noise, whose log scale is a second output"
-    examples, output_roles, additive = ("varying 8", "varying 30"), ("", " log scale"), True
+    usage = "varying [DF]       regression with t noise, whose scale a second output sets"
+    examples, output_roles, additive = ("varying 8", "varying 30"), ("", " noise"), True
 
     def __init__(self, words: Sequence[str]) -> None:
         self.degrees = DEFAULT_DEGREES
@@ -35,7 +39,7 @@ class Varying(Likelihood):
         return [self.word, real_word(self.degrees)]
 
     def _terms(self, outputs: AnyArray, targets: AnyArray, noise: AnyArray, xp: Any) -> AnyArray:
-        log_scales = outputs[:, 1:2] + LOG_SCALE_SHIFT
+        log_scales = _log_scales(outputs[:, 1:2], xp)
         misfit = student_misfit((outputs[:, :1] - targets) * xp.exp(-log_scales), self.degrees, xp)
         return misfit + log_scales + student_normaliser(self.degrees)
 
@@ -72,5 +76,9 @@ class Varying(Likelihood):
 
 def centres_and_scales(given: Given) -> Pair:
     outputs = given.outputs[:, :2].astype(float)
-    log_scales = np.clip(outputs[:, 1:] + LOG_SCALE_SHIFT, -LOG_SCALE_LIMIT, LOG_SCALE_LIMIT)
+    log_scales = np.clip(_log_scales(outputs[:, 1:]), -LOG_SCALE_LIMIT, LOG_SCALE_LIMIT)
     return outputs[:, :1], np.exp(log_scales)
+
+
+def _log_scales(outputs: AnyArray, xp: Any = np) -> AnyArray:
+    return xp.where(outputs > 0, xp.log1p(xp.abs(outputs)), outputs) + LOG_SCALE_SHIFT
