@@ -8,9 +8,7 @@ from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 from typing import Any
 
-import numpy as np
-
-from fbmpy.data.cells import LITERAL, MISSING_WORDS, ArrowCells, Batch, Block, Row, arrow_text
+from fbmpy.data.cells import LITERAL, MISSING_WORDS, Batch, Block, Row
 from fbmpy.data.heading import SAMPLE_ROWS, folded
 from fbmpy.data.notes import Notes
 from fbmpy.data.text import MAX_ROW_MB, long_row
@@ -63,7 +61,8 @@ def find_separator(text: str, wanted: Collection[str] = ()) -> str:
 
 def _cut(text: str) -> int:
     """A line's start, if possible outside quotes. The rows after it may be the table's footer."""
-    first = cut = text.rfind("\n", 0, -STRETCH_CHARACTERS // 16) + 1
+    footer = max(0, len(text.rstrip("\n\t ,;|")) - STRETCH_CHARACTERS // 16)
+    first = cut = text.rfind("\n", 0, footer) + 1
     quotes = text.count('"', 0, cut)
     for _ in range(100):
         if quotes % 2 == 0:
@@ -81,9 +80,10 @@ class Delimited:
         self.separator, self._line, self._width, self._irregular = "", 1, 0, ""
         csv.field_size_limit(max(csv.field_size_limit(), 4 * MAX_ROW_MB << 20))
 
-    def expect(self, width: int, irregular: str) -> None:
-        """Rows of this width need no tidying, unless they match the pattern."""
-        self._width, self._irregular = width, rf'(?im)^[\t ,;|"]*[\n#]|{irregular}'
+    def expect(self, width: int, heading_starts: Iterable[str]) -> None:
+        """Rows of this width need no sifting, unless they start as a heading or a comment does."""
+        starts = [rf'{re.escape(start)}[ "]*(?:[\t,;|:~^\x01]|$)' for start in heading_starts]
+        self._width, self._irregular = width, rf'(?im)^[\t ,;|"]*(?:{"|".join(["#", *starts])})'
 
     def __iter__(self) -> Iterator[Batch]:
         pending, unfinished = "", ""
@@ -94,7 +94,7 @@ class Delimited:
                 self.separator = self.separator or self._found_separator(pending)
                 cut = _cut(pending := unfinished + pending)
                 text, pending, unfinished = pending[:cut], pending[cut:], ""
-                if regular := self._block(text):
+                if (regular := self._block(text)) is not None:
                     yield regular
                     continue
                 rows, unfinished = self._rows(text)
@@ -111,48 +111,25 @@ class Delimited:
         return "" if text.isspace() else find_separator(text, self._wanted)
 
     def _block(self, text: str) -> Block | None:
+        """The text's rows, if Arrow reads them as the csv module would."""
         if not (self._width and text):
             return None
-        import pyarrow as pa
-        from pyarrow import compute
-        from pyarrow import csv as arrow_csv
+        from fbmpy.data.fast_text import split_by_arrow
 
-        whole, gap = ArrowCells(arrow_text(text)), re.escape(self.separator)
-        # Arrow forgives stray quotation marks, and knows no runs of blanks.
-        bare = r'[^"\s]+' if self.separator == BLANKS else rf'[^"\n{gap}]*'
-        well_formed = rf'^(?:(?:(?:"[^"]*")+|{bare})[{gap}\n])*$'
-        needs_check = '"' in text or self.separator == BLANKS
-        if whole.contains(self._irregular) or (needs_check and not whole.contains(well_formed)):
+        if not (found := split_by_arrow(text, self.separator, self._width, self._irregular)):
             return None
-        names = [*map(str, range(self._width))]
-        try:
-            table = arrow_csv.read_csv(
-                whole.raw.buffers()[2],
-                arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 30),
-                arrow_csv.ParseOptions(delimiter=self.separator, newlines_in_values=True),
-                arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-            )
-        except pa.ArrowInvalid:
-            return None
-        columns = [column.chunk(0) for column in table.combine_chunks()]
-        heights = np.ones(len(table), np.int64)
-        if len(table) < text.count("\n"):
-            for column in columns:
-                heights += np.from_dlpack(compute.count_substring(column, "\n")).astype(int)
-        lines = self._line + heights.cumsum() - heights
-        self._line += int(heights.sum())
-        return Block(lines, [*map(ArrowCells, columns)])
+        block, empty_lines = found
+        for line in empty_lines.tolist() if self._wanted else ():
+            self._notes.skip("an empty row", self._line + line)
+        first, self._line = self._line, self._line + text.count("\n")
+        return Block(first + block.lines, block.columns)
 
     def _rows(self, text: str) -> tuple[list[Row], str]:
         """The rows that end in the text, and the start of any that does not."""
         if self.separator == BLANKS:
             text = re.sub(r"(?<! ) +\n", "\n", text.replace("\t", " "))
-        stream, rows, start, done = (
-            io.StringIO(text + "\n"),
-            [],
-            0,
-            0,
-        )  # one more shows an open quote
+        stream = io.StringIO(text + "\n")  # one more line shows an open quote
+        rows, start, done = [], 0, 0
         reader = self._reader(stream)
         for cells in reader:
             if (end := stream.tell()) > len(text):

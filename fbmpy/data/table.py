@@ -1,7 +1,6 @@
 """A table with a header, from text, a workbook or Parquet, as a stream of chunks of cases."""
 
 import io
-import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -24,7 +23,7 @@ from fbmpy.data.notes import Notes, shown
 from fbmpy.data.numbers import evident_mark, is_number
 from fbmpy.data.sifting import Sieve
 from fbmpy.data.text import open_bytes, text_blocks
-from fbmpy.data.totals import TOTAL, Totals
+from fbmpy.data.totals import Totals
 from fbmpy.errors import UserError, suggestion
 from fbmpy.spec.table import Reading
 
@@ -117,9 +116,7 @@ class Table:
         self._totals = Totals(numeric, self.mark or options.decimal, notes)
         self._batches = chain([rows[heading.length :]], batches)
         if isinstance(source, Delimited):
-            starts = {re.escape(next(filter(None, cells), "")) for cells in above}
-            repeats = [rf'^[\t ,;|"]*{start}[ "]*(?:[\t,;|]|$)' for start in starts]
-            source.expect(self.width, irregular="|".join([TOTAL, *repeats]))
+            source.expect(self.width, {next(filter(None, cells), "") for cells in above})
 
     def _check_header(self, line: int, numeric: Sequence[int]) -> None:
         for column, name in enumerate(self.names):
@@ -159,7 +156,7 @@ class Table:
         is_empty = True
         for batch, following in pairwise(chain(filter(None, self._batches), [[]])):
             if isinstance(batch, Block):
-                self._totals.add(batch)
+                batch = self._totals.sifted(batch)
             elif rows := batch if self._is_parquet else self._sieve.cases(batch, not following):
                 batch = self._totals.without_totals(rows, is_last=not following)
             if isinstance(batch, Block) and len(batch.lines):

@@ -14,7 +14,6 @@ from fbmpy.data.numbers import converted
 
 _STEMS = "total|totaal|sum|gesamt|ergebnis|итого|всего|合计|合計|总计"
 _WORD = f"(?:sub|zwischen|ins)?(?:{_STEMS})(?:s|e|a|me|summe|ergebnis)?"
-TOTAL = f"(?:^|[^a-z]){_WORD}(?:$|[^a-z])"  # no row is a labelled total unless it holds this
 _STEM = re.compile(_STEMS)
 _TOTAL = re.compile(rf"(?i)\W*(grand |sub-)?{_WORD}(\W.*)?|.*\W{_WORD}\W*")
 _STATISTIC = re.compile(
@@ -50,6 +49,15 @@ class _Sums:
         return np.isclose(row, self.total, rtol=_TOLERANCE, atol=0)[compared]
 
     @np.errstate(all="ignore")
+    def run_into(self, values: Floats) -> bool:
+        """Whether half the numbers in any of these further rows are the sums so far."""
+        known = np.isfinite(values)
+        terms = np.where(known, values, 0)
+        before = self.total + terms.cumsum(0) - terms
+        matches = (np.abs(values - before) < _TOLERANCE * np.abs(before)).sum(1)
+        return bool(((matches > 0) & (2 * matches >= known.sum(1))).any())
+
+    @np.errstate(all="ignore")
     def surely_match(self, row: Floats) -> bool:
         """Whether chance cannot explain it, so that the row needs no label."""
         matches, stands_out = self.matches(row, terms=5), np.abs(row) > self.largest
@@ -76,11 +84,15 @@ class Totals:
     def __init__(self, numeric: Sequence[int], mark: str, notes: Notes) -> None:
         self._columns, self._mark, self._notes = numeric[:_JUDGED_COLUMNS], mark or ".", notes
         self._table = self._section = _Sums()
-        self._blanks = 0
+        self._blanks, self._has_sections = 0, False
 
-    def add(self, block: Block) -> None:
-        """Rows that are known to hold no total."""
-        self._add(self._values(block))
+    def sifted(self, block: Block) -> Block:
+        """A block from the middle of a table, which is taken apart only if it may hold a total."""
+        values = self._values(block)
+        if self._table.run_into(values) or (self._has_sections and self._section.run_into(values)):
+            return self.without_totals(block.rows(slice(None)), is_last=False)
+        self._add(values)
+        return block
 
     def without_totals(self, rows: list[Row], is_last: bool) -> Block:
         block, totals, start = Block.of(rows), set[int](), 0
@@ -104,7 +116,7 @@ class Totals:
             ):
                 totals.add(row)
                 self._notes.skip("a total", line)
-                self._section, start = _Sums(), row + 1
+                self._section, self._has_sections, start = _Sums(), True, row + 1
                 continue
             self._blanks += is_blank
             if _says_summary(label := _label(cells)) and _is_unique(rows, row):

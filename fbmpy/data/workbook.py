@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Collection, Iterator
+from string import ascii_uppercase
 from typing import Any
 from xml.etree.ElementTree import iterparse
 
@@ -98,9 +99,10 @@ def _survey(sheet: Any, name: str) -> tuple[dict[int, list[Any]], dict[int, list
                 left, top, right, bottom = range_boundaries(element.attrib["ref"])
                 merged.setdefault(top, []).append((left, right, bottom))
             elif tag == "row":
-                if float(element.get("r", 0)) > MAX_SHEET_ROWS:
+                number = element.get("r") or "".join(each.get("r", "") for each in element[:1])
+                if float(number := number.lstrip(ascii_uppercase) or "0") > MAX_SHEET_ROWS:
                     limit = f"the limit of {MAX_SHEET_ROWS:,} rows in a sheet"
-                    raise UserError(f"{name}: row {element.get('r')} is beyond {limit}")
+                    raise UserError(f"{name}: row {number} is beyond {limit}")
                 element.clear()
     # Some libraries store 0 for every formula, and ask the spreadsheet to calculate.
     asks = b'fullCalcOnLoad="1"' in sheet.parent._archive.read("xl/workbook.xml")

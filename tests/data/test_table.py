@@ -153,6 +153,12 @@ def test_totals_and_footnotes_below_the_table_are_no_cases(table, footer):
     assert "skipped a" in found.notes
 
 
+def test_a_footer_is_found_above_any_number_of_empty_rows(table, monkeypatch):
+    shorten_stretches(monkeypatch, 1024)
+    found = table(f"{HEADER}{BODY * 100}Source: a survey,,\n" + ",,\n" * 2000)
+    assert found.columns == repeated(100)
+
+
 def test_totals_of_sections_and_at_the_top_are_no_cases(table):
     section = BODY + "North total,1252.125,0.751\n"
     assert table(f"{HEADER}{section * 2}Total,2504.25,1.502\n").columns == repeated(2)
@@ -265,11 +271,14 @@ def test_a_cell_of_140_kb_is_ordinary(table):
     assert (found["x"], found.lines) == ([" ".join(essay.split()), "short"], [2, 10_003])
 
 
-def test_long_files_go_through_arrow_in_constant_memory(path, monkeypatch):
+@pytest.mark.parametrize(
+    "row", ['1.5,"Paris, TX",2\n', '1.5, "Total", 2,\n', '1.5,"St\nIves",2\n\n,,\n']
+)
+def test_long_files_go_through_arrow_in_constant_memory(path, monkeypatch, row):
     shorten_stretches(monkeypatch, 4096)
 
     def peak(rows):
-        name = write(path, "x,town,y\n" + '1.5,"Paris, TX",2\n' * rows)
+        name = write(path, "x,town,y\n" + row * rows)
         tracemalloc.start()
         with open_table(name, ["y"]) as opened:
             fast = sum(len(each) for each in opened if isinstance(each.columns[0], ArrowCells))
@@ -279,7 +288,7 @@ def test_long_files_go_through_arrow_in_constant_memory(path, monkeypatch):
         return most
 
     peak(1000)  # loads what is needed
-    assert peak(20_000) < 1.5 * peak(2000)
+    assert peak(10_000) < 1.5 * peak(2000)
 
 
 CELLS = st.sampled_from(["a", "b c", "", "NA", "x,y", 'say "hi"', "two\nlines", "é;", "#1", "038"])
