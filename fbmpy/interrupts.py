@@ -1,12 +1,14 @@
 """Ctrl-C and its relatives: make them all raise, and hold them back while a step must finish."""
 
 import signal
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NoReturn
+from typing import Any, NoReturn
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+RETRY_SECONDS = 0.01
 
 
 class Stopped(BaseException):
@@ -25,6 +27,16 @@ def raise_on_stop_signals() -> None:
 
     for number in _heeded_signals():
         signal.signal(number, stop)
+    sys.unraisablehook = _retry_swallowed_stop
+
+
+def _retry_swallowed_stop(unraisable: Any) -> None:
+    """Python discards what is raised in a finaliser, so a signal that met one is sent again."""
+    if not isinstance(stop := unraisable.exc_value, Stopped):
+        return sys.__unraisablehook__(unraisable)
+    # Sent at once, it would be swallowed by this hook in its turn.
+    signal.signal(signal.SIGALRM, lambda *_: signal.raise_signal(stop.number))
+    signal.setitimer(signal.ITIMER_REAL, RETRY_SECONDS)
 
 
 @contextmanager

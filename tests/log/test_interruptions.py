@@ -69,6 +69,22 @@ def test_ctrl_c_ends_a_trajectory_that_would_take_hours(cli):
     assert process.returncode == -signal.SIGINT and Log("log").last_iteration == 3
 
 
+def test_a_signal_that_arrives_in_a_finaliser_still_stops_the_program_quietly():
+    script = f"""
+import sys, time, weakref
+from fbmpy.interrupts import Stopped, raise_on_stop_signals
+raise_on_stop_signals()
+try:
+    weakref.finalize(set(), signal.raise_signal, signal.SIGINT)
+    time.sleep({PATIENCE / 10})
+except Stopped as stop:
+    sys.exit(stop.number)
+"""
+    with running("", script) as process:
+        assert process.communicate(timeout=PATIENCE) == (b"", b"")
+    assert process.returncode == signal.SIGINT
+
+
 def test_a_run_notices_that_its_log_is_gone():
     with running("net-mc log 200000") as process:
         wait_until(lambda: rows_in("log"))
