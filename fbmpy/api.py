@@ -108,10 +108,12 @@ class OpenLog:
         """A data frame or an array as raw cases, if the log's network can take them."""
         if self._log.spec("data") is not None:
             check_data(self._layout, self._spec)
+        exposures = None
         if hasattr(inputs, "keys") and (table := load_table_spec(self._log)):
             from fbmpy.data.encoding import encode_frame
+            from fbmpy.data.new_rows import frame_exposures
 
-            inputs = encode_frame(table, inputs)
+            inputs, exposures = encode_frame(table, inputs), frame_exposures(table, inputs)
         try:
             raw = np.array(inputs, dtype=float)
         except (TypeError, ValueError) as error:
@@ -121,7 +123,7 @@ class OpenLog:
         if raw.ndim != 2 or raw.shape[1] != self._spec.inputs or not len(raw):
             wanted = f"one or more cases by {self._spec.inputs} inputs"
             raise UserError(f"the inputs must be {wanted}, not of shape {raw.shape}")
-        cases = Cases(raw)
+        cases = Cases(raw, exposures=exposures)
         if len(faults := np.argwhere(~np.isfinite(transformed(cases, self._spec).inputs))):
             case, column = faults[0]
             raise UserError(

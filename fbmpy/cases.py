@@ -8,6 +8,8 @@ import numpy as np
 
 from fbmpy.arrays import Floats, Integers
 
+MAX_WEIGHT = 1e12
+
 Faults = Iterable[tuple[np.ndarray, str]]  # which targets are wrong, and what to say after one
 Alike = TypeVar("Alike", bound="Cases")
 
@@ -18,6 +20,8 @@ class Cases:
 
     inputs: Floats  # cases by inputs
     targets: Floats | None = None  # cases by targets; NaN where one is missing
+    case_weights: Floats | None = None  # a case of weight 3 counts as three; see `multiplicities`
+    exposures: Floats | None = None  # factors of the mean of a count
 
     def __len__(self) -> int:
         return len(self.inputs)
@@ -30,7 +34,37 @@ class Cases:
         return self.take(np.arange(min(count, len(self))))
 
     def without_targets(self) -> "Cases":
-        return replace(self, targets=None)
+        return replace(self, targets=None, case_weights=None)
+
+    @property
+    def multiplicities(self) -> Floats:
+        """How many cases each row stands for."""
+        return np.ones(len(self)) if self.case_weights is None else self.case_weights
+
+    @property
+    def total_weight(self) -> float:
+        return float(self.multiplicities.sum())
+
+    @property
+    def lumpiness(self) -> float:
+        """Σw² / Σw. Weights scale the information by w, but a batch's squared error by w²."""
+        weights = self.multiplicities
+        return float(weights @ weights / weights.sum()) if weights.any() else 1.0
+
+    def column_sums(self, values: Floats) -> Floats:
+        """Weighted, of values that are rows by columns, leaving out NaN."""
+        return np.nansum(values * self.multiplicities[:, None], axis=0)
+
+    def typical_rows(self, count: int, generator: np.random.Generator) -> Integers:
+        """Up to `count` rows in random order; if weighted, each about as often as it counts."""
+        order = generator.permutation(len(self))
+        if self.case_weights is None:
+            return order[:count]
+        # Systematic resampling, which repeats rows exactly by whole weights if there is room.
+        ends = np.cumsum(self.case_weights[order])
+        count = min(count, max(len(self), round(ends[-1])))
+        rows = order[np.searchsorted(ends, (np.arange(count) + 0.5) / count * ends[-1])]
+        return generator.permutation(rows)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,3 +73,10 @@ class Observations(Cases):
 
     targets: Floats
     case_of_row: Integers | None = None  # None where each case has one row
+
+    @property
+    def total_weight(self) -> float:
+        """Of the cases, however many rows each has."""
+        if self.case_of_row is None:
+            return super().total_weight
+        return float(self.multiplicities[np.unique(self.case_of_row, return_index=True)[1]].sum())

@@ -13,7 +13,7 @@ from fbmpy.errors import UserError, extra_advice
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-    from sklearn.utils import check_random_state, check_scalar
+    from sklearn.utils import check_array, check_random_state, check_scalar
     from sklearn.utils.multiclass import check_classification_targets
     from sklearn.utils.validation import check_is_fitted, validate_data
 except ImportError as error:
@@ -21,9 +21,11 @@ except ImportError as error:
 
 from fbmpy import old_pickles
 from fbmpy.arrays import Floats
-from fbmpy.cases import Cases
+from fbmpy.cases import MAX_WEIGHT, Cases
 from fbmpy.data.columns import RawColumn
 from fbmpy.data.encoding import encode_values
+from fbmpy.data.marks import Marks
+from fbmpy.data.roles import mark_notes
 from fbmpy.data.training_set import encode_training_set
 from fbmpy.defaults.budget import DEFAULT_MINUTES, Wishes
 from fbmpy.defaults.likelihood import CHOICES
@@ -33,6 +35,7 @@ from fbmpy.log import Log
 from fbmpy.run.fitting.fitted import DEFAULT_DRAWS, FittedModel, load_fitted
 from fbmpy.run.fitting.job import create_fit_log, run_fit
 from fbmpy.run.prediction.summary import Summary
+from fbmpy.spec.table import Roles
 
 __all__ = ["BayesianMLPClassifier", "BayesianMLPRegressor"]
 
@@ -135,7 +138,25 @@ class _BayesianMLP(BaseEstimator):
     def _validated(self, X: Any, y: Any = "no_validation", **options: Any) -> Any:
         return validate_data(self, X, y, dtype=np.float64, ensure_all_finite="allow-nan", **options)
 
-    def _fit(self, X: Floats, target: RawColumn) -> None:
+    def _weighed(
+        self, X: Floats, y: np.ndarray, sample_weight: Any
+    ) -> tuple[Floats, np.ndarray, Marks]:
+        """The rows that have any weight, and their weights."""
+        if sample_weight is None:
+            return X, y, Marks()
+        weights = check_array(
+            sample_weight, ensure_2d=False, dtype=float, input_name="sample_weight"
+        )
+        if weights.shape != y.shape:
+            raise ValueError(f"sample_weight has shape {weights.shape}, but y has {y.shape}")
+        if weights.min() < 0 or not 0 < weights.max() <= MAX_WEIGHT:
+            raise ValueError(
+                f"sample_weight must lie between 0 and {MAX_WEIGHT:g}, and not be all zero"
+            )
+        rows = weights > 0
+        return X[rows], y[rows], Marks(Roles(weights="sample_weight"), weights[rows])
+
+    def _fit(self, X: Floats, target: RawColumn, marks: Marks) -> None:
         """Run net-fit's job on a log, temporary unless `log_path` is set, and keep its draws."""
         self._check_parameters()
         names = getattr(self, "feature_names_in_", [f"x{n}" for n in range(X.shape[1])])
@@ -144,8 +165,8 @@ class _BayesianMLP(BaseEstimator):
         jobs = None if self.n_jobs is None or self.n_jobs < 0 else self.n_jobs
         try:
             precision = resolve_precision(self.precision)
-            training = encode_training_set(target, inputs, keep_wild=self.keep_wild)
-            for text in training.notes:
+            training = encode_training_set(target, inputs, keep_wild=self.keep_wild, marks=marks)
+            for text in *training.notes, *mark_notes(marks, target):
                 warnings.warn(text.replace("--keep-wild", "keep_wild=True"), stacklevel=3)
             wishes = Wishes(self.minutes, _NOMINAL_CORES, self.chains, self.iterations, self.exact)
             plan = plan_fit(training, hidden, self.likelihood, wishes)
@@ -190,9 +211,11 @@ class _BayesianMLP(BaseEstimator):
 class BayesianMLPRegressor(RegressorMixin, _BayesianMLP):
     __doc__ = "A Bayesian neural network for one real target. NaN marks a gap in X." + _PARAMETERS
 
-    def fit(self, X: Any, y: Any) -> "BayesianMLPRegressor":
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "BayesianMLPRegressor":
+        """A row of weight 3 counts as three rows."""
         X, y = self._validated(X, y, y_numeric=True)
-        self._fit(X, RawColumn("y", y.astype(float)))
+        X, y, marks = self._weighed(X, y, sample_weight)
+        self._fit(X, RawColumn("y", y.astype(float)), marks)
         return self
 
     def predict(self, X: Any, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
@@ -211,13 +234,15 @@ class BayesianMLPRegressor(RegressorMixin, _BayesianMLP):
 class BayesianMLPClassifier(ClassifierMixin, _BayesianMLP):
     __doc__ = "A Bayesian neural network for classes. NaN marks a gap in X." + _PARAMETERS
 
-    def fit(self, X: Any, y: Any) -> "BayesianMLPClassifier":
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "BayesianMLPClassifier":
+        """A row of weight 3 counts as three rows."""
         X, y = self._validated(X, y)
         check_classification_targets(y)
+        X, y, marks = self._weighed(X, y, sample_weight)
         classes, places = np.unique(y, return_inverse=True)
         if len(classes) < 2:
             raise ValueError("y has only one class, so there is nothing to learn")
-        self._fit(X, RawColumn("y", places.astype(float), [*map(str, classes)]))
+        self._fit(X, RawColumn("y", places.astype(float), [*map(str, classes)]), marks)
         self.classes_ = classes
         return self
 

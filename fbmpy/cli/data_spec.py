@@ -1,5 +1,7 @@
 """data-spec: copy data into a log, or show its data specification."""
 
+import click
+
 from fbmpy.cli.options import fbm_command, print_lines
 from fbmpy.cli.usage import split_log
 from fbmpy.errors import UserError, note
@@ -11,7 +13,9 @@ from fbmpy.spec.data import DataSpec
 
 
 @fbm_command("LOG [INPUTS TARGETS [RANGE] [-n|-e] / SOURCES [/ TRANSFORMS [/ TRANSFORMS]]]")
-def command(words: list[str]) -> None:
+@click.option("--weights", is_flag=True, help="A training case's weight follows its targets.")
+@click.option("--exposure", is_flag=True, help="Each case's exposure follows its inputs.")
+def command(words: list[str], weights: bool, exposure: bool) -> None:
     """Copy training and test data into LOG, or show its data specification.
 
     INPUTS and TARGETS count the values of a case. RANGE makes targets integers: K for 0 to K-1,
@@ -34,12 +38,12 @@ def command(words: list[str]) -> None:
       data-spec log 3 1 / d.csv@2:101,1,2,5 ,7 d.csv@102:,1,2,5 ,7 / +@x@ ... / L
     """
     path, rest = split_log(words)
-    if not rest:
+    if not (rest or weights or exposure):
         return _show(path)
     echo = "/" in rest[1:] and rest[rest.index("/") - 1] == "-e"
     if echo:
         del rest[rest.index("/") - 1]
-    spec = DataSpec.parse(rest)
+    spec = DataSpec.parse(rest, weights, exposure)
     if echo and not spec.copied:
         raise UserError("-e prints the data, which -n leaves unread")
     with LogWriter(path) as writer:

@@ -13,8 +13,9 @@ from fbmpy.errors import UserError, note
 from fbmpy.log import Log
 from fbmpy.report import prediction_table
 from fbmpy.run.fitting import fitted
-from fbmpy.spec.numbers import is_real
-from fbmpy.spec.table import Reading
+from fbmpy.run.fitting.survival import score_times, survival_chances
+from fbmpy.spec.numbers import is_real, parse_real
+from fbmpy.spec.table import Reading, Roles
 
 DEFAULT_LEVELS = "0.05,0.5,0.95"
 
@@ -26,6 +27,9 @@ DEFAULT_LEVELS = "0.05,0.5,0.95"
 @click.option("--keep", multiple=True, metavar="COLUMN", help="Copy a column; repeatable.")
 @click.option(
     "--quantiles", metavar="P,...", help=f"Levels of the quantiles.  [default: {DEFAULT_LEVELS}]"
+)
+@click.option(
+    "--times", metavar="T,...", help="After net-fit --event: add the chances of surviving."
 )
 @click.option(
     "--draws",
@@ -45,6 +49,7 @@ def command(
     score: bool,
     keep: tuple[str, ...],
     quantiles: str | None,
+    times: str | None,
     draws: int,
     allow_unseen: bool,
     encode: bool,
@@ -62,8 +67,10 @@ def command(
     Example:
       net-apply model.h5 new-houses.csv --keep id > predictions.csv
     """
-    if score + encode + bool(keep or quantiles) > 1:
-        raise UserError("--score and --encode go with neither each other, --keep nor --quantiles")
+    if score + encode + bool(keep or quantiles or times) > 1:
+        raise UserError(
+            "--score and --encode go with neither each other, --keep, --quantiles nor --times"
+        )
     if encode:
         return _encode(log, table, allow_unseen, reading)
     levels = _levels(DEFAULT_LEVELS if quantiles is None else quantiles)
@@ -73,17 +80,21 @@ def command(
         if quantiles:
             raise UserError(f"{log} predicts classes, which have no quantiles")
         levels = []
+    wanted = {} if times is None else _times(times, model.table.roles, log)
     with open_new_rows(table, model.table, reading) as rows:
         kept = [*map(rows.column, keep)]
         if score:
-            print(json.dumps(fitted.score_table(model, rows, allow_unseen, precision)))
+            scorer = score_times if model.table.roles.event else fitted.score_table
+            print(json.dumps(scorer(model, rows, allow_unseen, precision)))
         else:
             # The header waits for the first rows, so that a wrong table prints nothing.
-            header = prediction_table.header(model, levels, keep)
+            header = prediction_table.header(model, levels, keep, [*wanted])
             predictions = fitted.predict_table(model, rows, levels, False, allow_unseen, precision)
-            for chunk, _, summary in predictions:
-                copied = [*map(chunk.text, kept)]
-                sys.stdout.write(header + prediction_table.rows(model, summary, copied))
+            for chunk, cases, summary in predictions:
+                copied, chances = [*map(chunk.text, kept)], None
+                if wanted:
+                    chances = survival_chances(model, cases, [*wanted.values()], precision)
+                sys.stdout.write(header + prediction_table.rows(model, summary, copied, chances))
                 header = ""
     if model.from_warmup:
         note(f"Warning: {log} is hardly past its warm-up, so these are rough; net-mc continues it.")
@@ -96,8 +107,25 @@ def _encode(log: str, table: str, allow_unseen: bool, reading: Reading) -> None:
         with_targets = spec.target.casefold() in (name.casefold() for name in rows.names or ())
         for _, cases in fitted.encoded_chunks(spec, rows, with_targets, allow_unseen):
             if cases.targets is not None:  # as training saw them
-                cases.targets[np.isin(cases.targets, spec.wild_targets)] = np.nan
+                values = np.abs(cases.targets) if spec.roles.event else cases.targets
+                cases.targets[np.isin(values, spec.wild_targets)] = np.nan
             sys.stdout.write(prediction_table.encoded_rows(cases))
+
+
+def _times(text: str, roles: Roles, log: str) -> dict[str, float]:
+    """By the names of their columns."""
+    if not roles.event:
+        raise UserError(f"--times needs censored times, and {log} was fitted without --event")
+    times = {
+        f"s_{word}": parse_real(word, "a time", positive=True)
+        for word in map(str.strip, text.split(","))
+    }
+    if max(times.values()) > roles.longest_time:
+        note(
+            f"Warning: no training case was followed beyond {roles.longest_time:g}; later chances "
+            "assume that the last hazard stays as it is."
+        )
+    return times
 
 
 def _levels(text: str) -> list[float]:

@@ -27,10 +27,11 @@ from fbmpy.log.format import MAX_CHAINS
 from fbmpy.report.fit import command_lines, ending_lines, plan_lines, relevance_lines
 from fbmpy.report.printable import printable
 from fbmpy.run.fitting.job import available_cores, create_fit_log, run_fit
+from fbmpy.run.fitting.start import load_earlier_fit, start_chains
 from fbmpy.run.inspection.relevance import relevance
 from fbmpy.run.stored.results import is_warmup, result_pool
 from fbmpy.spec.numbers import parse_real, parse_seed, parse_whole
-from fbmpy.spec.table import Reading
+from fbmpy.spec.table import Reading, Roles
 
 
 class _TakesSizes(click.Command):
@@ -50,6 +51,13 @@ class _TakesSizes(click.Command):
 @click.option("--target", required=True, metavar="COLUMN", help="The column to predict.")
 @click.option("--regression", is_flag=True, help="Take the target as a quantity.")
 @click.option("--classification", is_flag=True, help="Take the target's values as labels.")
+@click.option("--weights", metavar="COLUMN", help="A row of weight 3 counts as three rows.")
+@click.option("--exposure", metavar="COLUMN", help="The mean of a count is proportional to it.")
+@click.option(
+    "--event",
+    metavar="COLUMN[=VALUE]",
+    help="The target is a time, which is censored unless this column marks an event.",
+)
 @click.option("--drop", multiple=True, metavar="COLUMN", help="Leave out a column; repeatable.")
 @click.option(
     "--categorical", multiple=True, metavar="COLUMN", help="Take a column as labels; repeatable."
@@ -72,6 +80,7 @@ class _TakesSizes(click.Command):
     help="Sizes of the hidden layers; 0 for a linear model.  "
     f"[default: {' '.join(map(str, USUAL_HIDDEN))}]",
 )
+@click.option("--start", metavar="OLD-LOG", help="Begin from an earlier fit's networks.")
 @click.option("--exact", is_flag=True, help="Sample exactly, not on mini-batches; much slower.")
 @click.option(
     "--minutes",
@@ -105,6 +114,9 @@ def command(
     target: str,
     regression: bool,
     classification: bool,
+    weights: str | None,
+    exposure: str | None,
+    event: str | None,
     drop: tuple[str, ...],
     categorical: tuple[str, ...],
     numeric: tuple[str, ...],
@@ -113,6 +125,7 @@ def command(
     reading: Reading,
     likelihood: str | None,
     hidden: tuple[str, ...],
+    start: str | None,
     exact: bool,
     minutes: str | None,
     iterations: int | None,
@@ -145,9 +158,12 @@ def command(
     regression |= bool(likelihood) and not classification
     task: Task | None = "regression" if regression else "classification" if classification else None
 
+    roles = Roles(weights or "", exposure or "", event or "")
     training = read_training_set(
-        table, target, task, drop, categorical, match_case, numeric, reading, keep_wild
+        table, target, task, drop, categorical, match_case, numeric, reading, keep_wild, roles
     )
+    earlier = None if start is None else load_earlier_fit(start, training.table.target)
+    sizes = earlier.hidden if earlier and sizes is None else sizes
     cores = available_cores(machine["jobs"], machine["scheduler"], machine["device"])
     wishes = Wishes(limit or usual_minutes, cores, chains, iterations, exact)
     plan = plan_fit(training, sizes, likelihood, wishes)
@@ -157,6 +173,9 @@ def command(
     for line in training.notes:
         note(printable(line))
     print(*plan_lines(training, plan), sep="\n", file=output, flush=True)
+    if earlier:
+        share = start_chains(log, earlier, plan.budget.chains)
+        print(printable(f"{share:.0%} of the weights start from {start}."), file=output, flush=True)
     fit = run_fit(log, plan.budget, limit, **machine)
     with Log(log) as fitted:
         pool = result_pool(fitted)
@@ -165,7 +184,9 @@ def command(
         )
     print(*lines, sep="\n", file=output)
     if commands:
-        print(*command_lines(table, log, training, plan, fit, seed, precision), sep="\n")
+        print(
+            *command_lines(table, log, training, plan, fit, seed, precision, bool(start)), sep="\n"
+        )
 
 
 def _layer_sizes(words: tuple[str, ...]) -> list[int] | None:

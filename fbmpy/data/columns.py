@@ -60,7 +60,8 @@ def read_columns(
     declared |= dict.fromkeys(categorical, "labels")
     for column in target, *inputs:
         option = "--classification" if column == target else "--categorical or --drop"
-        with placed(chunks, column, f"; if the column holds labels, use {option}") as parts:
+        advice = f"; if the column holds labels, use {option}" * (column not in numeric)
+        with placed(chunks, column, advice) as parts:
             reader = _ColumnReader(table, table.names[column], parts, match_case)
             kind = declared.get(column)
             raw = reader.target(kind, task) if column == target else reader.input(kind)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fbmpy.arrays import Floats
+from fbmpy.cases import Cases
 from fbmpy.data.calendar import date_inputs
 from fbmpy.data.new_rows import NewRows, frame_values
 from fbmpy.data.table import Chunk, Table
@@ -58,9 +59,10 @@ class TableEncoder:
             blocks.append(encode_values(column, values))
         return np.hstack(blocks)
 
-    def targets(self, chunk: Chunk) -> Floats:
-        """One column, with NaN where the target is missing."""
-        return self._rows.target(chunk)[:, None]
+    def cases(self, chunk: Chunk, with_targets: bool) -> Cases:
+        """A target is NaN where it is missing, or its row has no weight or no exposure."""
+        targets = self._rows.target(chunk) if with_targets else None
+        return self._rows.marks(chunk, targets).cases(self.inputs(chunk), targets)
 
 
 @np.errstate(over="ignore")

@@ -5,9 +5,12 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from fbmpy.arrays import Floats
 from fbmpy.data.cells import LITERAL, BadCell, Cells
 from fbmpy.data.labels import label_places
+from fbmpy.data.marks import Marks, row_error
 from fbmpy.data.table import Chunk, Table, open_table
 from fbmpy.data.values import AS_WRITTEN, DateReader, NumberReader, Setting, placed
 from fbmpy.errors import UserError, suggestion
@@ -27,6 +30,7 @@ class NewRows:
 
     def __init__(self, spec: TableSpec, table: Table, allow_unseen: bool = False) -> None:
         self._table, self._allow_unseen = table, allow_unseen
+        self._spec, self._mark_readers = spec, _readers(spec, _role_columns(spec), table)
         self._positions = [table.column(column.name) for column in spec.columns]
         *self._inputs, self._target = _readers(
             spec, [*spec.columns, Column(spec.target, spec.labels)], table
@@ -44,6 +48,46 @@ class NewRows:
     def target(self, chunk: Chunk) -> Floats:
         with placed([chunk], self._table.column(self._target.column.name)) as (cells,):
             return self._target.read(cells)
+
+    def marks(self, chunk: Chunk, targets: Floats | None) -> Marks:
+        """Only exposures bear on a prediction. Those and weights are 1 without their column."""
+        table, roles, values = self._table, self._spec.roles, dict[str, Floats]()
+        for role, reader in zip(roles.columns(), self._mark_readers, strict=True):
+            name = reader.column.name
+            if targets is None and role != "exposure":
+                continue
+            if not table.has_column(name) and (targets is None or role == "weights"):
+                taken = (
+                    "every row has a weight"
+                    if role == "weights"
+                    else "predictions are for an exposure"
+                )
+                table.notes.add(f"there is no column '{name}', so {taken} of 1")
+                values[role] = np.ones(len(chunk))
+                continue
+            with placed([chunk], table.column(name)) as (cells,):
+                values[role] = reader.read(cells)
+        marks = Marks(roles, values.get("weights"), values.get("exposure"), values.get("event"))
+        marks.check(
+            self._spec.target,
+            targets,
+            lambda name, row, problem: chunk.error(row, table.column(name), problem),
+        )
+        return marks
+
+
+def _role_columns(spec: TableSpec) -> list[Column]:
+    named = spec.roles.columns().items()
+    return [Column(name, spec.roles.event_labels * (role == "event")) for role, name in named]
+
+
+def frame_exposures(spec: TableSpec, frame: Mapping[str, Any]) -> Floats | None:
+    """None if the model has no column of exposures, or the frame lacks it."""
+    if not spec.roles.exposure or spec.roles.exposure not in frame:
+        return None
+    (exposures,) = frame_values(replace(spec, columns=(Column(spec.roles.exposure),)), frame)
+    Marks(spec.roles, exposures=exposures).check(spec.target, None, row_error)
+    return exposures
 
 
 def frame_values(spec: TableSpec, frame: Mapping[str, Any]) -> list[Floats]:

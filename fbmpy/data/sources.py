@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fbmpy.arrays import Floats, Integers
-from fbmpy.cases import Cases, Faults
+from fbmpy.cases import MAX_WEIGHT, Cases, Faults
 from fbmpy.data import transforms
 from fbmpy.data.source_files import source_numbers
 from fbmpy.errors import UserError
@@ -39,6 +39,18 @@ class Values:
         )
         raise UserError(f"{place}: {value} {problem}")
 
+    def split_last(self) -> tuple["Values", "Values"]:
+        """The other columns, and the last."""
+        others, last = (
+            Values(
+                replace(self.source, columns=self.source.columns[part]),
+                self.raw[:, part],
+                self.lines,
+            )
+            for part in (slice(-1), slice(-1, None))
+        )
+        return others, last
+
     def check_logarithms(self, listed: Sequence[Transform]) -> None:
         logs = np.array([transform.log for transform in listed], dtype=bool)
         if logs.any():
@@ -56,10 +68,13 @@ class Values:
 class SourcedCases:
     inputs: Values
     targets: Values | None = None
+    case_weights: Floats | None = None
+    exposures: Floats | None = None
 
     @property
     def raw(self) -> Cases:
-        return Cases(self.inputs.raw, self.targets.raw if self.targets else None)
+        targets = self.targets.raw if self.targets else None
+        return Cases(self.inputs.raw, targets, self.case_weights, self.exposures)
 
     def check(self, spec: DataSpec, target_faults: Callable[[Floats], Faults]) -> None:
         """Refuse any value that the specification, with its `@` resolved, or the model forbids."""
@@ -84,12 +99,35 @@ class SourcedCases:
             self.targets.refuse(faults | (whole < 0) | (whole >= spec.int_target), problem, values)
 
 
+def read_specified(spec: DataSpec, words: Sequence[str], training: bool = False) -> SourcedCases:
+    """Cases from typed sources, with the exposures and weights that the specification asks for."""
+    cases = read_sources(*spec.sources(words, training))
+    inputs, targets, case_weights, exposures = cases.inputs, cases.targets, None, None
+    if spec.weighted and training and targets:
+        targets, last = targets.split_last()
+        is_known = ~np.isnan(targets.raw).all(axis=1, keepdims=True)
+        last.refuse(is_known & ~(last.raw >= 0), "is not a weight, which is 0 or more")
+        last.refuse(last.raw > MAX_WEIGHT, f"is over the limit of {MAX_WEIGHT:g} for a weight")
+        case_weights = np.nan_to_num(last.raw[:, 0]).clip(0)
+        if len(case_weights) and not case_weights.any():
+            raise UserError(f"every weight in {last.source.file} is 0")
+    if spec.exposed:
+        inputs, last = inputs.split_last()
+        last.refuse(last.raw < 0, "is not an exposure, which is 0 or more")
+        if targets:
+            is_known = ~np.isnan(targets.raw).all(axis=1, keepdims=True)
+            last.refuse(is_known & (last.raw == 0), "is no exposure, so the target must be ?")
+        exposures = last.raw[:, 0]
+    return SourcedCases(inputs, targets, case_weights, exposures)
+
+
 def read_sources(inputs: Source, targets: Source | None = None) -> SourcedCases:
     """Read inputs and any targets, in one pass if they share their lines. `?` is no target."""
     if targets is None:
         return SourcedCases(_read(inputs, inputs.columns, ())[0])
     if (inputs.file, inputs.lines) == (targets.file, targets.lines):
-        return SourcedCases(*_read(inputs, inputs.columns, targets.columns))
+        first, second = _read(inputs, inputs.columns, targets.columns)
+        return SourcedCases(first, second)
     first, second = _read(inputs, inputs.columns, ())[0], _read(targets, (), targets.columns)[1]
     if len(first.lines) != len(second.lines):
         raise UserError(

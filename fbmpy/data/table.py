@@ -133,6 +133,9 @@ class Table:
     def _folded_names(self) -> list[str]:
         return [*map(folded, self.names)]
 
+    def has_column(self, name: str) -> bool:
+        return folded(name) in self._folded_names
+
     def column(self, name: str) -> int:
         """The position of the column with this name, or of the one that differs only in case."""
         if name in self._positions:

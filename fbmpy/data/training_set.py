@@ -12,10 +12,12 @@ from fbmpy.cases import Cases
 from fbmpy.data.calendar import choose_cycles, date_inputs, date_text
 from fbmpy.data.columns import MAX_CATEGORIES, RawColumn, read_columns, reading_of
 from fbmpy.data.encoding import encode_values
+from fbmpy.data.marks import Marks
+from fbmpy.data.roles import find_roles, mark_notes, read_marks
 from fbmpy.data.suspects import repeated_rows, wild_values
 from fbmpy.data.table import open_table
 from fbmpy.errors import UserError
-from fbmpy.spec.table import Column, Reading, TableSpec
+from fbmpy.spec.table import Column, Reading, Roles, TableSpec
 
 Task = Literal["regression", "classification"]
 
@@ -37,9 +39,13 @@ class TrainingSet:
     skipped_rows: int = 0  # that had no target, or a wild one
 
     def target_indicators(self) -> Floats:
-        """Cases by classes, or the quantity itself."""
+        """Cases by classes, or the quantity, or the events less those expected at one rate."""
         targets, classes = self.cases.targets, len(self.table.labels)
         assert targets is not None
+        if self.table.roles.event:
+            return (targets > 0) - np.abs(targets) * (targets > 0).sum() / np.abs(targets).sum()
+        if (exposures := self.cases.exposures) is not None:
+            return targets - exposures[:, None] * targets.sum() / exposures.sum()
         return (targets == np.arange(classes)).astype(float) if classes else targets
 
 
@@ -53,6 +59,7 @@ def read_training_set(
     numeric: Sequence[str] = (),
     options: Reading | None = None,
     keep_wild: bool = False,
+    roles: Roles | None = None,
 ) -> TrainingSet:
     with open_table(path, [target], options) as table:
         position = table.column(target)
@@ -66,24 +73,32 @@ def read_training_set(
         if both := declared & counted:
             raise UserError(f"'{table.names[min(both)]}' cannot be both categorical and numeric")
         task = "classification" if position in declared else task
-        if (row_names := table.row_names) is not None and row_names not in {
-            position,
-            *declared,
-            *counted,
-            *left_out,
-        }:
+        roles, marking = find_roles(table, roles or Roles(), position)
+        if roles.event or roles.exposure:
+            if task == "classification":
+                raise UserError("--event and --exposure need a quantity as the target, not classes")
+            task, counted = "regression", counted | {position}
+        for role, column in marking.items():
+            declared, counted = declared - {column}, counted - {column}
+            (declared if role == "event" else counted).add(column)
+            left_out.add(column)
+        spoken_for = {position, *declared, *counted, *left_out}
+        if (row_names := table.row_names) is not None and row_names not in spoken_for:
             left_out.add(row_names)
             table.notes.add(f"column {row_names + 1} only names the rows, so it is no input")
         left_out.add(position)
         kept = [column for column in range(table.width) if column not in left_out]
-        targets, inputs = read_columns(table, position, kept, declared, counted, match_case, task)
-        notes = table.notes.take()
+        read = [*kept, *marking.values()]
+        targets, inputs = read_columns(table, position, read, declared, counted, match_case, task)
+        inputs, marked = inputs[: len(kept)], inputs[len(kept) :]
+        marks = read_marks(table, roles, targets, dict(zip(marking, marked, strict=True)))
+        notes = table.notes.take() + mark_notes(marks, targets)
 
-    targets, reason = _choose_task(targets, task)
-    labelled = ~np.isnan(targets.values)
+    targets, reason = _choose_task(targets, task, marks)
+    labelled = marks.informative(targets.values)
     notes += _merging_notes([targets, *inputs])
-    if skipped := int((~labelled).sum()):
-        notes.append(f"Left out {skipped} row(s) in which '{targets.name}' is missing.")
+    if missing := int(np.isnan(targets.values).sum()):
+        notes.append(f"Left out {missing} row(s) in which '{targets.name}' is missing.")
     usable = []
     for column, raw in zip(kept, inputs, strict=True):
         raw = raw if raw.overflowed else _restricted(raw, labelled)
@@ -98,9 +113,10 @@ def read_training_set(
             )
     if not usable:
         raise UserError(" ".join([f"{table.name} has no column to predict from.", *notes[:3]]))
-    training = encode_training_set(_restricted(targets, labelled), usable, match_case, keep_wild)
-    spec = replace(training.table, reading=reading_of(table, [targets, *usable]))
-    notes, skipped = [*notes, *training.notes], skipped + training.skipped_rows
+    targets, marks = _restricted(targets, labelled), marks.take(labelled)
+    training = encode_training_set(targets, usable, match_case, keep_wild, marks)
+    spec = replace(training.table, reading=reading_of(table, [targets, *usable, *marked]))
+    notes, skipped = [*notes, *training.notes], int((~labelled).sum()) + training.skipped_rows
     return TrainingSet(spec, training.cases, reason, tuple(notes), skipped)
 
 
@@ -109,17 +125,19 @@ def encode_training_set(
     inputs: Sequence[RawColumn],
     match_case: bool = False,
     keep_wild: bool = False,
+    marks: Marks | None = None,
 ) -> TrainingSet:
-    """A target with categories makes a classification. It may have no gaps."""
+    """A target with categories makes a classification. Every row must be informative."""
 
     def wild_of(raw: RawColumn) -> tuple[float, ...]:
         return () if keep_wild or raw.categories is not None else wild_values(raw.values)
 
-    notes, all_rows = [], len(target.values)
-    if wild_targets := wild_of(target):
+    notes, all_rows, marks = [], len(target.values), marks or Marks()
+    if wild_targets := () if marks.roles.exposure else wild_of(target):
         notes.append(_wild_note(target, wild_targets, "such rows are left out"))
         kept = ~np.isin(target.values, wild_targets)
         target, inputs = _restricted(target, kept), [_restricted(raw, kept) for raw in inputs]
+        marks = marks.take(kept)
     columns = tuple(_describe(raw, wild_of(raw)) for raw in inputs)
     spoilt = [(raw, each.wild) for raw, each in zip(inputs, columns, strict=True) if each.wild]
     notes += [_wild_note(*each, "it counts as missing") for each in spoilt[:SHOWN_WILD]]
@@ -128,19 +146,22 @@ def encode_training_set(
 
     labels = tuple(target.categories or ())
     table = TableSpec(columns, target.name, labels, match_case, wild_targets=wild_targets)
+    longest = float(target.values.max()) if marks.roles.event else 0.0
+    table = replace(table, roles=replace(marks.roles, longest_time=longest))
     count, rows = len(table.input_names()), len(target.values)
     if count * rows > MAX_ENCODED_VALUES:
         raise UserError(
             f"{rows:,} rows of {count:,} inputs are over the limit of {MAX_ENCODED_VALUES:,} values"
         )
-    if repeats := repeated_rows(np.column_stack([raw.values for raw in (*inputs, target)])):
+    by_column = [*marks.arrays().values(), *(raw.values for raw in (*inputs, target))]
+    if repeats := repeated_rows(np.column_stack(by_column)):
         notes.append(
             f"Warning: {repeats:,} of the {rows:,} rows repeat an earlier row exactly. Copies make "
             "the noise seem smaller than it is, and intervals too narrow; remove them unless they "
             "are separate cases."
         )
     blocks = [encode_values(each, raw.values) for each, raw in zip(columns, inputs, strict=True)]
-    cases = Cases(np.hstack(blocks), target.values[:, None])
+    cases = marks.cases(np.hstack(blocks), target.values)
     return TrainingSet(table, cases, notes=tuple(notes), skipped_rows=all_rows - rows)
 
 
@@ -159,9 +180,11 @@ def _wild_note(raw: RawColumn, wild: Sequence[float], outcome: str) -> str:
     )
 
 
-def _choose_task(target: RawColumn, task: Task | None) -> tuple[RawColumn, str]:
-    name, reason = target.name, ""
-    distinct, counts = np.unique(target.values[~np.isnan(target.values)], return_counts=True)
+def _choose_task(target: RawColumn, task: Task | None, marks: Marks) -> tuple[RawColumn, str]:
+    name, reason, rows = target.name, "", marks.informative(target.values)
+    distinct, places = np.unique(target.values[rows], return_inverse=True)
+    # A light row still shows that its value recurs.
+    counts = np.bincount(places, None if marks.weights is None else marks.weights[rows].clip(1))
     if target.categories is not None:
         if task == "regression":
             raise UserError(f"'{name}' holds text, so it cannot be the target of a regression")

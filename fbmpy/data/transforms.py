@@ -37,10 +37,21 @@ def apply(transforms: Sequence[Transform], raw: Floats) -> Floats:
 def transformed(raw: Cases, spec: DataSpec) -> Cases:
     """Raw cases as a model sees them."""
     cases = replace(raw, inputs=network_inputs(spec.input_transforms, raw.inputs))
+    if spec.exposed:  # cases that come without are predicted for an exposure of 1
+        exposures = np.ones(len(raw)) if raw.exposures is None else raw.exposures
+        cases = replace(cases, exposures=exposures * spec.base_rate)
     if raw.targets is None:
         return cases
     targets = apply(spec.target_transforms, raw.targets)
     return replace(cases, targets=targets if spec.int_target is None else targets.round())
+
+
+def base_rate(raw: Cases) -> float:
+    """Counts over exposures. An output of zero then fits, whatever the exposures' unit."""
+    if raw.exposures is None or raw.targets is None:
+        return 1.0
+    exposure = raw.column_sums(raw.exposures[:, None] * ~np.isnan(raw.targets)).sum()
+    return float((raw.column_sums(np.abs(raw.targets)).sum() or 1) / (exposure or 1))
 
 
 def with_details(transforms: Sequence[Transform], values: Floats) -> Floats:

@@ -57,8 +57,28 @@ class Wishes:
     exact: bool = False
 
 
-def plan_budget(layout: Layout, cases: int, data_bytes: int, wishes: Wishes) -> Budget:
-    step = _step_seconds(layout, min(cases, BATCH))
+@dataclass(frozen=True)
+class Batching:
+    """How the quick sampler goes through the rows of observations."""
+
+    size: int = BATCH
+    stepsize: float = 1.0
+    lumpiness: float = 1.0  # of the cases' weights, by which the sampler enlarges its batches
+    rows_a_case: float = 1.0
+
+    def words(self) -> list[str]:
+        is_usual = (self.size, self.stepsize) == (BATCH, 1)
+        return [] if is_usual else [str(self.size), f"{self.stepsize:.2g}"]
+
+
+def plan_budget(
+    layout: Layout, cases: int, data_bytes: int, wishes: Wishes, batching: Batching | None = None
+) -> Budget:
+    batching = batching or Batching()
+    observations = round(cases * batching.rows_a_case)
+    step = _step_seconds(
+        layout, min(observations, round(batching.size * max(batching.lumpiness, 1)))
+    )
     steps = int(np.clip(STEPS_A_CASE * cases, *USUAL_STEPS))
     chains = wishes.chains or USUAL_CHAINS
     if wishes.iterations is None:
@@ -75,10 +95,12 @@ def plan_budget(layout: Layout, cases: int, data_bytes: int, wishes: Wishes) -> 
     warmup = QUICK_WARMUP if last is None else min(int(WARMUP_SHARE * last), QUICK_WARMUP)
     if wishes.exact:
         warmup = warmup if last is None else min(warmup, last // 5)
-    quick = McSpec.parse(["langevin", str(warmup), str(steps)])
+    quick = McSpec.parse(["langevin", str(warmup), str(steps), *batching.words()])
     if wishes.exact:
         start = Phase(quick, tuple(_thinned(0, warmup, 1)))
-        return Budget(chains, start, _exact_phase(layout, cases, warmup, rows, chains, wishes))
+        return Budget(
+            chains, start, _exact_phase(layout, observations, warmup, rows, chains, wishes)
+        )
     if last is None:
         affordable = int(_chain_seconds(wishes, chains) / (steps * step)) - warmup
         last = warmup + max(

@@ -12,7 +12,7 @@ from fbmpy.data.training_set import TrainingSet
 from fbmpy.defaults.screening import is_wide, screen
 from fbmpy.spec.network import InputSet
 from fbmpy.spec.table import Column
-from fbmpy.spec.transform import Transform
+from fbmpy.spec.transform import IDENTITY, Transform
 
 MOST_DETAILS, ALL_DETAILS = 16, 200  # of a number, and of all numbers together
 FEWEST_ROWS = 5  # for each number, below which details only fit noise
@@ -32,6 +32,12 @@ class InputPlan:
     def unit_owners(self) -> Integers:
         """The column of each of the network's inputs, details included."""
         return np.repeat(self.owners, [1 + each.details for each in self.transforms])
+
+    def with_time(self) -> "InputPlan":
+        """For a hazard that varies, whose network takes time first. Its column is -1."""
+        return InputPlan(
+            (IDENTITY, *self.transforms), np.append(-1, self.owners), [-1, *self.curved]
+        )
 
     @property
     def is_detail(self) -> np.ndarray:

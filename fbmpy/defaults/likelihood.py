@@ -36,54 +36,76 @@ class Choice:
 
 
 class _Ridge:
-    def __init__(self, inputs: Floats) -> None:
+    def __init__(self, inputs: Floats, weights: Floats) -> None:
         generator = np.random.default_rng(0)
+        self._shares, self._roots = weights / weights.sum(), np.sqrt(weights / weights.mean())
         inputs = inputs / (math.sqrt(np.mean(np.sum(inputs**2, axis=1))) or 1)
         hidden = inputs @ generator.standard_normal((inputs.shape[1], FEATURES))
         hidden = np.tanh(hidden + generator.standard_normal(FEATURES) / 2) / 10
         features = np.hstack([inputs, hidden])
-        self._axes, lengths, _ = np.linalg.svd(features - features.mean(axis=0), False)
+        self._axes, lengths, _ = np.linalg.svd(
+            self._roots[:, None] * (features - self.mean(features)), False
+        )
         self._kept = lengths[:, None] ** 2 / (lengths[:, None] ** 2 + PENALTIES)
-        self._leverages = self._axes**2 @ self._kept + 1 / len(inputs)
+        self._leverages = self._axes**2 @ self._kept + self._shares[:, None]
+
+    def mean(self, values: Floats) -> Floats:
+        return self._shares @ values
+
+    def variance(self, targets: Floats) -> float:
+        return float(self.mean(self.residuals(targets) ** 2))
 
     def residuals(self, targets: Floats) -> Floats:
         """Left out one at a time, at the penalty that makes them least."""
-        centred = targets - targets.mean()
+        centred = self._roots * (targets - self.mean(targets))
         fitted = self._axes @ (self._kept * (self._axes.T @ centred)[:, None])
         residuals = (centred[:, None] - fitted) / np.maximum(1 - self._leverages, 1e-9)
-        return residuals[:, np.abs(residuals).mean(axis=0).argmin()]
+        residuals /= self._roots[:, None]
+        return residuals[:, self.mean(np.abs(residuals)).argmin()]
 
     def misfit(self, targets: Floats) -> float:
         """Minus the mean log density, up to a constant, if the residuals were Laplace's."""
-        return math.log(np.abs(self.residuals(targets)).mean() + 1e-300)
+        return math.log(self.mean(np.abs(self.residuals(targets))) + 1e-300)
 
 
 def for_classes(count: int) -> Choice:
     return Choice(parse_model(["binary" if count == 2 else "class"]))
 
 
-def for_quantity(name: str, inputs: Floats, targets: Floats, wanted: str | None) -> Choice:
+def for_rate(wanted: str | None) -> Choice:
+    """For counts with exposures."""
+    if wanted not in (None, "negative-binomial"):
+        raise UserError(f"--exposure is for counts, so it cannot go with --likelihood {wanted}")
+    return _counts("")
+
+
+def for_quantity(
+    name: str, inputs: Floats, targets: Floats, wanted: str | None, weights: Floats | None = None
+) -> Choice:
     """`inputs` are transformed, and `wanted` is one of CHOICES if the user chose."""
-    is_whole = not (targets % 1).any()
+    is_whole, weights = (
+        not (targets % 1).any(),
+        np.ones(len(targets)) if weights is None else weights,
+    )
     if wanted in ("positive", "negative-binomial") and targets.min() < 0:
         raise UserError(f"'{name}' has negative values, which --likelihood {wanted} does not allow")
     if wanted == "negative-binomial" and not is_whole:
         raise UserError(f"'{name}' has fractions, which --likelihood {wanted} does not allow")
     if wanted == "positive":
-        return _positive(inputs, targets, may_decline=False) or _varying("")
+        return _positive(inputs, targets, weights, may_decline=False) or _varying("")
     if wanted is not None:
         return {"real": _constant, "varying": _varying, "negative-binomial": _counts}[wanted]("")
 
-    if len(targets) < FEWEST_ROWS:
+    if weights.sum() < FEWEST_ROWS:
         return _constant("there are too few rows to learn more")
     if targets.min() < 0 or targets.min() == targets.max():
         return _varying("the target has negative values")
-    if is_whole and np.median(targets) <= SMALL_COUNT and targets.min() <= 1:
+    if is_whole and _median(targets, weights) <= SMALL_COUNT and targets.min() <= 1:
         rows = _some_rows(len(targets))
-        variance = np.mean(_Ridge(inputs[rows]).residuals(targets[rows]) ** 2)
-        if variance >= POISSON_SHARE * targets[rows].mean():
+        ridge = _Ridge(inputs[rows], weights[rows])
+        if ridge.variance(targets[rows]) >= POISSON_SHARE * ridge.mean(targets[rows]):
             return _counts("the target is small whole numbers that vary as counts do")
-    found = _positive(inputs, targets, may_decline=True)
+    found = _positive(inputs, targets, weights, may_decline=True)
     return found or _varying("the target's noise is about symmetric, and stays clear of zero")
 
 
@@ -100,26 +122,29 @@ def _counts(reason: str) -> Choice:
     return Choice(parse_model(["negative-binomial"]), "negative binomial counts", reason)
 
 
-def _positive(inputs: Floats, targets: Floats, may_decline: bool) -> Choice | None:
+def _positive(inputs: Floats, targets: Floats, weights: Floats, may_decline: bool) -> Choice | None:
     """With the knee that fits best; None if no bend is needed, nor any bound at zero."""
     above = np.flatnonzero(targets > 0)
     if not len(above):
         raise UserError("the target is never positive")
-    rows, middle = above[_some_rows(len(above))], float(np.median(targets[above]))
-    ridge, relative = _Ridge(inputs[rows]), targets[rows] / middle
+    rows, middle = above[_some_rows(len(above))], _median(targets[above], weights[above])
+    ridge, relative = _Ridge(inputs[rows], weights[rows]), targets[rows] / middle
     knees = np.unique(np.minimum(KNEES, np.quantile(relative, HIGHEST_KNEE)))
     misfits = [
-        ridge.misfit(_latent(relative / knee)) + np.mean(np.log(-knee * np.expm1(-relative / knee)))
+        ridge.misfit(_latent(relative / knee))
+        + ridge.mean(np.log(-knee * np.expm1(-relative / knee)))
         for knee in knees
     ]  # the second term is minus the log of dz/dy
-    is_clear = targets.min() / middle > CLEAR_OF_ZERO * ridge.residuals(relative).std()
+    is_clear = targets.min() / middle > CLEAR_OF_ZERO * ridge.variance(relative) ** 0.5
     is_skewed = min(misfits) < ridge.misfit(relative) - WORTH_A_BEND
     if may_decline and is_clear and not is_skewed:
         return None
 
     knee = float(f"{middle * knees[np.argmin(misfits)]:.4g}")
     latent = _latent(targets[above] / knee)
-    words = ["positive", *(f"{each:.6g}" for each in (knee, latent.mean(), latent.std() or 1))]
+    centre = np.average(latent, weights=weights[above])
+    spread = np.average((latent - centre) ** 2, weights=weights[above]) ** 0.5
+    words = ["positive", *(f"{each:.6g}" for each in (knee, centre, spread or 1))]
     description = "positive values, with noise that depends on the inputs"
     reason = "the target is positive and " + ("skewed" if is_skewed else "comes near zero")
     if zeros := len(targets) - len(above):
@@ -127,6 +152,13 @@ def _positive(inputs: Floats, targets: Floats, may_decline: bool) -> Choice | No
         description = "zeros and " + description
         reason = f"the target is never negative, and is 0 in {zeros:,} row(s)"
     return Choice(parse_model(words), description, reason * may_decline)
+
+
+def _median(values: Floats, weights: Floats) -> float:
+    order = np.argsort(values)
+    passed = np.cumsum(weights[order])
+    middles = [np.searchsorted(passed, passed[-1] / 2, side) for side in ("left", "right")]
+    return float(values[order[middles]].mean())
 
 
 def _latent(ratios: Floats) -> Floats:

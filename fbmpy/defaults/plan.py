@@ -1,20 +1,22 @@
 """All of net-fit's choices for a training set, in the order in which they depend on each other."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fbmpy.data import transforms
 from fbmpy.data.training_set import TrainingSet
-from fbmpy.defaults.budget import Budget, Wishes, plan_budget
+from fbmpy.defaults.budget import Batching, Budget, Wishes, plan_budget
 from fbmpy.defaults.inputs import STANDARDISED, InputPlan, plan_inputs
-from fbmpy.defaults.likelihood import Choice, for_classes, for_quantity
+from fbmpy.defaults.likelihood import Choice, for_classes, for_quantity, for_rate
 from fbmpy.defaults.network import default_hidden, design_network
+from fbmpy.defaults.survival import for_times, hazard_batching
 from fbmpy.errors import UserError
 from fbmpy.net.layout import Layout
 from fbmpy.spec.data import DataSpec, IntTarget
 from fbmpy.spec.network import NetSpec
+from fbmpy.spec.transform import Transform
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,23 +35,43 @@ def plan_fit(
     assert cases.targets is not None
     is_linear = hidden is not None and not len(hidden)
     inputs = plan_inputs(training, is_linear)
-    if not table.labels:
+    scale: tuple[Transform, ...] = ()
+    if table.roles.event:
+        if likelihood:
+            raise UserError("--event has a likelihood of its own, so leave out --likelihood")
+        choice, unit = for_times(cases)
+        scale = (unit,)
+    elif table.roles.exposure:
+        choice = for_rate(likelihood)
+    elif not table.labels:
         # Any other likelihood would bend a linear model's mean or its noise.
         wanted = likelihood or ("real" if is_linear else None)
         used = np.flatnonzero(np.isin(inputs.owners, inputs.curved) | is_linear)
         values = transforms.apply([inputs.transforms[n] for n in used], cases.inputs[:, used])
-        choice = for_quantity(table.target, values, cases.targets[:, 0], wanted)
+        choice = for_quantity(table.target, values, cases.targets[:, 0], wanted, cases.case_weights)
     elif likelihood:
         raise UserError(f"--likelihood is for a quantity, and '{table.target}' is taken as classes")
     else:
         choice = for_classes(len(table.labels))
 
     whole: IntTarget = len(table.labels) or ("+" if choice.likelihood.discrete else None)
-    scale = transforms.resolve([STANDARDISED], cases.targets) if choice.standardised else ()
+    if choice.standardised:
+        scale = transforms.resolve([STANDARDISED], cases.targets)
     data = DataSpec(
         len(inputs.owners), 1, whole, input_transforms=inputs.transforms, target_transforms=scale
     )
+    data = replace(
+        data,
+        weighted=cases.case_weights is not None,
+        exposed=cases.exposures is not None,
+        base_rate=transforms.base_rate(cases),
+    )
     hidden = default_hidden(inputs) if hidden is None else hidden
-    net = design_network(inputs, hidden, choice.likelihood, len(table.labels))
+    all_inputs = inputs.with_time() if choice.likelihood.time_points else inputs
+    net = design_network(all_inputs, hidden, choice.likelihood, len(table.labels))
     layout, data_bytes = Layout(net, choice.likelihood), cases.inputs.nbytes + cases.targets.nbytes
-    return FitPlan(inputs, choice, data, net, plan_budget(layout, len(cases), data_bytes, wishes))
+    batching = Batching(lumpiness=cases.lumpiness)
+    if table.roles.event:
+        batching = hazard_batching(layout, cases, scale[0])
+    budget = plan_budget(layout, len(cases), data_bytes, wishes, batching)
+    return FitPlan(inputs, choice, data, net, budget)

@@ -64,7 +64,7 @@ class Engine:
         return self._evaluate(LOSS | GRADIENT, weights, noise), self._gradient.copy()
 
     def row_losses(self, weights: Floats, noise: Floats | None = None) -> Floats:
-        """Each row's loss. The outputs are left in `last_outputs`."""
+        """Each row's loss, before its weight. The outputs are left in `last_outputs`."""
         self._evaluate(ROW_LOSSES | OUTPUTS, weights, noise)
         losses = self._row_losses[: self.row_count] + self._row_constants
         if self._has_noise:
@@ -80,11 +80,17 @@ class Engine:
         with np.errstate(over="ignore"):  # too large for single precision: an infinite loss
             self._inputs[:, : len(inputs)] = inputs.T
             self._targets[:, : len(inputs)] = np.nan if targets is None else targets.T
+            if rows.case_weights is not None:
+                self._case_weights[: len(inputs)] = rows.case_weights
+            if rows.exposures is not None:
+                self._log_exposures[: len(inputs)] = log_exposures(rows)
+        self.network.is_weighted = rows.case_weights is not None
+        self.network.is_exposed = rows.exposures is not None
         self._row_constants = np.zeros(1) if targets is None else self._loss.row_constants(targets)
         if self._has_noise:
             self._known = ~np.isnan(self._targets[:, : len(inputs)])
-            self.network.noisy_targets = self._known.sum(axis=1, dtype=float)
-        self.network.loss_constant = self._row_constants.sum()
+            self.network.assign(noisy_targets=self._known @ rows.multiplicities)
+        self.network.loss_constant = (self._row_constants * rows.multiplicities).sum()
 
     def batch_starts(self, size: int) -> Integers:
         """The first rows of about equal batches, in whole vectors, and then the end of the last."""
@@ -147,12 +153,14 @@ class Engine:
         self._inputs = self._zeros(sizes[0], padded)
         self._targets = self._zeros(self.layout.columns, padded)
         self._targets[:] = np.nan
-        self._row_losses = self._zeros(padded)
+        self._row_losses, self._case_weights, self._log_exposures = self._zeros(3, padded)
         outputs = self._zeros(sizes[-1], padded)
         self.last_outputs = outputs[:, :rows].T
         self.network.assign(
             inputs=self._inputs,
             targets=self._targets,
+            case_weights=self._case_weights,
+            log_exposures=self._log_exposures,
             outputs=outputs,
             row_losses=self._row_losses,
             padded_cases=padded,
@@ -167,6 +175,11 @@ class Engine:
         memory = np.zeros(size + CACHE_LINE, dtype=np.uint8)
         start = -address(memory) % CACHE_LINE
         return memory[start : start + size].view(self._real).reshape(shape)
+
+
+@np.errstate(divide="ignore")  # no exposure gives a mean of zero
+def log_exposures(rows: Cases) -> Floats:
+    return np.zeros(len(rows)) if rows.exposures is None else np.log(rows.exposures)
 
 
 def _round_up(count: int, unit: int) -> int:

@@ -60,10 +60,12 @@ class SigmaSampler:
             if self._residuals.shape[1] != rows:
                 self._residuals = np.empty((len(self._residuals), rows))
             np.subtract(engine.outputs(weights).T, targets.T, out=self._residuals)
+        case_weights = np.array(engine.rows.multiplicities)  # a writable copy
         self._kernels.sample_noise(
             sweep.address,
             address(sigmas),
             address(self._residuals),
+            address(case_weights),
             rows,
             beta,
             generator_address(generator),

@@ -41,6 +41,8 @@ class MiniBatchDynamics:
         alphas = np.nan_to_num(layout.sigma_alpha[:sigma_count], posinf=0)
         batch_starts = engine.batch_starts(batch_size)
         self.batch_count = len(batch_starts) - 1
+        # Under light weights, the batches' squared gradients fall short of the information.
+        self._shortfall = 1 - max(1 - engine.rows.lumpiness, 0) * (1 - 1 / self.batch_count)
         self.run_lengths: Integers = stops - firsts
         self.prior_curvatures: Floats = np.concatenate([np.ones(len(firsts)), 2 * alphas])
         self.scales = np.zeros(len(self.prior_curvatures))  # of the steps, by pool; set in place
@@ -115,4 +117,4 @@ class MiniBatchDynamics:
             friction,
             generator_address(generator),
         )
-        return self._squares * self.batch_count / len(batches)
+        return self._squares * self.batch_count / len(batches) / self._shortfall

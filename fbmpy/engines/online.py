@@ -4,7 +4,7 @@ import numpy as np
 
 from fbmpy.arrays import Floats
 from fbmpy.cases import Observations
-from fbmpy.engines.cpu import Engine
+from fbmpy.engines.cpu import Engine, log_exposures
 from fbmpy.engines.native.structs import address
 from fbmpy.engines.precision import REAL_TYPES
 from fbmpy.engines.structs import Pass
@@ -30,6 +30,8 @@ class OnlineDescent:
             gradient=np.zeros(layout.weight_count),
             inputs=np.array(rows.inputs, real, order="C"),
             targets=np.array(rows.targets, real, order="C"),
+            case_weights=rows.multiplicities.astype(real),
+            log_exposures=log_exposures(rows).astype(real),
             case_starts=np.concatenate([[0], np.cumsum(counts)]),
             case_count=len(counts),
         )

@@ -7,7 +7,7 @@ it. It depends on the sigmas and the data but not on the weights, so trajectorie
 import numpy as np
 
 from fbmpy.arrays import Floats, Integers
-from fbmpy.cases import Cases
+from fbmpy.cases import Cases, Observations
 from fbmpy.engines.interfaces import AnyEngine
 from fbmpy.engines.native.structs import address
 from fbmpy.engines.structs import Graph
@@ -27,7 +27,7 @@ class StepScales:
         self._kernels = load_kernels("sampling")
         self._sigmas = np.empty(layout.sigma_count)
         self._result = np.zeros(layout.weight_count)
-        self._graph = _describe(layout, observations, as_fbm)
+        self._graph = _describe(layout, Observations(**vars(observations)), as_fbm)
         self._graph.assign(result=self._result)
         self._arguments = self._graph.address, address(self._sigmas)
 
@@ -48,9 +48,8 @@ class StepScales:
         return self._result.copy()
 
 
-def _describe(layout: Layout, observations: Cases, as_fbm: bool) -> Graph:
+def _describe(layout: Layout, rows: Observations, as_fbm: bool) -> Graph:
     """The network as a graph of units and links, with the data's typical squares."""
-    assert observations.targets is not None
     net = layout.net
     first_unit = np.cumsum([1, *net.sizes])
     offset = np.full(first_unit[-1], NONE)
@@ -65,9 +64,8 @@ def _describe(layout: Layout, observations: Cases, as_fbm: bool) -> Graph:
             link_counts[layer + 1] += links[-1].shape[1]
     source, unit, weight, sigma, offset_unit = np.concatenate(links, axis=1)
 
-    cases, input_squares = _input_squares(layout, observations.inputs, as_fbm)
     squares = np.ones(first_unit[-1])
-    squares[1 : first_unit[1]] = input_squares
+    squares[1 : first_unit[1]] = _input_squares(layout, rows, as_fbm)
     activations = [ACTIVATIONS[name].bounds for name in ("identity", *net.activations, "identity")]
     return Graph(
         layer_count=len(net.sizes),
@@ -85,7 +83,7 @@ def _describe(layout: Layout, observations: Cases, as_fbm: bool) -> Graph:
         weight_adjustment=layout.weight_adjustment,
         variance_factors=1 / (1 - 2 / np.maximum(layout.weight_alpha, 3)),  # 3 at most
         peak_factors=1 + 1 / layout.weight_alpha,
-        output_curvatures=layout.likelihood.curvatures(cases, observations.targets),
+        output_curvatures=layout.likelihood.curvatures(rows),
         first_noise=layout.output_noise.start if layout.has_noise else NONE,
         squares=squares,
         offset_variances=np.zeros_like(squares),
@@ -117,14 +115,17 @@ def _links(layout: Layout, group: Group, first_unit: Integers, as_fbm: bool) -> 
     return np.stack([source, unit + first_unit[spec.layer], weight, sigma, offset_unit])
 
 
-def _input_squares(layout: Layout, inputs: Floats, as_fbm: bool) -> tuple[int, Floats]:
-    """The number of cases, and each input's mean square."""
+def _input_squares(layout: Layout, rows: Observations, as_fbm: bool) -> Floats:
+    """Each input's mean square over the cases."""
     likelihood = layout.likelihood
     if likelihood.time_points:  # every case has one row for the first piece
-        inputs = inputs[inputs[:, 0] == likelihood.time_inputs[0]]
-    squares = np.einsum("ci,ci->i", inputs, inputs) / max(len(inputs), 1)
+        rows = rows.take(np.flatnonzero(rows.inputs[:, 0] == likelihood.time_inputs[0]))
+    weighted = (
+        rows.inputs if rows.case_weights is None else rows.inputs * rows.case_weights[:, None]
+    )
+    squares = np.einsum("ci,ci->i", weighted, rows.inputs) / (rows.total_weight or 1)
     if as_fbm and layout.find("offsets", 0):  # FBM then counts the offsets alone
         squares[:] = 0
     if likelihood.time_points:
         squares[0] = likelihood.time_square
-    return len(inputs), squares
+    return squares

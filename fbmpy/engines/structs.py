@@ -69,6 +69,10 @@ class Network(Struct):
     output_count: int
     target_count: int
     padded_cases: int
+    is_weighted: int
+    case_weights: Reals  # factors of the losses, if so
+    is_exposed: int
+    log_exposures: Reals  # added to the first `target_count` outputs, if so
 
     loss: int  # a twin_number
     loss_parameter: float
@@ -101,6 +105,8 @@ class Pass(Struct):
     gradient: Doubles
     inputs: Reals  # rows by inputs
     targets: Reals  # rows by targets
+    case_weights: Reals  # this and the next are read only if the network has them
+    log_exposures: Reals
     case_starts: Indexes  # each case's first row, and then the number of rows
     case_count: int
 

@@ -46,3 +46,12 @@ def unit_values(
 
 def network_outputs(layout: Layout, weights: AnyArray, inputs: AnyArray, xp: Any = np) -> AnyArray:
     return unit_values(layout, weights, inputs, xp)[-1]
+
+
+def exposed(layout: Layout, outputs: AnyArray, exposures: AnyArray, xp: Any = np) -> AnyArray:
+    """The outputs with any exposures' logarithms added to those that are log means."""
+    if exposures is None:
+        return outputs
+    return outputs + xp.where(
+        np.arange(outputs.shape[1]) < layout.columns, xp.log(exposures)[:, None], 0
+    )

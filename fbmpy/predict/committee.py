@@ -25,6 +25,7 @@ class Scorer:
         targets = predictor.likelihood.uncensored(predictor.targets)
         self.known = ~np.isnan(targets)
         self.truth = (targets if self.classifies else to_own_units(targets))[self.known]
+        self._weights = predictor.cases.multiplicities[np.nonzero(self.known)[0]]
 
     def predictions(self, source: Iterable[Networks]) -> Iterator[Floats]:
         for block in self.predictor.blocks(source):
@@ -32,8 +33,10 @@ class Scorer:
 
     def score(self, means: Floats) -> float:
         if self.classifies:
-            return float(np.mean(self._guesses(means) == self.truth))
-        return math.sqrt(np.mean((self._guesses(means) - self.truth) ** 2))
+            return float(np.average(self._guesses(means) == self.truth, weights=self._weights))
+        return math.sqrt(
+            np.average((self._guesses(means) - self.truth) ** 2, weights=self._weights)
+        )
 
     def class_accuracies(self, means: Floats) -> list[float]:
         """For each class, or for the bits 0 and 1; NaN where there is no such case."""

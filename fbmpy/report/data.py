@@ -19,6 +19,10 @@ def describe_data(spec: DataSpec) -> str:
         kinds = {"+": "non-negative integers", "-": "integers (positive, zero, or negative)"}
         kind = kinds.get(str(spec.int_target), f"integers in the range [0,{spec.int_target})")
         paragraphs.append([f"Targets are {kind}"])
+    paragraphs.append(["Training cases have weights"] * spec.weighted)
+    paragraphs.append(
+        [f"Cases have exposures, at a base rate of {spec.base_rate:g}"] * spec.exposed
+    )
     for role, listed in ("input", spec.input_transforms), ("target", spec.target_transforms):
         if set(listed) - {IDENTITY}:
             paragraphs.append([f"Transformations for {role} variables:"])

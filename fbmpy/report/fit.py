@@ -42,6 +42,7 @@ def plan_lines(training: TrainingSet, plan: FitPlan) -> list[str]:
         + f", {gappy} with missing values" * bool(gappy)
         + "."
     )
+    lines += _role_lines(training)
     for column in table.columns:
         if column.date:
             lines.append(f"From '{column.name}': {', '.join(['trend', *column.cycles])}.")
@@ -54,6 +55,22 @@ def plan_lines(training: TrainingSet, plan: FitPlan) -> list[str]:
         reason = f", as {choice.reason} (--likelihood overrides this)" * bool(choice.reason)
         lines.append(f"Likelihood '{choice.likelihood.word}': {choice.description}{reason}.")
     return [*map(printable, [*lines, _network_line(plan)])]
+
+
+def _role_lines(training: TrainingSet) -> list[str]:
+    roles, cases, lines = training.table.roles, training.cases, []
+    assert cases.targets is not None
+    if roles.weights:
+        lines.append(f"Weighted by '{roles.weights}', they count as {cases.total_weight:,.10g}.")
+    if roles.exposure:
+        lines.append(f"The mean is proportional to '{roles.exposure}'.")
+    if roles.event:
+        events = int((cases.targets > 0).sum())
+        lines.append(
+            f"{events:,} times end in an event ('{roles.event}' is {roles.event_labels[0]}), and "
+            f"{len(cases) - events:,} are censored. The longest is {roles.longest_time:g}."
+        )
+    return lines
 
 
 def _some(names: Sequence[str]) -> str:
@@ -132,11 +149,18 @@ def relevance_lines(shares: Sequence[tuple[str, float]]) -> list[str]:
 
 
 def command_lines(
-    table: str, path: str, training: TrainingSet, plan: FitPlan, fit: Fit, seed: int, precision: str
+    table: str,
+    path: str,
+    training: TrainingSet,
+    plan: FitPlan,
+    fit: Fit,
+    seed: int,
+    precision: str,
+    has_start: bool = False,
 ) -> list[str]:
     """A script that makes the same chains in a second log."""
     copy, budget = _quoted_path(f"{os.path.splitext(path)[0]}-manual.h5"), plan.budget
-    data_words = plan.data.words()
+    data_words = plan.data.words() + plan.data.options()
     data_words[data_words.index("/") + 1] = "encoded.txt"
     encode = f"net-apply {_quoted_path(path)} {_quoted_path(table)} --encode"
     if training.skipped_rows:
@@ -148,6 +172,7 @@ def command_lines(
         f"data-spec {copy} {shlex.join(data_words)}",
         f"rand-seed {copy} {seed}",
     ]
+    lines += [f"log-append {_quoted_path(path)} 0 {copy}"] * has_start
     reached = 0
     for phase in filter(None, (budget.quick, budget.exact)):
         lines.append(f"mc-spec {copy} {shlex.join(phase.operations.words())}")

@@ -108,6 +108,12 @@ def _write_cases(file: Any, export: Export) -> None:
     if names.inputs:
         constant = _group(file, "constant_data", case | {"input": names.inputs})
         constant.create_variable("x", ("case", "input"), data=export.cases.inputs)
+        for name, values in (
+            ("weight", export.cases.case_weights),
+            ("exposure", export.cases.exposures),
+        ):
+            if values is not None:
+                constant.create_variable(name, ("case",), data=values)
 
 
 def _write_likelihood(group: Any, export: Export) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from fbmpy.arrays import Floats
 from fbmpy.cases import Cases
 from fbmpy.report.number_rows import number_rows
 from fbmpy.run.fitting.fitted import FittedModel
@@ -17,16 +18,24 @@ SIGNED_NUMBER = re.compile(r"[-+][.,]?\d[\d.,' \u00a0\u202f]*([eE][-+]?\d+)?")
 DIGITS = 6
 
 
-def header(model: FittedModel, levels: Sequence[float], kept: Sequence[str]) -> str:
+def header(
+    model: FittedModel, levels: Sequence[float], kept: Sequence[str], more: Sequence[str] = ()
+) -> str:
     names = ["mean", "sd", "function_sd", "noise_sd", *(f"q{100 * each:02g}" for each in levels)]
     if model.table.labels:
         names = ["class", *(f"p_{label}" for label in model.table.labels)]
+    names += more
     kept = [f"table_{name}" if name in names else name for name in kept]
     return _csv([map(as_text, [*kept, *names])])
 
 
-def rows(model: FittedModel, summary: Summary, kept: Sequence[Sequence[str]]) -> str:
-    """`kept` holds columns of the user's table, which come first."""
+def rows(
+    model: FittedModel,
+    summary: Summary,
+    kept: Sequence[Sequence[str]],
+    chances: Floats | None = None,
+) -> str:
+    """`kept` holds columns of the user's table, which come first. `chances` come last."""
     texts = [[*map(as_text, column)] for column in kept]
     if model.table.labels:
         values, labels = model.probabilities(summary), [*map(as_text, model.table.labels)]
@@ -37,6 +46,11 @@ def rows(model: FittedModel, summary: Summary, kept: Sequence[Sequence[str]]) ->
         values = np.hstack([summary.mean, *spreads, *summary.quantiles])
         located = f"%.{_located_digits(model)}g"
         formats = [located, *[f"%.{DIGITS}g"] * len(spreads), *[located] * len(summary.quantiles)]
+    if chances is not None:
+        values, formats = (
+            np.hstack([values, chances]),
+            formats + [f"%.{DIGITS}g"] * chances.shape[1],
+        )
     numbers = "".join(number_rows(",".join(formats), values))
     if not texts:
         return numbers
@@ -45,8 +59,12 @@ def rows(model: FittedModel, summary: Summary, kept: Sequence[Sequence[str]]) ->
 
 
 def encoded_rows(cases: Cases) -> str:
-    """Inputs and any target, exactly, as data-spec and net-pred read them."""
-    values = cases.inputs if cases.targets is None else np.hstack([cases.inputs, cases.targets])
+    """Inputs and any exposure, target and weight, exactly, as data-spec and net-pred read them."""
+    weights = cases.case_weights
+    if weights is not None and cases.targets is not None:  # a row left out ends in a ?
+        weights = np.where(np.isnan(cases.targets[:, 0]), np.nan, weights)
+    parts = cases.inputs, cases.exposures, cases.targets, weights
+    values = np.column_stack([part for part in parts if part is not None])
     return "".join(number_rows(" ".join(["%r"] * values.shape[1]), values)).replace("nan", "?")
 
 

@@ -18,6 +18,7 @@ from fbmpy.engines.langevin import MiniBatchDynamics, run_starts
 from fbmpy.errors import UserError
 from fbmpy.net.layout import Layout
 from fbmpy.rows import Row
+from fbmpy.samplers.easing import Easing
 from fbmpy.samplers.interface import Sampler
 from fbmpy.samplers.starts import is_usable, noise_precision, random_weights
 from fbmpy.spec.operations import McSpec
@@ -50,7 +51,8 @@ class LangevinSampler(Sampler):
     ) -> None:
         self._engine, self._layout = engine, engine.layout
         self._warmup, self._steps, self._stepsize = warmup, steps, stepsize
-        self._dynamics = MiniBatchDynamics(engine, batch)
+        self._dynamics = MiniBatchDynamics(engine, round(batch * max(engine.rows.lumpiness, 1)))
+        self._easing = Easing(engine, warmup, batch)
         self._gibbs = SigmaSampler(engine.layout) if engine.layout.has_noise else None
 
     @classmethod
@@ -70,7 +72,7 @@ class LangevinSampler(Sampler):
 
     def start(self, generator: np.random.Generator, first: Row | None) -> Row:
         """Begin a warm-up at the network in `first`, or at a random one if that cannot be used."""
-        layout, engine = self._layout, self._engine
+        layout, engine, power = self._layout, self._engine, self._easing.prepare(0)
         if first is not None and is_usable(engine, first):
             weights, sigmas = first["weights"], first["sigmas"].copy()
         else:
@@ -84,13 +86,13 @@ class LangevinSampler(Sampler):
             "sigmas": sigmas,
             "langevin_iterations": 0,
             "tuned_step": 1.0,
-            "tuned_information": curvatures / noise_precision(layout, sigmas),
+            "tuned_information": curvatures / (power * noise_precision(layout, sigmas)),
         }
 
     @np.errstate(all="ignore")  # a cycle that diverges is counted, and undone
     def iterate(self, last: Row, generator: np.random.Generator) -> Row:
         dynamics, done = self._dynamics, int(last["langevin_iterations"])
-        precision = noise_precision(self._layout, last["sigmas"])
+        precision = self._easing.prepare(done) * noise_precision(self._layout, last["sigmas"])
         dynamics.place(last["weights"], last["sigmas"])
         dynamics.momentum[:] = generator.standard_normal(len(dynamics.momentum))
         stepsize = self._stepsize * last["tuned_step"]

@@ -27,6 +27,9 @@ class DataSpec:
     input_transforms: tuple[Transform, ...] = ()  # one for each; left out, all are the identity
     target_transforms: tuple[Transform, ...] = ()
     copied: bool = True  # false after -n: the files are read when a command needs them
+    weighted: bool = False  # a training case's weight follows its targets
+    exposed: bool = False  # every case's exposure follows its inputs
+    base_rate: float = 1.0  # the training cases' counts over their exposures, which it multiplies
 
     def __post_init__(self) -> None:
         for name, count in ("input_transforms", self.inputs), ("target_transforms", self.targets):
@@ -44,7 +47,9 @@ class DataSpec:
         return [*accumulate(widths, initial=0)][:-1]
 
     @classmethod
-    def parse(cls, words: Sequence[str]) -> "DataSpec":
+    def parse(
+        cls, words: Sequence[str], weighted: bool = False, exposed: bool = False
+    ) -> "DataSpec":
         """Read `INPUTS TARGETS [INT-TARGET] [-n] / SOURCES [/ TRANSFORMS [/ TRANSFORMS]]`."""
         sections = split_sections(words)
         if not 2 <= len(sections) <= 4:
@@ -65,7 +70,11 @@ class DataSpec:
             parse_transforms(input_words, inputs, "input"),
             parse_transforms(target_words, targets, "target"),
             copied,
+            weighted,
+            exposed,
         )
+        if (weighted or exposed) and not copied:
+            raise UserError("--weights and --exposure need the data, which -n leaves unread")
         spec.all_sources()  # refuses malformed ones
         for transform in spec.input_transforms + spec.target_transforms:
             if not copied and transform.from_data:
@@ -86,20 +95,26 @@ class DataSpec:
             lists.pop()
         return words + [word for listed in lists for word in ["/", *listed]]
 
-    def sources(self, words: Sequence[str]) -> list[Source]:
+    def options(self) -> list[str]:
+        """What follows its words in data-spec."""
+        return ["--weights"] * self.weighted + ["--exposure"] * self.exposed
+
+    def sources(self, words: Sequence[str], training: bool = False) -> list[Source]:
         """The source of inputs and, if there are two words, that of targets."""
         if not 1 <= len(words) <= 2:
             raise UserError(f"expected sources of INPUTS [TARGETS], not '{' '.join(words)}'")
-        inputs = Source.parse(words[0], self.inputs)
-        return [inputs, *(Source.parse(word, self.targets, inputs) for word in words[1:])]
+        inputs = Source.parse(words[0], self.inputs + self.exposed)
+        width = self.targets + (self.weighted and training)
+        return [inputs, *(Source.parse(word, width, inputs) for word in words[1:])]
 
     def all_sources(self) -> list[Source]:
-        parts = filter(None, (self.train_words, self.test_words))
-        return [source for words in parts for source in self.sources(words)]
+        tests = self.sources(self.test_words) if self.test_words else []
+        return self.sources(self.train_words, training=True) + tests
 
     def to_json(self) -> dict[str, Any]:
+        unused = ["weighted"] * (not self.weighted) + ["exposed", "base_rate"] * (not self.exposed)
         return {
-            **vars(self),
+            **{name: value for name, value in vars(self).items() if name not in unused},
             "train_words": list(self.train_words),
             "test_words": list(self.test_words),
             "input_transforms": _transforms_to_json(self.input_transforms),
@@ -108,7 +123,7 @@ class DataSpec:
 
     @classmethod
     def from_json(cls, value: dict[str, Any]) -> "DataSpec":
-        stored = {field.name: value[field.name] for field in fields(cls)}
+        stored = {field.name: value[field.name] for field in fields(cls) if field.name in value}
         for name in "train_words", "test_words":
             stored[name] = tuple(stored[name])
         for name in "input_transforms", "target_transforms":

@@ -68,6 +68,27 @@ class Reading:
 
 
 @dataclass(frozen=True)
+class Roles:
+    """The columns that say something of each row's target, and are no inputs; "" for none."""
+
+    weights: str = ""
+    exposure: str = ""
+    event: str = ""
+    event_labels: tuple[str, ...] = ()  # the first marks an event, and the rest a censored time
+    least_time: float = 0.0  # what a time of 0 counts as
+    longest_time: float = 0.0  # in training
+
+    def columns(self) -> dict[str, str]:
+        """Their names by role, which is also net-fit's option."""
+        named = {"weights": self.weights, "exposure": self.exposure, "event": self.event}
+        return {role: name for role, name in named.items() if name}
+
+    @classmethod
+    def from_json(cls, value: dict[str, Any]) -> "Roles":
+        return replace(cls(**value), event_labels=tuple(value.get("event_labels", ())))
+
+
+@dataclass(frozen=True)
 class TableSpec:
     """The encoded values keep the table's units; the data specification standardises them."""
 
@@ -77,6 +98,7 @@ class TableSpec:
     match_case: bool = False  # whether `a` and `A` are different categories
     reading: Reading | None = Reading()  # None in a first-release log, which keeps its rules
     wild_targets: tuple[float, ...] = ()  # whose rows training left out
+    roles: Roles = Roles()
 
     def input_names(self) -> list[str]:
         return [name for column in self.columns for name in column.input_names()]
@@ -93,4 +115,5 @@ class TableSpec:
         columns = tuple(map(Column.from_json, value["columns"]))
         reading = Reading.from_json(value["reading"]) if value.get("reading") else None
         labels, wild = tuple(value["labels"]), tuple(value.get("wild_targets", ()))
-        return cls(columns, value["target"], labels, value["match_case"], reading, wild)
+        roles = Roles.from_json(value.get("roles", {}))
+        return cls(columns, value["target"], labels, value["match_case"], reading, wild, roles)

@@ -58,7 +58,7 @@ class Descent:
 
         rows = layout.observe(cases)
         self.case_count = len(cases)
-        self.rates = weight_stepsizes(layout, spec) / (self.case_count + 1)
+        self.rates = weight_stepsizes(layout, spec) / (cases.total_weight + 1)
         self.differential = differential_groups(layout, spec)
         self.posterior, self.prior = posterior(len(rows), threads), posterior(0, 1)
         self.online = None

@@ -129,6 +129,24 @@ def test_tempered_noise_matches_quadrature(noise, beta):
     assert_drawn_from(draws[::8], log_density, np.linspace(-3, 7, 500))
 
 
+@pytest.mark.parametrize("noise", ["0.7:3", "0.7:3::2.5"])
+def test_weighted_noise_matches_quadrature(noise):
+    layout, generator = make_layout("1 2 / bo=1", noise), np.random.default_rng(0)
+    targets, powers = np.array([[3.0, 0.1], [np.nan, -9], [2, 1.5]]), np.array([4, 0.2, 1.5])
+    engine, sampler = Engine(layout, Cases(np.zeros((3, 1)), targets, powers)), SigmaSampler(layout)
+    sigmas, draws = layout.sigma_width.copy(), []
+    for _ in range(20_000):
+        sampler.sample_noise(sigmas, engine, np.zeros(2), 0.8, generator)
+        draws.append(math.log(sigmas[-1]))
+
+    def log_density(logs):
+        loss, zeros = layout.likelihood, np.zeros((3, 2))
+        losses = [loss.row_losses(zeros, targets, math.exp(u)) @ powers for u in logs]
+        return -3 * logs - 1.5 * 0.7**2 * np.exp(-2 * logs) - 0.8 * np.array(losses)
+
+    assert_drawn_from(draws[::8], log_density, np.linspace(-3, 7, 500))
+
+
 @pytest.mark.parametrize(
     ("power", "a", "b", "low", "high"),
     [

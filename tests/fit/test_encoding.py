@@ -169,7 +169,7 @@ def test_a_table_is_refused_or_encodes_alike_in_training_and_use(tmp_path_factor
     with open_table(str(path), ["y"]) as table:
         encoder = TableEncoder(training.table, table, allow_unseen=True)
         (chunk,) = table
-        inputs, targets = encoder.inputs(chunk), encoder.targets(chunk)[:, 0]
+        inputs, targets = (cases := encoder.cases(chunk, True)).inputs, cases.targets[:, 0]
     np.testing.assert_array_equal(inputs[~np.isnan(targets)], training.cases.inputs)
     np.testing.assert_array_equal(targets[~np.isnan(targets)], training.cases.targets[:, 0])
     planned = plan_inputs(training, linear=False).transforms

@@ -13,7 +13,14 @@ from tests.support.tables import parse_csv, write_table
 QUICK = {"hidden": 3, "iterations": 12, "chains": 1, "n_jobs": 1}
 
 
-@parametrize_with_checks([BayesianMLPRegressor(**QUICK), BayesianMLPClassifier(**QUICK)])
+# It allows no Monte Carlo error; test_weights.py makes the same comparison within that error.
+UNMET = {"check_sample_weight_equivalence_on_dense_data": "draws differ by chance"}
+
+
+@parametrize_with_checks(
+    [BayesianMLPRegressor(**QUICK), BayesianMLPClassifier(**QUICK)],
+    expected_failed_checks=lambda _: UNMET,
+)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 

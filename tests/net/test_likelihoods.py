@@ -1,13 +1,16 @@
 """What every likelihood in the registry must do. Each is tried on its own `examples`."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from fbmpy.cases import Cases
 from fbmpy.engines.cpu import Engine
 from fbmpy.engines.online import OnlineDescent
+from fbmpy.engines.step_scales import StepScales
 from fbmpy.errors import UserError
-from fbmpy.net.forward import network_outputs
+from fbmpy.net.forward import exposed, network_outputs
 from fbmpy.net.layout import Layout
 from fbmpy.net.likelihoods import REGISTRY, parse_model
 from fbmpy.net.likelihoods.squares import Squares
@@ -46,16 +49,25 @@ class Problem:
     def draw(self, inputs):
         return self.model.draw(self.evaluate(inputs).given, self.generator)[0].T
 
-    def rows(self):
+    def cases(self):
         inputs = self.inputs(45)
         targets = self.draw(inputs)
         if self.model.censors:
             targets[::3] *= -1
         targets[::7] = np.nan
-        return self.layout.observe(Cases(inputs, targets))
+        return Cases(inputs, targets)
+
+    def rows(self):
+        return self.layout.observe(self.cases())
+
+    def weighted_cases(self):
+        """With whole weights from 0 to 3, and exposures if the model takes them."""
+        exposures = self.generator.lognormal(size=45) if self.model.takes_exposure else None
+        return replace(self.cases(), case_weights=np.arange(45.0) % 4, exposures=exposures)
 
     def losses(self, rows, weights):
         outputs = network_outputs(self.layout, weights, rows.inputs)
+        outputs = exposed(self.layout, outputs, rows.exposures)
         return self.model.row_losses(outputs, rows.targets, self.noise)
 
     def masses(self):
@@ -100,12 +112,46 @@ def test_its_twin_matches_the_reference_and_its_finite_differences(words, precis
     assert online.descend(weights.copy(), still, still) == close
 
 
+@pytest.mark.parametrize("precision, tolerance", [("single", 3e-5), ("double", 1e-10)])
+@each_example
+def test_a_weight_counts_as_repeated_rows_do_in_the_reference(words, precision, tolerance):
+    problem = Problem(words)
+    layout, weights, noise = problem.layout, problem.weights, problem.noise
+    cases = problem.weighted_cases()
+    repeated = cases.take(np.arange(45).repeat(cases.case_weights.astype(int)))
+    rows, copies = layout.observe(cases), layout.observe(replace(repeated, case_weights=None))
+
+    slopes = finite_differences(lambda at: problem.losses(copies, at).sum(), weights)
+    close = pytest.approx(slopes, abs=max(tolerance, 1e-8) * abs(slopes).max())
+    engine, loss = Engine(layout, rows, None, precision), problem.losses(copies, weights).sum()
+    assert engine.loss_gradient(weights, noise) == (pytest.approx(loss, tolerance), close)
+    own = engine.row_losses(weights, noise)
+    assert own == pytest.approx(problem.losses(rows, weights), tolerance, tolerance)
+    online, still = OnlineDescent(layout, rows, noise, precision), np.zeros(len(weights))
+    assert online.descend(weights.copy(), still, still) == close
+    scales = [StepScales(layout, each).compute(problem.sigmas) for each in (rows, copies)]
+    assert scales[0] == pytest.approx(scales[1], 1e-12)
+
+
+@pytest.mark.parametrize("words", [w for w in EXAMPLES if parse_model(w.split()).takes_exposure])
+def test_its_mean_is_proportional_to_the_exposure(words):
+    problem, exposures = Problem(words), np.array([1, 0, 0.25, 40])
+    cases = Cases(problem.point.repeat(4, axis=0), exposures=exposures)
+    networks = [Networks.of(problem.weights, problem.sigmas)]
+    block = next(Predictor(problem.layout, cases, "double").blocks(networks))
+    assert block.means.ravel() == pytest.approx(
+        exposures * problem.evaluate(problem.point).means.item()
+    )
+    medians = quantiles(problem.layout, cases, networks, [0.5], "double").ravel()
+    assert medians[1] == 0 < medians[0] + 1 < medians[3]
+
+
 @each_example
 def test_jax_differentiates_its_reference(words, jax_back_end):
     from fbmpy.engines.gpu.engine import GpuEngine
 
     problem = Problem(words)
-    rows, at = problem.rows(), (problem.weights, problem.noise)
+    rows, at = problem.layout.observe(problem.weighted_cases()), (problem.weights, problem.noise)
     loss, gradient = Engine(problem.layout, rows, None, "double").loss_gradient(*at)
     found = GpuEngine(problem.layout, rows, "double").loss_gradient(*at)
     assert found == (pytest.approx(loss, 1e-10), pytest.approx(gradient, 1e-8))
@@ -196,10 +242,10 @@ def test_its_draws_agree_with_its_moments_and_quantiles(words):
 @each_example
 def test_it_gives_a_positive_curvature_for_each_output(words):
     problem = Problem(words)
-    curvatures = problem.model.curvatures(45, problem.rows().targets)
+    curvatures = problem.model.curvatures(problem.rows())
     assert curvatures.shape == (problem.outputs,)
     assert (curvatures > 0).all() and np.isfinite(curvatures).all()
-    assert not problem.model.curvatures(0, problem.layout.no_observations().targets).any()
+    assert not problem.model.curvatures(problem.layout.no_observations()).any()
 
 
 def test_a_loss_without_a_twin_is_an_error():

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 
 from fbmpy.arrays import AnyArray, Floats
 from fbmpy.engines.precision import REAL_TYPES
-from fbmpy.net.forward import network_outputs
+from fbmpy.net.forward import exposed, network_outputs
 from fbmpy.net.joint import JointCoordinates
 from fbmpy.net.layout import Layout
 from fbmpy.net.likelihoods.loss import Loss
@@ -39,6 +39,8 @@ class Data(NamedTuple):
 
     inputs: AnyArray
     targets: AnyArray
+    case_weights: AnyArray  # this and the next may be None
+    exposures: AnyArray
 
 
 # Of (model, data, what is held fixed, position).
@@ -46,13 +48,15 @@ Energy = Callable[[Model, Data, AnyArray, AnyArray], AnyArray]
 
 
 def outputs(model: Model, data: Data, weights: AnyArray) -> AnyArray:
-    return network_outputs(model.layout, weights.astype(model.real), data.inputs, jnp)
+    values = network_outputs(model.layout, weights.astype(model.real), data.inputs, jnp)
+    return exposed(model.layout, values, data.exposures, jnp)
 
 
 def loss(model: Model, data: Data, noise: AnyArray, weights: AnyArray) -> AnyArray:
     values = outputs(model, data, weights)
     losses = model.loss.row_losses(values, data.targets, noise.astype(model.real), jnp)
-    return losses.astype(jnp.float64).sum()
+    weighted = losses if data.case_weights is None else losses * data.case_weights
+    return weighted.astype(jnp.float64).sum()
 
 
 def weight_energy(model: Model, data: Data, fixed: AnyArray, weights: AnyArray) -> AnyArray:

@@ -32,12 +32,13 @@ class GpuEngine:
     """What samplers use of `engines.cpu.Engine`. It has no state of a chain, so they share it."""
 
     def __init__(self, layout: Layout, rows: Observations, precision: str | None = None) -> None:
-        self.layout, self.rows, inputs, targets = layout, rows, rows.inputs, rows.targets
-        self._model = Model.describe(layout, targets, resolve_precision(precision))
+        self.layout, self.rows = layout, rows
+        self._model = Model.describe(layout, rows.targets, resolve_precision(precision))
         self._device = find_device()
         self._width = 1
         with self._on_device(), np.errstate(over="ignore"):
-            data = Data(inputs.astype(self._model.real), targets.astype(self._model.real))
+            data = Data(rows.inputs, rows.targets, rows.case_weights, rows.exposures)
+            data = jax.tree.map(lambda values: values.astype(self._model.real), data)
             self._data = jax.device_put(data, self._device)
 
     def outputs(self, weights: Floats) -> Floats:

@@ -130,21 +130,26 @@ def sample_hyper(sweep: Sweep, sigmas: Doubles, weights: Doubles, generator: int
 
 @export
 def sample_noise(
-    sweep: Sweep, sigmas: Doubles, residuals: Doubles, rows: int, beta: float, generator: int
-) -> None:
-    """`residuals` are outputs by rows, and NaN where a target is missing."""
+    sweep: Sweep, sigmas: Doubles, residuals: Doubles, case_weights: Doubles,
+    rows: int, beta: float, generator: int,
+) -> None:  # fmt: skip
+    """`residuals` are outputs by rows, and NaN where a target is missing.
+
+    A row's weight is a power of its density, as beta is of all the rows'.
+    """
     forest = sweep.forest
     for turn in range(sweep.length):
         k = sweep.order[turn]
         if _has_free_children(forest, k):
             _draw_upper(forest, sigmas, k, generator)
             continue
-        first = max(k - forest.first_noise, 0) * rows
-        count, squares = 0, 0.0
-        for i in range(first, first + max(forest.children[k], 1) * rows):
-            if not math.isnan(residuals[i]):
-                count += 1
-                squares += _weighted_square(
-                    residuals[i], sigmas[k], forest.noise_alpha, beta, generator
-                )
+        first, count, squares = max(k - forest.first_noise, 0), 0.0, 0.0
+        for output in range(first, first + max(forest.children[k], 1)):
+            for row in range(rows):
+                value, power = residuals[output * rows + row], beta * case_weights[row]
+                if not math.isnan(value):
+                    count += case_weights[row]
+                    squares += _weighted_square(
+                        value, sigmas[k], forest.noise_alpha, power, generator
+                    )
         _draw_lower(forest, sigmas, k, beta * count, squares, generator)

@@ -16,6 +16,10 @@ def _find_gradient(plan: Pass, case: int, weights: Doubles) -> None:
     for row in range(count):
         for unit in range(inputs):
             network.inputs[unit * padded + row] = plan.inputs[(first + row) * inputs + unit]
+        if network.is_weighted:
+            network.case_weights[row] = plan.case_weights[first + row]
+        if network.is_exposed:
+            network.log_exposures[row] = plan.log_exposures[first + row]
     for row in range(plan.most_rows):
         for column in range(targets):
             target = plan.targets[(first + row) * targets + column] if row < count else math.nan

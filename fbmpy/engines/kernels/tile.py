@@ -20,6 +20,22 @@ def _copy_rows(
             store(target, row * target_stride + case, load(source, row * source_stride + case))
 
 
+@inline
+def _expose(network: Network, outputs: Reals, first: int, cases: int) -> None:
+    for unit in range(network.target_count):
+        for case in range(0, cases, WIDE):
+            place = unit * network.stride + case
+            store(outputs, place, load(outputs, place) + load(network.log_exposures, first + case))
+
+
+@inline
+def _weigh(network: Network, values: Reals, rows: int, first: int, cases: int) -> None:
+    for row in range(rows):
+        for case in range(0, cases, WIDE):
+            place = row * network.stride + case
+            store(values, place, load(values, place) * load(network.case_weights, first + case))
+
+
 @export
 def run_tile(
     network: Network, wanted: int, values: Reals, gradient: Reals, first: int, cases: int
@@ -34,6 +50,8 @@ def run_tile(
             stage.activation, values + stage.first_row * stride, stage.row_count, stride, cases
         )
     outputs = values + _stage(network.stages, network.stage_count - 1).first_row * stride
+    if network.is_exposed:
+        _expose(network, outputs, first, cases)
     if wanted & OUTPUTS:
         _copy_rows(network.outputs + first, padded, outputs, stride, network.output_count, cases)
     if wanted == OUTPUTS:
@@ -45,6 +63,10 @@ def run_tile(
     )
     if wanted & ROW_LOSSES:
         _copy_rows(network.row_losses + first, 0, losses, 0, 1, cases)
+    if network.is_weighted:
+        _weigh(network, outputs + network.slopes_start, network.output_count, first, cases)
+        if wanted & LOSS:
+            _weigh(network, losses, 1, first, cases)
     if wanted & GRADIENT:
         for number in range(network.stage_count - 1, -1, -1):
             stage = _stage(network.stages, number)

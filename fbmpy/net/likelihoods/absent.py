@@ -3,6 +3,7 @@
 import numpy as np
 
 from fbmpy.arrays import Floats
+from fbmpy.cases import Observations
 from fbmpy.net.likelihoods.base import Given, Likelihood, Pair
 from fbmpy.net.likelihoods.squares import Squares
 
@@ -11,8 +12,8 @@ class NoModel(Squares, Likelihood):
     word, unsuitable_options, squares = "", "pmE", Squares()
     additive = gaussian = True  # with noise of size zero
 
-    def curvatures(self, cases: int, targets: Floats) -> Floats:
-        return np.full(targets.shape[1], float(cases))
+    def curvatures(self, rows: Observations) -> Floats:
+        return np.full(rows.targets.shape[1], rows.total_weight)
 
     def means(self, given: Given) -> Floats:
         return given.outputs

@@ -49,6 +49,7 @@ class Likelihood(Loss):
     additive = False  # a target is its mean plus symmetric noise
     gaussian = False  # and that noise is Gaussian, so a logged target is log-normal
     positive = False  # means are positive, and are compared by their ratios
+    takes_exposure = False  # a target's first output is its log mean, which an exposure shifts
     skewed = False  # the mean lies far from most targets, so the median is shown
 
     # A quicker way to the quantiles of a mixture of networks, for one target. From (given, shares,
@@ -105,7 +106,10 @@ class Likelihood(Loss):
 
     def observe(self, cases: Cases, outputs: int) -> Observations:
         """Code cases, whose targets are as a data file has them, for the loss."""
-        return replace(Observations(**vars(cases)), targets=self.by_column(cases.targets, outputs))
+        targets = self.by_column(cases.targets, outputs)
+        if cases.case_weights is not None:  # at no weight, even an infinite loss must not count
+            targets = np.where(cases.case_weights[:, None] > 0, targets, np.nan)
+        return replace(Observations(**vars(cases)), targets=targets)
 
     def by_column(self, targets: Any, outputs: int) -> Floats:
         """Targets in the columns of the means."""
@@ -134,7 +138,7 @@ class Likelihood(Loss):
         return scores.argmax(axis=1)[:, None] if self.exclusive else scores > even
 
     @abstractmethod
-    def curvatures(self, cases: int, targets: Floats) -> Floats:
+    def curvatures(self, rows: Observations) -> Floats:
         """For step sizes: a bound on the whole loss's curvature in each output, at unit noise."""
 
     # The distribution of a target, given a network

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from fbmpy.arrays import AnyArray, Floats
+from fbmpy.cases import Observations
 from fbmpy.net.activations import logistic, softplus
 from fbmpy.net.likelihoods.base import Given, Likelihood
 from fbmpy.net.likelihoods.squares import LogisticSquares
@@ -26,8 +27,8 @@ class Binary(Likelihood):
         chances = logistic(outputs)
         return chances - targets, chances * (1 - chances)
 
-    def curvatures(self, cases: int, targets: Floats) -> Floats:
-        return np.full(targets.shape[1], cases / 4)
+    def curvatures(self, rows: Observations) -> Floats:
+        return np.full(rows.targets.shape[1], rows.total_weight / 4)
 
     def means(self, given: Given) -> Floats:
         return 1 / (1 + np.exp(-given.outputs))

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from fbmpy.arrays import AnyArray, Floats
+from fbmpy.cases import Observations
 from fbmpy.net.activations import softmax
 from fbmpy.net.likelihoods.base import Given, Likelihood, Pair
 
@@ -16,7 +17,7 @@ LARGEST_MEAN = 1e18  # NumPy's limit; beyond it a draw is its mean, to rounding
 class Count(Likelihood):
     word, title, twin, examples = "count", "Poisson regression", "poisson", ("count",)
     usage = "count              Poisson counts; the outputs are their log means"
-    discrete = censors = positive = True
+    discrete = censors = positive = takes_exposure = True
     _bound: int | None = None  # the largest a, if the targets cannot be inspected
 
     def for_tracing(self, targets: Floats) -> tuple["Count", object]:
@@ -49,9 +50,9 @@ class Count(Likelihood):
     def row_constants(self, targets: Floats) -> Floats:
         return log_factorials(targets).sum(axis=1)
 
-    def curvatures(self, cases: int, targets: Floats) -> Floats:
+    def curvatures(self, rows: Observations) -> Floats:
         # The curvature is the Poisson mean, and fitted means add up to the counts.
-        return np.maximum(np.nansum(np.abs(targets), axis=0, dtype=float), min(cases, 1))
+        return np.maximum(rows.column_sums(np.abs(rows.targets)), min(rows.total_weight, 1))
 
     def means(self, given: Given) -> Floats:
         return np.exp(given.outputs, dtype=float)

@@ -27,7 +27,7 @@ class NegativeBinomial(Likelihood):
     word, title, twin = "negative-binomial", "Negative binomial regression", "negative_binomial"
     usage = "negative-binomial  counts; the outputs are their log mean and log dispersion"
     examples, output_roles = ("negative-binomial",), ("", " log dispersion")
-    discrete = positive = True
+    discrete = positive = takes_exposure = True
 
     def faults(self, targets: Floats) -> Faults:
         fractional = np.abs(targets - targets.round()) > 1e-9
@@ -55,9 +55,10 @@ class NegativeBinomial(Likelihood):
         series = np.log(2 * np.pi * large) / 2 + 1 / (12 * large)
         return np.where(counts < STIRLING_SIZE, direct, series)
 
-    def curvatures(self, cases: int, targets: Floats) -> Floats:
+    def curvatures(self, rows: Observations) -> Floats:
         # In the log mean, the expected curvature is μ / (1 + μ/r); in the other, at most about 1.
-        information = np.nansum(targets / (1 + TYPICAL_DISPERSION * targets))
+        counts, cases = rows.targets, rows.total_weight
+        (information,) = rows.column_sums(counts / (1 + TYPICAL_DISPERSION * counts))
         return np.array([max(information, min(cases, 1)), cases], dtype=float)
 
     def means(self, given: Given) -> Floats:

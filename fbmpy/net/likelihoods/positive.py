@@ -76,9 +76,10 @@ class Positive(Likelihood):
         log_slopes = self._log_slopes(np.where(has_density, targets[:, 0], 0))
         return self.latent.row_constants(targets) + log_slopes * has_density
 
-    def curvatures(self, cases: int, targets: Floats) -> Floats:
-        above_zero = max(int(np.isfinite(targets).sum()), min(cases, 1))
-        return np.append(self.latent.curvatures(above_zero, targets), [cases / 4] * self.zeros)
+    def curvatures(self, rows: Observations) -> Floats:
+        above_zero = rows.take(np.flatnonzero(np.isfinite(rows.targets)))
+        of_latent = self.latent.curvatures(above_zero if len(above_zero) else rows.first(1))
+        return np.append(of_latent, [rows.total_weight / 4] * self.zeros)
 
     def means(self, given: Given) -> Floats:
         return self._chances(given) * self._moment(given, "mean") * self.knee

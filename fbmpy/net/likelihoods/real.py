@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from fbmpy.arrays import AnyArray, Floats
+from fbmpy.cases import Observations
 from fbmpy.errors import UserError
 from fbmpy.net.likelihoods.base import Given, Likelihood, Pair, refuse_more
 from fbmpy.net.likelihoods.squares import Squares
@@ -55,8 +56,8 @@ class Real(Likelihood):
     def row_constants(self, targets: Floats) -> Floats:
         return student_normaliser(self.noise_alpha) * (~np.isnan(targets)).sum(axis=1)
 
-    def curvatures(self, cases: int, targets: Floats) -> Floats:
-        return np.full(targets.shape[1], cases * (1 + 1 / self.noise_alpha))
+    def curvatures(self, rows: Observations) -> Floats:
+        return np.full(rows.targets.shape[1], rows.total_weight * (1 + 1 / self.noise_alpha))
 
     def means(self, given: Given) -> Floats:
         return given.outputs

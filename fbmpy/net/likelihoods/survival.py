@@ -84,8 +84,8 @@ survival pw-const-hazard [log] TIME TIME...
         expected = np.abs(targets) * np.exp(outputs)
         return expected - (targets > 0), expected
 
-    def curvatures(self, cases: int, targets: Floats) -> Floats:
-        return np.full(1, float(cases))
+    def curvatures(self, rows: Observations) -> Floats:
+        return np.full(1, rows.total_weight)
 
     def means(self, given: Given) -> Floats:
         hazards, before = self._hazards(given)

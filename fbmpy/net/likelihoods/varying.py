@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from fbmpy.arrays import AnyArray, Floats
+from fbmpy.cases import Observations
 from fbmpy.errors import UserError
 from fbmpy.net.likelihoods.base import Given, Likelihood, Pair, refuse_more
 from fbmpy.net.student import mixture_quantiles, student_misfit, student_normaliser, student_table
@@ -46,9 +47,10 @@ class Varying(Likelihood):
     def row_constants(self, targets: Floats) -> Floats:
         return (student_normaliser(self.degrees) + LOG_SCALE_SHIFT) * np.isfinite(targets[:, 0])
 
-    def curvatures(self, cases: int, targets: Floats) -> Floats:
+    def curvatures(self, rows: Observations) -> Floats:
         # The first at the scale that an output of zero gives; the second bounds its expectation.
-        return cases * np.array([(1 + 1 / self.degrees) * np.exp(-2 * LOG_SCALE_SHIFT), 2])
+        of_centre = (1 + 1 / self.degrees) * np.exp(-2 * LOG_SCALE_SHIFT)
+        return rows.total_weight * np.array([of_centre, 2])
 
     def means(self, given: Given) -> Floats:
         return given.outputs[:, :1]

@@ -1,6 +1,7 @@
 """Quantities of the training cases (small letters) and of the test cases (capitals)."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -39,11 +40,15 @@ def _array(quantity: Quantity, cases: Predictor, values: Callable[[Evaluation], 
 
 
 def _array_or_mean(
-    quantity: Quantity, cases: Predictor, values: Callable[[Evaluation], Floats]
+    quantity: Quantity,
+    cases: Predictor,
+    values: Callable[[Evaluation], Floats],
+    counted: Any = slice(None),
 ) -> Series:
     if quantity.is_array:
         return _array(quantity, cases, values)
-    return Series(lambda block: values(block).mean(axis=1), None, _side(quantity))
+    weights = None if cases.cases.case_weights is None else cases.cases.case_weights[counted]
+    return Series(lambda block: np.average(values(block), 1, weights), None, _side(quantity))
 
 
 def _constant(values: Floats) -> Series:
@@ -120,7 +125,7 @@ def errors(quantity: Quantity, source: Source) -> Series:
         misses = block.means[:, chosen] - truth
         return size(misses, out=misses).sum(axis=1)[:, counted]
 
-    return _array_or_mean(quantity, cases, values)
+    return _array_or_mean(quantity, cases, values, counted)
 
 
 def _classes(quantity: Quantity, source: Source) -> Predictor:

@@ -12,7 +12,7 @@ from fbmpy.errors import UserError
 from fbmpy.log import Log, LogWriter
 from fbmpy.net.layout import Layout
 from fbmpy.net.likelihoods import parse_model
-from fbmpy.run.stored.cases import load_data_spec, log_folder
+from fbmpy.run.stored.cases import case_arrays, load_data_spec, log_folder
 from fbmpy.run.stored.network import check_data, load_likelihood, load_model, load_net
 from fbmpy.spec.data import DataSpec
 
@@ -56,19 +56,22 @@ def _keeps_training_data(log: Log, spec: DataSpec, train: Cases | None) -> bool:
     old = load_data_spec(log)
     if old is None:
         return True
-    stored = [log.array("train/inputs"), log.array("train/targets")]
-    new = [train.inputs, train.targets] if train is not None else [None, None]
-    return replace(old, train_words=spec.train_words, test_words=spec.test_words) == spec and all(
-        a is not None and b is not None and np.array_equal(a, b, equal_nan=True)
-        for a, b in zip(stored, new, strict=True)
+    if (
+        train is None
+        or replace(old, train_words=spec.train_words, test_words=spec.test_words) != spec
+    ):
+        return False
+    pairs = ((log.array(name), new) for name, new in case_arrays("train", train).items())
+    return all(
+        a is b if a is None or b is None else np.array_equal(a, b, equal_nan=True) for a, b in pairs
     )
 
 
 def _read_data(log: Log, spec: DataSpec) -> tuple[DataSpec, Cases, Cases | None]:
     """Read and check the raw cases that a new specification names, and resolve each `@`."""
-    from fbmpy.data.sources import read_sources
+    from fbmpy.data.sources import read_specified
 
-    train = read_sources(*spec.sources(spec.train_words))
+    train = read_specified(spec, spec.train_words, training=True)
     assert train.targets is not None
     train.inputs.check_logarithms(spec.input_transforms)
     train.targets.check_logarithms(spec.target_transforms)
@@ -76,21 +79,19 @@ def _read_data(log: Log, spec: DataSpec) -> tuple[DataSpec, Cases, Cases | None]
         spec,
         input_transforms=transforms.resolve(spec.input_transforms, train.inputs.raw),
         target_transforms=transforms.resolve(spec.target_transforms, train.targets.raw),
+        base_rate=transforms.base_rate(train.raw),
     )
     train.check(spec, load_likelihood(log).faults)
     if not spec.test_words:
         return spec, train.raw, None
-    test = read_sources(*spec.sources(spec.test_words))
+    test = read_specified(spec, spec.test_words)
     test.check(spec, load_likelihood(log).faults)
     return spec, train.raw, test.raw
 
 
 def store_data(writer: LogWriter, spec: DataSpec, train: Cases | None, test: Cases | None) -> None:
     """Store a specification, with each `@` resolved, and the raw cases."""
-    arrays = {}
-    for part, cases in ("train", train), ("test", test):
-        arrays[f"{part}/inputs"] = None if cases is None else cases.inputs
-        arrays[f"{part}/targets"] = None if cases is None else cases.targets
+    arrays = case_arrays("train", train) | case_arrays("test", test)
     folder = log_folder(writer.log)
     files = {
         os.path.relpath(os.path.abspath(source.file), folder): fingerprint(source.file)

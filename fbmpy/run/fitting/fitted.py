@@ -120,8 +120,7 @@ def encoded_chunks(
     for whole in table:
         for start in range(0, len(whole), size):
             chunk = whole if len(whole) <= size else whole.part(slice(start, start + size))
-            targets = encoder.targets(chunk) if with_targets else None
-            yield chunk, Cases(encoder.inputs(chunk), targets)
+            yield chunk, encoder.cases(chunk, with_targets)
     for name, count in encoder.filled_gaps.items():
         note(
             f"Warning: '{name}' had no gaps in training, so its average stood in for {count} "
@@ -146,7 +145,7 @@ def score_table(
     """Means over the rows that have a target."""
     classifies = bool(model.table.labels)
     levels = () if classifies else INTERVAL
-    count, totals = 0, np.zeros(3)
+    count, weight, totals = 0, 0.0, np.zeros(3)
     unit = 1 / model.data.target_transforms[0].scale  # keeps the squares within range
     for _, cases, summary in predict_table(model, table, levels, True, allow_unseen, precision):
         assert cases.targets is not None and summary.log_probabilities is not None
@@ -158,11 +157,12 @@ def score_table(
             errors = (summary.mean[:, 0] - targets) / unit
             measures = [errors**2, (low <= targets) & (targets <= high)]
         known = np.column_stack([summary.log_probabilities, *measures])[~np.isnan(targets)]
-        totals[: known.shape[1]] += known.sum(axis=0)
-        count += len(known)
+        weights = cases.multiplicities[~np.isnan(targets)]
+        totals[: known.shape[1]] += weights @ known
+        count, weight = count + len(known), weight + weights.sum()
     if not count:
         raise UserError(f"{table.name} has no value of '{model.table.target}' to score against")
-    log_prob, error, coverage = (totals / count).tolist()
+    log_prob, error, coverage = (totals / weight).tolist()
     scores = (
         {"accuracy": error} if classifies else {"rmse": unit * error**0.5, "coverage": coverage}
     )

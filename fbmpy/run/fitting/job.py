@@ -18,7 +18,7 @@ from fbmpy.run.inspection.diagnosis import MIN_LENGTH, Diagnosis, diagnose
 from fbmpy.run.inspection.settling import prediction_movement
 from fbmpy.run.jobs import Work
 from fbmpy.run.sampling.job import run_chains
-from fbmpy.run.stored.cases import load_cases
+from fbmpy.run.stored.cases import case_arrays, load_cases
 from fbmpy.run.stored.selection import posterior_rows
 from fbmpy.spec.sampling import Sampling
 
@@ -55,9 +55,8 @@ def create_fit_log(path: str, training: TrainingSet, plan: FitPlan, seed: int) -
         "seed": {"seed": seed},
         "mc": plan.budget.quick.operations.to_json(),
     }
-    assert training.cases.targets is not None
-    arrays = {"train/inputs": training.cases.inputs, "train/targets": training.cases.targets}
-    create_log(path, specs, arrays)
+    arrays = case_arrays("train", training.cases).items()
+    create_log(path, specs, {name: values for name, values in arrays if values is not None})
 
 
 def run_fit(

@@ -52,10 +52,10 @@ class Export:
         return 8 * (parameters + inputs + draws * len(self.jacobians))
 
     def log_likelihoods(self, rows: Selection) -> Iterator[Floats]:
-        """Blocks of draws by cases, in the targets' own units."""
+        """Blocks of draws by cases, in the targets' own units, times any weights."""
         assert self.predictor is not None
         for block in self.predictor.blocks(NetworkPool([rows])):
-            yield block.log_probabilities + self.jacobians
+            yield (block.log_probabilities + self.jacobians) * self.predictor.cases.multiplicities
 
 
 def plan_export(

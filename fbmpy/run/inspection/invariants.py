@@ -89,7 +89,7 @@ def _log_likelihood(
     work = len(pool) * (pool.layout.connection_count + CASE_WORK)
     cases = train.take(shuffled[: max(SPREAD_CASES, int(LIKELIHOOD_WORK / work))])
     predictor = Predictor(pool.layout, cases, precision)
-    totals = [block.log_probabilities.sum(axis=1) for block in predictor.blocks(pool)]
+    totals = [block.log_probabilities @ cases.multiplicities for block in predictor.blocks(pool)]
     name = "log likelihood" + (f" of {len(cases)} cases" if len(cases) < len(train) else "")
     return [name], "likelihood", np.concatenate(totals)[None]
 

@@ -23,6 +23,8 @@ def relevance(pool: NetworkPool, precision: str | None = None) -> list[tuple[str
     count = int(np.clip(evaluations // MOST_CASES, FEWEST_NETWORKS, MOST_NETWORKS))
     networks = list(thinned(pool.selections, count))
     size = int(np.clip(evaluations // count, FEWEST_CASES, MOST_CASES))
+    if train.case_weights is not None:
+        train = train.take(train.typical_rows(size, np.random.default_rng(0)))
     owners = np.array(names.unit_columns)
     # Columns of one team are shuffled together, and divide its effect equally.
     teams = np.arange(len(columns))

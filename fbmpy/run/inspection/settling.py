@@ -21,7 +21,7 @@ def prediction_movement(chains: Sequence[Selection], train: Cases, precision: st
     layout = NetworkPool(list(chains)).layout
     if layout.model is None or not len(train):
         return math.nan
-    probes = train.take(np.random.default_rng(0).permutation(len(train))[:PROBES])
+    probes = train.take(train.typical_rows(PROBES, np.random.default_rng(0)))
     predictor = Predictor(layout, probes.without_targets(), precision)
     means, variances = [], []
     for rows in chains:

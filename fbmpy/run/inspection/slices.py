@@ -131,7 +131,8 @@ class Slicer:
         """Partial residuals: each target, less what its other inputs are predicted to add."""
         likelihood = self.layout.likelihood
         if self.targets is not None and not likelihood.additive:
-            return likelihood.uncensored(self.targets) if len(self.table.columns) == 1 else None
+            is_alone = len(self.table.columns) == 1 and not self._spec.exposed
+            return likelihood.uncensored(self.targets) if is_alone else None
         if self.targets is None or len(self.table.columns) == 1:
             return self.targets
         in_slice = average(self._along(axis, self._inputs[:, axis.inputs]), self._pool).means
@@ -143,8 +144,8 @@ class Slicer:
         return self._predictor(raw)
 
     def _predictor(self, raw: Floats) -> Predictor:
-        inputs = transforms.network_inputs(self._spec.input_transforms, raw)
-        return Predictor(self.layout, Cases(inputs), self._precision)
+        cases = transforms.transformed(Cases(raw), self._spec)
+        return Predictor(self.layout, cases, self._precision)
 
 
 def _weighted_quantiles(draws: Floats, log_weights: Floats) -> Floats:

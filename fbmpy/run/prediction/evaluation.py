@@ -26,6 +26,8 @@ def evaluate_networks(spec: EvaluationSpec, chain: int | None = None) -> Iterato
         layout = load_layout(log)
         hidden = range(len(layout.net.sizes) - 2) if spec.hidden is None else spec.hidden
         data = load_data_spec(log)
+        if spec.targets and data and data.exposed:
+            raise UserError("-t cannot draw counts that have exposures; net-tbl's g and G can")
         # A curve's details follow from its input, so they are neither given nor shown.
         curved = data if data and data.inputs < data.network_inputs == layout.net.sizes[0] else None
         _check(spec, layout, curved.inputs if curved else layout.net.sizes[0], hidden)

@@ -2,9 +2,11 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from typing import Literal
+from dataclasses import fields
+from typing import Any, Literal
 from weakref import WeakSet
 
+from fbmpy.arrays import Floats
 from fbmpy.cases import Cases, Observations
 from fbmpy.data.fingerprint import fingerprint
 from fbmpy.data.transforms import transformed
@@ -60,8 +62,13 @@ def load_raw_cases(log: Log, part: Part) -> Cases | None:
         words = spec.train_words if part == "train" else spec.test_words
         return read_raw_cases(log, words) if words else None
     _note_changed_files(log)
-    inputs = log.array(f"{part}/inputs")
-    return None if inputs is None else Cases(inputs, log.array(f"{part}/targets"))
+    arrays: dict[str, Any] = {each.name: log.array(f"{part}/{each.name}") for each in fields(Cases)}
+    return None if arrays["inputs"] is None else Cases(**arrays)
+
+
+def case_arrays(part: Part, raw: Cases | None) -> dict[str, Floats | None]:
+    """What a log stores of cases; None for each array that it should not have."""
+    return {f"{part}/{each.name}": getattr(raw, each.name, None) for each in fields(Cases)}
 
 
 def load_observations(log: Log, layout: Layout) -> Observations:
@@ -82,10 +89,10 @@ def read_cases(log: Log, words: Sequence[str]) -> Cases:
 
 def read_raw_cases(log: Log, words: Sequence[str]) -> Cases:
     """Cases from typed sources, checked against the log's specification but not transformed."""
-    from fbmpy.data.sources import read_sources
+    from fbmpy.data.sources import read_specified
 
     spec = require_data_spec(log)
-    cases = read_sources(*spec.sources(words))
+    cases = read_specified(spec, words)
     cases.check(spec, load_likelihood(log).faults)
     return cases.raw
 

@@ -87,5 +87,7 @@ def check_data(layout: Layout, data_spec: "DataSpec") -> None:
         raise UserError(f"data-spec gives {data_spec.targets} targets, but {taker} has {targets}")
     if (classes := likelihood.class_count(outputs)) and data_spec.int_target != classes:
         raise UserError(f"this {model} needs: data-spec LOG {inputs} {targets} {classes} / ...")
+    if data_spec.exposed and layout.model and not likelihood.takes_exposure:
+        raise UserError(f"--exposure is for counts, and not for a {model}")
     if likelihood.discrete and not data_spec.int_target:
         raise UserError(f"a {model} needs: data-spec LOG {inputs} {targets} + / ...")

@@ -22,7 +22,7 @@ from fbmpy.run.stored.network import load_layout, load_row
 from fbmpy.run.stored.seeds import iteration_generator, load_seed
 from fbmpy.run.stored.selection import every_row
 from fbmpy.run.training.appender import Appender
-from fbmpy.run.training.cases import load_training
+from fbmpy.run.training.cases import load_plain_training
 from fbmpy.spec.aleco import AlecoSpec
 from fbmpy.spec.numbers import is_whole
 from fbmpy.train.aleco import AlecoTrainer, Epoch, check_settings, random_weights
@@ -106,7 +106,7 @@ def train_aleco(
     """Start or resume a run. `validation` is source words, and `where` is for `run_tasks`."""
     with LogWriter(path) as writer:
         log = writer.log
-        layout, cases = load_training(log)
+        layout, cases = load_plain_training(log)
         check_settings(layout, spec)
         work = AlecoWork(
             layout,

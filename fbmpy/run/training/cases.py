@@ -10,6 +10,15 @@ from fbmpy.run.stored.cases import load_cases, load_data_spec
 from fbmpy.run.stored.network import check_data, load_layout
 
 
+def load_plain_training(log: Log) -> tuple[Layout, Cases]:
+    """For the trainers that know neither weights nor exposures."""
+    layout, cases = load_training(log)
+    if cases.case_weights is not None or cases.exposures is not None:
+        extras = "weights" if cases.exposures is None else "exposures"
+        raise UserError(f"the cases in {log.path} have {extras}; use net-mc or net-gd")
+    return layout, cases
+
+
 def load_training(log: Log) -> tuple[Layout, Cases]:
     """The layout, with the transformed training cases that suit it."""
     layout, data_spec, cases = load_layout(log), load_data_spec(log), load_cases(log, "train")

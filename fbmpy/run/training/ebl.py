@@ -19,7 +19,7 @@ from fbmpy.run.jobs import run_tasks
 from fbmpy.run.stored.network import load_layout, load_likelihood
 from fbmpy.run.stored.seeds import iteration_generator, load_seed
 from fbmpy.run.training.appender import Appender
-from fbmpy.run.training.cases import load_training
+from fbmpy.run.training.cases import load_plain_training
 from fbmpy.spec.ebl import EblSpec
 from fbmpy.train.data_term import DataTerm
 from fbmpy.train.ebl import Learner, State, check_size
@@ -147,7 +147,7 @@ def _load_work(log: Log, spec: EblSpec, precision: str) -> EblWork:
             "use net-mc, net-gd or aleco-train"
         )
     check_size(load_layout(log), spec)
-    layout, cases = load_training(log)
+    layout, cases = load_plain_training(log)
     choose_objective(layout, spec.error)  # refuses now, not in a worker
     return EblWork(layout, layout.observe(cases), spec, load_seed(log), precision)
 

@@ -1,0 +1,90 @@
+"""Starting a fit's chains from an earlier fit's networks.
+
+The new fit makes all its own choices, so its posterior is the one that it would have had anyway.
+Weights are carried over by the names of their units; those of new columns or classes start small.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fbmpy.arrays import Floats
+from fbmpy.engines.gibbs import SigmaSampler
+from fbmpy.errors import UserError
+from fbmpy.log import Log, LogWriter
+from fbmpy.net.layout import Group, Layout
+from fbmpy.net.priors import draw_weights
+from fbmpy.run.stored.names import Names, load_names, load_table_spec
+from fbmpy.run.stored.network import load_layout
+from fbmpy.run.stored.results import result_pool
+from fbmpy.run.stored.seeds import iteration_generator, load_seed
+
+NEW_SIZE = 0.1  # of a weight with no forerunner, over its prior's width
+SWEEPS = 30  # of Gibbs updates, which find sigmas to suit the weights
+
+
+@dataclass(frozen=True, eq=False)
+class EarlierFit:
+    """Held in memory, as the new log may take the old one's place."""
+
+    layout: Layout
+    names: Names
+    weights: Floats  # each chain's last
+
+    @property
+    def hidden(self) -> list[int]:
+        return list(self.layout.net.sizes[1:-1])
+
+
+def load_earlier_fit(path: str, target: str) -> EarlierFit:
+    with Log(path) as log:
+        table = load_table_spec(log)
+        if table is None:
+            raise UserError(f"--start needs a log that net-fit made, and {path} is not one")
+        if table.target.casefold() != target.casefold():
+            raise UserError(f"{path} predicts '{table.target}', so it is no start for '{target}'")
+        pool = result_pool(log)
+        weights = np.concatenate([rows[-1:].read("weights") for rows in pool.selections])
+        return EarlierFit(pool.layout, load_names(log, pool.layout), weights)
+
+
+def start_chains(path: str, earlier: EarlierFit, chains: int) -> float:
+    """Give each chain of a new log its iteration 0. Returns the share of weights carried over."""
+    with LogWriter(path) as writer:
+        layout, seed = load_layout(writer.log), load_seed(writer.log)
+        places = _places(earlier.layout, earlier.names)
+        pairs = _places(layout, load_names(writer.log, layout)).items()
+        forerunners = {index: places[name] for name, index in pairs if name in places}
+        gibbs = SigmaSampler(layout)
+        for chain in range(chains):
+            generator, sigmas = iteration_generator(seed, chain, 0), layout.sigma_width.copy()
+            weights = NEW_SIZE * draw_weights(layout, sigmas, generator)
+            old = earlier.weights[chain % len(earlier.weights)]
+            weights[[*forerunners]] = old[[*forerunners.values()]]
+            for _ in range(SWEEPS):
+                gibbs.sample_hyper(sigmas, weights, generator)
+            writer.append(chain, {"iteration": 0, "weights": weights, "sigmas": sigmas})
+    return len(forerunners) / layout.weight_count
+
+
+def _places(layout: Layout, names: Names) -> dict[tuple[str, object, object], int]:
+    """Each weight's index, by its group, its source and its unit."""
+    places = {}
+    for group in layout.groups:
+        name = layout.net.group_name(group.spec)
+        sources, units = _unit_names(layout, names, group)
+        for source, unit, index in zip(
+            *(each.tolist() for each in group.connections()), strict=True
+        ):
+            places[name, sources.get(source, source), units.get(unit, unit)] = index
+    return places
+
+
+def _unit_names(
+    layout: Layout, names: Names, group: Group
+) -> tuple[dict[int, str], dict[int, str]]:
+    """Of a group's sources and units. Hidden units have none, and go by their numbers."""
+    sources = names.input_units if group.spec.source == 0 else []
+    outputs = [f"{layout.likelihood.word} {name}" for name in names.output_units]
+    units = outputs if group.spec.layer == layout.net.output_layer else []
+    return dict(enumerate(sources)), dict(enumerate(units))

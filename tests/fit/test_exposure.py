@@ -1,0 +1,89 @@
+"""Counts whose mean is proportional to an exposure."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import fbmpy
+from tests.support.tables import parse_csv, write_table
+from tests.support.trained import column
+
+
+@pytest.mark.parametrize("sampler", ["heatbath hybrid 3 0.5", "auto 50 10", "langevin 20 60"])
+def test_each_sampler_finds_the_gamma_posterior_of_a_rate(cli, sampler):
+    generator = np.random.default_rng(0)
+    exposures, weights = generator.lognormal(9, 1.5, 40), generator.exponential(size=40)
+    counts = generator.poisson(2e-5 * exposures)
+    np.savetxt("cases", np.column_stack([np.zeros(40), exposures, counts, weights]))
+    cli("net-spec log 1 1 / bo=100", "model-spec log count", "net-gen log fix")
+    cli("data-spec log 1 1 + / cases . --exposure --weights")
+    cli(f"mc-spec log {sampler}", "net-mc log 650")
+    rates = fbmpy.open_log("log", "51:").predict_draws([[0]]).ravel()
+    truth = stats.gamma(weights @ counts, scale=1 / (weights @ exposures))
+    assert rates.mean() == pytest.approx(truth.mean(), abs=0.25 * truth.std())
+    assert rates.std() == pytest.approx(truth.std(), rel=0.17)
+    assert np.abs(column("log", "weights")[50:]).max() < 2  # whatever the unit
+
+
+def test_net_fit_finds_rates_that_the_counts_alone_would_hide(cli):
+    generator = np.random.default_rng(0)
+    x = generator.uniform(-1, 1, 1000)
+    days = generator.uniform(100, 1000, 1000) * np.exp(-x)
+    days[0] = 0
+    claims = generator.poisson(0.004 * np.exp(x) * days)
+    write_table("t.csv", {"x": x, "days": days, "claims": claims})
+    printed = cli("net-fit t.csv log --target claims --exposure days --hidden 3 --chains 1")
+    assert "1 row(s) whose exposure is 0" in printed.err
+
+    new = {"x": np.array([-0.7, 0.7, 0.7, 0.7]), "days": np.array([500, 500, 5000, 0])}
+    write_table("new.csv", new)
+    found = {
+        name: np.array(each) for name, each in parse_csv(cli("net-apply log new.csv").out).items()
+    }
+    truth = 0.004 * np.exp(new["x"]) * new["days"]
+    assert (np.abs(found["mean"] - truth) <= 4 * found["function_sd"]).all()
+    assert (found["function_sd"] <= 0.1 * truth).all() and found["q95"][3] == 0
+    assert found["mean"][2] == pytest.approx(10 * found["mean"][1], rel=1e-4)
+    assert fbmpy.open_log("log").predict(new).mean[:, 0] == pytest.approx(found["mean"], rel=0.01)
+
+    write_table("bare.csv", {"x": new["x"], "claims": [1] * 4})
+    rates = cli("net-apply log bare.csv")
+    assert "for an exposure of 1" in rates.err
+    assert parse_csv(rates.out)["mean"][1] == pytest.approx(found["mean"][1] / 500, rel=1e-4)
+    assert "no column 'days'" in cli.refused("net-apply log bare.csv --score")
+
+    scores = json.loads(cli("net-apply log t.csv --score").out)
+    best = stats.poisson.logpmf(claims, 0.004 * np.exp(x) * days)[1:].mean()
+    assert scores["log_prob"] == pytest.approx(best, abs=0.02) and scores["cases"] == 999
+    Path("cases").write_text(cli("net-apply log t.csv --encode").out)
+    logs = np.loadtxt(cli("net-pred pb log / cases@2: .").out.splitlines())
+    assert logs.mean() == pytest.approx(scores["log_prob"], abs=0.005)
+
+
+@pytest.mark.parametrize(
+    ("row", "options", "message"),
+    [
+        ("0,2", "", "line 3, column 2 (e): the exposure is 0, yet the count is 2"),
+        ("-1,0", "", "line 3, column 2 (e): the exposure -1 is negative"),
+        (",1", "", "line 3, column 2 (e): the exposure is missing"),
+        ("1,2.5", "", "line 3, column 3 (y): 2.5 is not a count"),
+        ("1,-1", "", "line 3, column 3 (y): -1 is not a count"),
+        ("1,1", "--likelihood real", "--exposure is for counts"),
+        ("1,1", "--classification", "not classes"),
+        ("1,1", "--event x", "not both"),
+    ],
+)
+def test_bad_exposures_are_named(cli, row, options, message):
+    Path("t.csv").write_text(f"x,e,y\n1,1,0\n2,{row}\n3,2,2\n4,1,7\n")
+    assert message in cli.refused(f"net-fit t.csv log --target y --exposure e {options}")
+
+
+def test_data_spec_takes_exposures_only_for_counts(cli):
+    Path("cases").write_text("1 2 3\n1 0 ?\n1 0 1\n")
+    cli("net-spec log 1 1 / bo=1", "model-spec log real 1")
+    assert "is for counts" in cli.refused("data-spec log 1 1 / cases . --exposure")
+    cli("model-spec log count")
+    assert "line 3, column 2" in cli.refused("data-spec log 1 1 + / cases . --exposure")
