@@ -104,10 +104,24 @@ class OpenLog:
             start += len(block)
         return means
 
+    def _check_scales(self) -> None:
+        """With no data specification, inputs and targets can only be on the network's own scale."""
+        dropped = self._log.spec("dropped_data")
+        if dropped and dropped["transformed"]:
+            raise UserError(
+                f"{self._log.path} lost its data's transformations to log-copy -D, so it cannot "
+                "predict; net-export --model leaves out only the cases"
+            )
+        if not dropped and self._log.columns.keys() & {"sampler", "epochs"}:
+            unknown = "has no data specification, so inputs and results are on the network's scale"
+            warnings.warn(f"{self._log.path} {unknown}", stacklevel=4)
+
     def _checked(self, inputs: Any) -> Cases:
         """A data frame or an array as raw cases, if the log's network can take them."""
         if self._log.spec("data") is not None:
             check_data(self._layout, self._spec)
+        else:
+            self._check_scales()
         exposures = None
         if hasattr(inputs, "keys") and (table := load_table_spec(self._log)):
             from fbmpy.data.encoding import encode_frame

@@ -8,8 +8,9 @@ TASKS: dict[str, dict[str, str]] = {
     "From a table to answers": {
         "net-fit": "Fit a Bayesian network to a CSV or Excel table",
         "net-apply": "Predict the rows of a table, with uncertainty",
+        "net-effects": "Show how the prediction changes with each column",
         "net-report": "Write an HTML page about a log",
-        "net-export": "Write the draws as netCDF for ArviZ",
+        "net-export": "Write a small model to deploy, or the draws for ArviZ",
     },
     "Specify": {
         "net-spec": "Create a log with a network and its priors",

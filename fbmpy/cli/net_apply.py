@@ -11,9 +11,12 @@ from fbmpy.cli.reading import reading_options
 from fbmpy.data.new_rows import open_new_rows
 from fbmpy.errors import UserError, note
 from fbmpy.log import Log
+from fbmpy.nulls import with_nulls
 from fbmpy.report import prediction_table
 from fbmpy.run.fitting import fitted
-from fbmpy.run.fitting.survival import score_times, survival_chances
+from fbmpy.run.fitting.baseline import load_baseline
+from fbmpy.run.fitting.scoring import score_table
+from fbmpy.run.fitting.survival import survival_chances
 from fbmpy.spec.numbers import is_real, parse_real
 from fbmpy.spec.table import Reading, Roles
 
@@ -27,6 +30,11 @@ DEFAULT_LEVELS = "0.05,0.5,0.95"
 @click.option("--keep", multiple=True, metavar="COLUMN", help="Copy a column; repeatable.")
 @click.option(
     "--quantiles", metavar="P,...", help=f"Levels of the quantiles.  [default: {DEFAULT_LEVELS}]"
+)
+@click.option(
+    "--threshold",
+    metavar="P",
+    help="Of two classes, choose the second from this probability up.  [default: the likelier]",
 )
 @click.option(
     "--times", metavar="T,...", help="After net-fit --event: add the chances of surviving."
@@ -49,6 +57,7 @@ def command(
     score: bool,
     keep: tuple[str, ...],
     quantiles: str | None,
+    threshold: str | None,
     times: str | None,
     draws: int,
     allow_unseen: bool,
@@ -61,7 +70,8 @@ def command(
     Columns are matched by name, and others are ignored; - is standard input. A regression gives
     the mean, sd and quantiles in the target's units. The sd has two parts: function_sd, which more
     data would reduce, and noise_sd. A classification gives the likeliest class and the
-    probability of each.
+    probability of each. --score sets each score beside that of a baseline with no inputs.
+    LOG may also be a model from net-export --model.
 
     \b
     Example:
@@ -71,11 +81,15 @@ def command(
         raise UserError(
             "--score and --encode go with neither each other, --keep, --quantiles nor --times"
         )
+    if encode and threshold is not None:
+        raise UserError("--encode predicts nothing, so it takes no --threshold")
     if encode:
         return _encode(log, table, allow_unseen, reading)
     levels = _levels(DEFAULT_LEVELS if quantiles is None else quantiles)
     with Log(log) as opened:
         model = fitted.load_fitted(opened, draws)
+        baseline = load_baseline(opened) if score else None
+    cut = None if threshold is None else _threshold(threshold, model.table.labels, log)
     if model.table.labels:
         if quantiles:
             raise UserError(f"{log} predicts classes, which have no quantiles")
@@ -83,18 +97,20 @@ def command(
     wanted = {} if times is None else _times(times, model.table.roles, log)
     with open_new_rows(table, model.table, reading) as rows:
         kept = [*map(rows.column, keep)]
-        if score:
-            scorer = score_times if model.table.roles.event else fitted.score_table
-            print(json.dumps(scorer(model, rows, allow_unseen, precision)))
+        if baseline:
+            scores = score_table(model, baseline, rows, allow_unseen, cut, precision)
+            print(json.dumps(with_nulls(scores)))
         else:
             # The header waits for the first rows, so that a wrong table prints nothing.
             header = prediction_table.header(model, levels, keep, [*wanted])
-            predictions = fitted.predict_table(model, rows, levels, False, allow_unseen, precision)
-            for chunk, cases, summary in predictions:
+            for chunk, cases in fitted.checked_chunks(model, rows, False, allow_unseen):
+                summary = model.summarise(cases, levels, precision)
                 copied, chances = [*map(chunk.text, kept)], None
                 if wanted:
                     chances = survival_chances(model, cases, [*wanted.values()], precision)
-                sys.stdout.write(header + prediction_table.rows(model, summary, copied, chances))
+                sys.stdout.write(
+                    header + prediction_table.rows(model, summary, copied, chances, cut)
+                )
                 header = ""
     if model.from_warmup:
         note(f"Warning: {log} is hardly past its warm-up, so these are rough; net-mc continues it.")
@@ -126,6 +142,15 @@ def _times(text: str, roles: Roles, log: str) -> dict[str, float]:
             "assume that the last hazard stays as it is."
         )
     return times
+
+
+def _threshold(word: str, labels: tuple[str, ...], log: str) -> float:
+    if len(labels) != 2:
+        predicted = f"{len(labels)} classes" if labels else "a quantity"
+        raise UserError(f"--threshold is for two classes, and {log} predicts {predicted}")
+    if not (is_real(word) and 0 < float(word) < 1):
+        raise UserError(f"--threshold must lie between 0 and 1, not '{word}'")
+    return float(word)
 
 
 def _levels(text: str) -> list[float]:

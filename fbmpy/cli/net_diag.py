@@ -32,7 +32,8 @@ def command(
     noise, the sigmas of groups and of inputs, and predictions at some training cases. Weights are
     never judged, since hidden units can swap places and signs.
 
-    Without a RANGE it takes what follows the warm-up, as net-pred does.
+    Without a RANGE it takes what follows the warm-up, as net-pred does. After net-fit --cv it
+    repeats the held-out scores, which --json gives under `cv`.
 
     \b
     Example:
@@ -40,14 +41,18 @@ def command(
     """
     from fbmpy.log import Log
     from fbmpy.report.diagnosis import diagnosis_json, diagnosis_lines
+    from fbmpy.report.scores import validation_json, validation_lines
+    from fbmpy.run.fitting.validation import load_validation
     from fbmpy.run.inspection.diagnosis import diagnose
 
     chosen = None if span is None else IterationRange.parse(span, open_ended=True)
     with Log(path) as log:
-        diagnosis = diagnose(log, chosen, chain, precision)
+        log.refuse_if_exported()
+        diagnosis, validation = diagnose(log, chosen, chain, precision), load_validation(log)
     if as_json:
-        print_lines([json.dumps(diagnosis_json(diagnosis))])
+        print_lines([json.dumps(diagnosis_json(diagnosis) | validation_json(validation))])
     else:
+        print_lines(validation_lines(validation) if validation else [])
         print_lines(diagnosis_lines(diagnosis, every_quantity))
     if strict and not diagnosis.converged:
         raise UserError(f"{path} fails the diagnostics. {diagnosis.verdicts[0].finding}")

@@ -1,4 +1,4 @@
-"""net-export: the draws as netCDF for ArviZ."""
+"""net-export: a small model to ship, or the draws as netCDF for ArviZ."""
 
 import click
 
@@ -6,29 +6,54 @@ from fbmpy.cli.options import chain_option, fbm_command, precision_option
 from fbmpy.cli.sources import parse_log_and_output
 
 
-@fbm_command("LOG [RANGE] FILE.nc")
+@fbm_command("LOG [RANGE] FILE")
+@click.option("--model", is_flag=True, help="Write a small model that holds no training row.")
+@click.option(
+    "--draws",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Networks for --model to keep.  [default: up to 200, as fit in 5 MB]",
+)
 @click.option(
     "--no-likelihood", is_flag=True, help="Leave out the log likelihood: 8 bytes a draw and case."
 )
 @chain_option
 @precision_option
 def command(
-    words: list[str], no_likelihood: bool, chain: int | None, precision: str | None
+    words: list[str],
+    model: bool,
+    draws: int | None,
+    no_likelihood: bool,
+    chain: int | None,
+    precision: str | None,
 ) -> None:
-    """Write a log's draws as a netCDF file that ArviZ opens.
+    """Write a model to deploy, or a log's draws as a netCDF file that ArviZ opens.
 
-    It holds the weights and sigmas with named dimensions, the sampler's statistics, the training
-    cases, and each case's log likelihood for az.loo. The warm-up has groups of its own. A RANGE
-    such as 101: or %10 drops or thins iterations.
+    With --model, FILE holds the encoding and some of the networks, and no cases. net-apply,
+    net-effects and Python's open_log take it in place of the log.
+
+    Otherwise it holds the weights and sigmas with named dimensions, the sampler's statistics, the
+    training cases, and each case's log likelihood for az.loo. The warm-up has groups of its own.
+    A RANGE such as 101: or %10 drops or thins iterations.
 
     \b
     Example:
+      net-export --model model.h5 small.h5
       net-export model.h5 draws.nc
       python -c 'import arviz as az; print(az.loo(az.from_netcdf("draws.nc")))'
     """
     from fbmpy.log import Log
-    from fbmpy.report.netcdf import write_netcdf
 
+    if (model and no_likelihood) or (draws and not model):
+        raise click.UsageError("--draws goes only with --model, and --no-likelihood only without")
     path, span, output = parse_log_and_output(words)
     with Log(path) as log:
-        write_netcdf(log, output, span, chain, not no_likelihood, precision)
+        log.refuse_if_exported()
+        if model:
+            from fbmpy.run.fitting.deployment import write_model
+
+            write_model(log, output, span, chain, draws, precision)
+        else:
+            from fbmpy.report.netcdf import write_netcdf
+
+            write_netcdf(log, output, span, chain, not no_likelihood, precision)

@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from functools import partial
 from typing import Any
 
 import click
@@ -15,6 +16,7 @@ from fbmpy.cli.options import (
     version_option,
 )
 from fbmpy.cli.reading import reading_options
+from fbmpy.data.folds import MOST_FOLDS, choose_folds
 from fbmpy.data.training_set import Task, read_training_set
 from fbmpy.defaults.budget import DEFAULT_MINUTES, EXACT_MINUTES, Wishes
 from fbmpy.defaults.likelihood import CHOICES
@@ -26,6 +28,8 @@ from fbmpy.log import Log
 from fbmpy.log.format import MAX_CHAINS
 from fbmpy.report.fit import command_lines, ending_lines, plan_lines, relevance_lines
 from fbmpy.report.printable import printable
+from fbmpy.report.scores import validation_lines
+from fbmpy.run.fitting.cross_validation import Recipe, cross_validate
 from fbmpy.run.fitting.job import available_cores, create_fit_log, run_fit
 from fbmpy.run.fitting.start import load_earlier_fit, start_chains
 from fbmpy.run.inspection.relevance import relevance
@@ -80,6 +84,13 @@ class _TakesSizes(click.Command):
     help="Sizes of the hidden layers; 0 for a linear model.  "
     f"[default: {' '.join(map(str, USUAL_HIDDEN))}]",
 )
+@click.option(
+    "--cv",
+    type=click.IntRange(2, MOST_FOLDS),
+    metavar="K",
+    help="First score K held-out folds, each by a fit of its own.",
+)
+@click.option("--cv-by", metavar="COLUMN", help="Keep rows that share this value in one fold.")
 @click.option("--start", metavar="OLD-LOG", help="Begin from an earlier fit's networks.")
 @click.option("--exact", is_flag=True, help="Sample exactly, not on mini-batches; much slower.")
 @click.option(
@@ -125,6 +136,8 @@ def command(
     reading: Reading,
     likelihood: str | None,
     hidden: tuple[str, ...],
+    cv: int | None,
+    cv_by: str | None,
     start: str | None,
     exact: bool,
     minutes: str | None,
@@ -160,19 +173,36 @@ def command(
 
     roles = Roles(weights or "", exposure or "", event or "")
     training = read_training_set(
-        table, target, task, drop, categorical, match_case, numeric, reading, keep_wild, roles
+        table,
+        target,
+        task,
+        drop,
+        categorical,
+        match_case,
+        numeric,
+        reading,
+        keep_wild,
+        roles,
+        cv_by,
     )
+    folds = None if cv is None and cv_by is None else choose_folds(training, cv, seed)
     earlier = None if start is None else load_earlier_fit(start, training.table.target)
     sizes = earlier.hidden if earlier and sizes is None else sizes
     cores = available_cores(machine["jobs"], machine["scheduler"], machine["device"])
     wishes = Wishes(limit or usual_minutes, cores, chains, iterations, exact)
-    plan = plan_fit(training, sizes, likelihood, wishes)
+    planner = partial(plan_fit, hidden=sizes, likelihood=likelihood, wishes=wishes)
+    plan = planner(training)
     create_fit_log(log, training, plan, seed)
 
     output = sys.stderr if commands else sys.stdout
     for line in training.notes:
         note(printable(line))
     print(*plan_lines(training, plan), sep="\n", file=output, flush=True)
+    if folds is not None:
+        print(f"Cross-validating, in {folds.max() + 1} more fits.", file=output, flush=True)
+        recipe = Recipe(planner, seed, limit, cores, precision, machine["device"])
+        result = cross_validate(log, training, folds, recipe, machine["jobs"], machine["scheduler"])
+        print("", *validation_lines(result), sep="\n", file=output, flush=True)
     if earlier:
         share = start_chains(log, earlier, plan.budget.chains)
         print(printable(f"{share:.0%} of the weights start from {start}."), file=output, flush=True)

@@ -26,4 +26,5 @@ def command(words: list[str], chain: int | None, precision: str | None) -> None:
 
     path, span, output = parse_log_and_output(words)
     with Log(path) as log:
+        log.refuse_if_exported()
         write_page(log, output, span, chain, precision)

@@ -31,11 +31,11 @@ def date_inputs(days: Floats, cycles: tuple[str, ...]) -> Floats:
     parts = [days[:, None]]
     if "season" in cycles:
         new_years = _dates(days).astype("M8[Y]").astype("M8[D]").astype(float)
-        parts.append(_around(np.floor(days) - new_years, YEAR))
+        parts.append(around(np.floor(days) - new_years, YEAR))
     if "weekday" in cycles:
         parts.append((_weekdays(days)[:, None] == np.arange(7)).astype(float))
     if "hour" in cycles:
-        parts.append(_around((24 * _time_of_day(days)).round(6), 24))
+        parts.append(around((24 * _time_of_day(days)).round(6), 24))
     return np.hstack(parts)
 
 
@@ -45,7 +45,8 @@ def date_text(day: float) -> str:
     return text[11:] if 0 <= day < 1 else text.removesuffix("T00:00")
 
 
-def _around(places: Floats, period: float) -> Floats:
+def around(places: Floats, period: float) -> Floats:
+    """A cycle's inputs at these places in it."""
     angles = 2 * np.pi * places / period
     return np.column_stack([places, np.sin(angles), np.cos(angles)]).round(12)
 

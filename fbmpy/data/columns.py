@@ -14,8 +14,8 @@ from fbmpy.data import dates, numbers
 from fbmpy.data.cells import LITERAL, Cells, is_placeholder, refuse_unsaved, sample_of, shapes
 from fbmpy.data.labels import label_key, label_order
 from fbmpy.data.notes import shown
-from fbmpy.data.table import Table
-from fbmpy.data.values import DateReader, NumberReader, placed
+from fbmpy.data.table import Chunk, Table
+from fbmpy.data.values import DateReader, NumberReader, Setting, placed
 from fbmpy.spec.table import Reading, Spelling
 
 MAX_CATEGORIES = 1000  # of one column
@@ -52,9 +52,13 @@ def read_columns(
     numeric: Collection[int] = (),
     match_case: bool = False,
     task: str | None = None,
+    chunks: Sequence[Chunk] = (),
 ) -> tuple[RawColumn, list[RawColumn]]:
-    """Read the target and the inputs. Columns of numbers or dates hold nothing else but gaps."""
-    chunks = list(table)
+    """Read the target and the inputs. Columns of numbers or dates hold nothing else but gaps.
+
+    `chunks` are the table's, if they have been read already.
+    """
+    chunks = chunks or list(table)
     lines, columns = np.concatenate([chunk.lines for chunk in chunks]), []
     declared: dict[int, Kind] = dict.fromkeys(numeric, "numbers")
     declared |= dict.fromkeys(categorical, "labels")
@@ -73,6 +77,11 @@ def read_columns(
     return columns[0], columns[1:]
 
 
+def read_cells(name: str, cells: Cells, kind: Kind | None, setting: Setting) -> RawColumn:
+    """An input column that is in memory."""
+    return _ColumnReader(setting, name, [cells], match_case=False).input(kind)
+
+
 def reading_of(table: Table, columns: Sequence[RawColumn]) -> Reading:
     """What net-apply needs, to read new tables as this one was read."""
     spellings = tuple(raw.spelling for raw in columns if raw.spelling)
@@ -81,7 +90,7 @@ def reading_of(table: Table, columns: Sequence[RawColumn]) -> Reading:
 
 @dataclass(frozen=True)
 class _ColumnReader:
-    table: Table
+    table: Table | Setting
     name: str
     parts: Sequence[Cells]
     match_case: bool

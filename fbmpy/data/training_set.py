@@ -1,7 +1,7 @@
 """Choosing how to encode a table for training: its task, and its usable columns and rows."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -12,6 +12,7 @@ from fbmpy.cases import Cases
 from fbmpy.data.calendar import choose_cycles, date_inputs, date_text
 from fbmpy.data.columns import MAX_CATEGORIES, RawColumn, read_columns, reading_of
 from fbmpy.data.encoding import encode_values
+from fbmpy.data.groups import known_groups, read_groups
 from fbmpy.data.marks import Marks
 from fbmpy.data.roles import find_roles, mark_notes, read_marks
 from fbmpy.data.suspects import repeated_rows, wild_values
@@ -24,6 +25,7 @@ Task = Literal["regression", "classification"]
 FEW_VALUES, NUMBERED_CLASSES = 10, 30
 MAX_ENCODED_VALUES = 10**9  # cases times inputs
 SHOWN_WILD = 10  # columns
+KEEPING_GROUPS = "--categorical or --numeric makes it an input too"
 
 _IDENTIFIER_NAME = re.compile(
     r"(?i:(^|[\W_])(id|idx|index|key|row|no|nr|number|serial|uuid)\.?$|^id[\W_])|[a-z]I[dD]$"
@@ -31,12 +33,43 @@ _IDENTIFIER_NAME = re.compile(
 
 
 @dataclass(frozen=True, eq=False)
+class RawRows:
+    """What a training set was encoded from, so that some of its rows can make another."""
+
+    target: RawColumn
+    inputs: Sequence[RawColumn]
+    marks: Marks
+    match_case: bool
+    keep_wild: bool
+    declared: Collection[str] = ()  # the inputs that the user called categorical
+
+    def __len__(self) -> int:
+        return len(self.target.values)
+
+    def training_set(self, rows: np.ndarray) -> "TrainingSet":
+        """Encoded as if there were no other rows."""
+        inputs = [raw if raw.overflowed else _restricted(raw, rows) for raw in self.inputs]
+        usable, notes = usable_columns(inputs, self.declared)
+        if not usable:  # constant columns still make a model, which ignores them
+            usable = [raw for raw in inputs if not raw.overflowed][:1]
+        if not usable:
+            raise UserError(" ".join(["there is no column to predict from.", *notes[:3]]))
+        target, marks = _restricted(self.target, rows), self.marks.take(rows)
+        training = encode_training_set(target, usable, self.match_case, self.keep_wild, marks)
+        reading = Reading(spellings=tuple(raw.spelling for raw in usable if raw.spelling))
+        notes = [*_merging_notes(usable), *notes, *training.notes]
+        return replace(training, table=replace(training.table, reading=reading), notes=tuple(notes))
+
+
+@dataclass(frozen=True, eq=False)
 class TrainingSet:
     table: TableSpec
     cases: Cases  # encoded, but in the table's units
+    raw: RawRows  # the same rows
     reason: str = ""  # for the choice of task; empty if the user chose
     notes: tuple[str, ...] = ()
     skipped_rows: int = 0  # that had no target, or a wild one
+    groups: RawColumn | None = None  # of the rows, which cross-validation keeps together
 
     def target_indicators(self) -> Floats:
         """Cases by classes, or the quantity, or the events less those expected at one rate."""
@@ -60,6 +93,7 @@ def read_training_set(
     options: Reading | None = None,
     keep_wild: bool = False,
     roles: Roles | None = None,
+    grouped_by: str | None = None,
 ) -> TrainingSet:
     with open_table(path, [target], options) as table:
         position = table.column(target)
@@ -87,9 +121,19 @@ def read_training_set(
             left_out.add(row_names)
             table.notes.add(f"column {row_names + 1} only names the rows, so it is no input")
         left_out.add(position)
+        chunks, groups = list(table), None
+        if grouped_by is not None:
+            if (grouping := table.column(grouped_by)) == position:
+                raise UserError(f"'{target}' is the target, so it cannot be used for --cv-by")
+            groups = read_groups(table, chunks, grouping, match_case)
+            if grouping not in {*declared, *counted, *left_out}:
+                left_out.add(grouping)
+                table.notes.add(f"'{groups.name}' only forms the folds; {KEEPING_GROUPS}")
         kept = [column for column in range(table.width) if column not in left_out]
         read = [*kept, *marking.values()]
-        targets, inputs = read_columns(table, position, read, declared, counted, match_case, task)
+        targets, inputs = read_columns(
+            table, position, read, declared, counted, match_case, task, chunks
+        )
         inputs, marked = inputs[: len(kept)], inputs[len(kept) :]
         marks = read_marks(table, roles, targets, dict(zip(marking, marked, strict=True)))
         notes = table.notes.take() + mark_notes(marks, targets)
@@ -99,10 +143,28 @@ def read_training_set(
     notes += _merging_notes([targets, *inputs])
     if missing := int(np.isnan(targets.values).sum()):
         notes.append(f"Left out {missing} row(s) in which '{targets.name}' is missing.")
-    usable = []
-    for column, raw in zip(kept, inputs, strict=True):
-        raw = raw if raw.overflowed else _restricted(raw, labelled)
-        if fault := _fault(raw, column in declared):
+    named = {table.names[column] for column in declared}
+    inputs = [raw if raw.overflowed else _restricted(raw, labelled) for raw in inputs]
+    usable, remarks = usable_columns(inputs, named)
+    notes += remarks
+    if not usable:
+        raise UserError(" ".join([f"{table.name} has no column to predict from.", *notes[:3]]))
+    targets, marks = _restricted(targets, labelled), marks.take(labelled)
+    training = encode_training_set(targets, usable, match_case, keep_wild, marks)
+    spec = replace(training.table, reading=reading_of(table, [targets, *usable, *marked]))
+    notes, skipped = [*notes, *training.notes], int((~labelled).sum()) + training.skipped_rows
+    raw_rows = replace(training.raw, declared=named)
+    groups = groups and known_groups(table, groups, raw_rows.target)
+    return TrainingSet(spec, training.cases, raw_rows, reason, tuple(notes), skipped, groups)
+
+
+def usable_columns(
+    inputs: Sequence[RawColumn], declared: Collection[str] = ()
+) -> tuple[list[RawColumn], list[str]]:
+    """With notes on the others. `declared` names those that the user called categorical."""
+    usable, notes = [], []
+    for raw in inputs:
+        if fault := _fault(raw, raw.name in declared):
             notes.append(f"Left out '{raw.name}': {fault}.")
             continue
         usable.append(raw)
@@ -111,13 +173,7 @@ def read_training_set(
                 f"Warning: '{raw.name}' looks like a row identifier, which says nothing about "
                 "new rows; leave it out with --drop."
             )
-    if not usable:
-        raise UserError(" ".join([f"{table.name} has no column to predict from.", *notes[:3]]))
-    targets, marks = _restricted(targets, labelled), marks.take(labelled)
-    training = encode_training_set(targets, usable, match_case, keep_wild, marks)
-    spec = replace(training.table, reading=reading_of(table, [targets, *usable, *marked]))
-    notes, skipped = [*notes, *training.notes], int((~labelled).sum()) + training.skipped_rows
-    return TrainingSet(spec, training.cases, reason, tuple(notes), skipped)
+    return usable, notes
 
 
 def encode_training_set(
@@ -162,7 +218,8 @@ def encode_training_set(
         )
     blocks = [encode_values(each, raw.values) for each, raw in zip(columns, inputs, strict=True)]
     cases = marks.cases(np.hstack(blocks), target.values)
-    return TrainingSet(table, cases, notes=tuple(notes), skipped_rows=all_rows - rows)
+    raw_rows = RawRows(target, inputs, marks, match_case, keep_wild)
+    return TrainingSet(table, cases, raw_rows, notes=tuple(notes), skipped_rows=all_rows - rows)
 
 
 def _wild_note(raw: RawColumn, wild: Sequence[float], outcome: str) -> str:

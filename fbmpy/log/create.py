@@ -3,6 +3,7 @@
 import itertools
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from fbmpy.log.build import Contents, built_file, encode_history
 from fbmpy.log.format import CASE_GROUPS
 from fbmpy.log.lock import WriterLock
 from fbmpy.log.reader import History, Log, Spec
-from fbmpy.log.rows import Block, Columns
+from fbmpy.log.rows import Block, Column, Columns
 
 
 def create_log(
@@ -44,7 +45,22 @@ def copy_log(
     _install(os.fspath(path), Contents(encoded, arrays, columns, room, list(chains)))
 
 
-def _install(path: str, contents: Contents) -> None:
+def export_model(path: str, specs: Mapping[str, Spec], rows: Block) -> None:
+    """Create a log of one chain, whose rows keep their types. It replaces only its own kind."""
+    if os.path.exists(path) and os.path.getsize(path) and not _is_exported(path):
+        raise UserError(f"{path} exists and is no exported model, so it is not overwritten")
+    encoded = {name: encode_history([(-1, value)]) for name, value in specs.items()}
+    columns = {name: Column(values.dtype, values.shape[1:]) for name, values in rows.items()}
+    _install(path, Contents(encoded, {}, columns, len(rows["iteration"]), [[rows]]), backup=False)
+
+
+def _is_exported(path: str) -> bool:
+    with suppress(UserError), Log(path) as log:
+        return log.is_exported
+    return False
+
+
+def _install(path: str, contents: Contents, backup: bool = True) -> None:
     """Build the log under a scratch name and rename it, after any backup."""
     target = os.path.realpath(path)
     with (
@@ -53,10 +69,10 @@ def _install(path: str, contents: Contents) -> None:
         built_file(path, lock.scratch, contents),
         postponed_interrupts(),
     ):
-        if reason := _reason_to_keep(path):
-            backup = _backup_name(target if os.path.islink(path) else path)
-            disk.rename(target, os.path.abspath(backup))
-            note(f"{path} {reason}, so it was moved to {backup}")
+        if backup and (reason := _reason_to_keep(path)):
+            kept = _backup_name(target if os.path.islink(path) else path)
+            disk.rename(target, os.path.abspath(kept))
+            note(f"{path} {reason}, so it was moved to {kept}")
         disk.rename(lock.scratch, target)
 
 

@@ -140,6 +140,18 @@ class Log:
         """The highest iteration number in any chain, or -1 if there is none."""
         return max(chain.last_iteration for chain in self.chains)
 
+    @property
+    def is_exported(self) -> bool:
+        """Whether this is a model from `net-export --model`: some networks, and no cases."""
+        return "export" in self.stored_specs
+
+    def refuse_if_exported(self) -> None:
+        if self.is_exported:
+            raise UserError(
+                f"{self.path} is an exported model, with no cases and no chains; "
+                "use the log that it came from"
+            )
+
     def chosen_chains(self, number: int | None) -> list[Chain]:
         """The chain that a user asked for, or all of them."""
         if number is not None and number >= len(self.chains):

@@ -42,6 +42,7 @@ class LogWriter:
         self._lock = WriterLock(self.path)
         try:
             self._adopt(Log(path))
+            self.log.refuse_if_exported()
         except BaseException:
             self._lock.release()
             raise

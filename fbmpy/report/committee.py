@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from fbmpy.report.undefined import or_dash, with_nulls
+from fbmpy.nulls import with_nulls
+from fbmpy.report.undefined import or_dash
 from fbmpy.run.prediction.committee import Committee
 
 ORDERS = {

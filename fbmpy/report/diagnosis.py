@@ -7,7 +7,8 @@ from typing import Any
 
 from fbmpy.convergence.quantities import Quantity
 from fbmpy.convergence.settling import MAX_MOVEMENT
-from fbmpy.report.undefined import or_dash, with_nulls
+from fbmpy.nulls import with_nulls
+from fbmpy.report.undefined import or_dash
 from fbmpy.run.inspection.diagnosis import Diagnosis
 
 WIDTH = 88

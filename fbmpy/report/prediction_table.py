@@ -9,6 +9,7 @@ import numpy as np
 
 from fbmpy.arrays import Floats
 from fbmpy.cases import Cases
+from fbmpy.predict.scores import chosen_classes
 from fbmpy.report.number_rows import number_rows
 from fbmpy.run.fitting.fitted import FittedModel
 from fbmpy.run.prediction.summary import Summary
@@ -26,7 +27,7 @@ def header(
         names = ["class", *(f"p_{label}" for label in model.table.labels)]
     names += more
     kept = [f"table_{name}" if name in names else name for name in kept]
-    return _csv([map(as_text, [*kept, *names])])
+    return csv_text([map(as_text, [*kept, *names])])
 
 
 def rows(
@@ -34,12 +35,13 @@ def rows(
     summary: Summary,
     kept: Sequence[Sequence[str]],
     chances: Floats | None = None,
+    threshold: float | None = None,
 ) -> str:
     """`kept` holds columns of the user's table, which come first. `chances` come last."""
     texts = [[*map(as_text, column)] for column in kept]
     if model.table.labels:
         values, labels = model.probabilities(summary), [*map(as_text, model.table.labels)]
-        texts.append([labels[best] for best in values.argmax(axis=1)])
+        texts.append([labels[best] for best in chosen_classes(values, threshold)])
         formats = [f"%.{DIGITS}g"] * len(labels)
     else:
         spreads = summary.sd, summary.function_sd, summary.noise_sd
@@ -55,7 +57,7 @@ def rows(
     if not texts:
         return numbers
     cells = (line.split(",") for line in numbers.splitlines())
-    return _csv([*row, *more] for *row, more in zip(*texts, cells, strict=True))
+    return csv_text([*row, *more] for *row, more in zip(*texts, cells, strict=True))
 
 
 def encoded_rows(cases: Cases) -> str:
@@ -80,7 +82,7 @@ def _located_digits(model: FittedModel) -> int:
     return min(17, DIGITS + 1 + int(np.log10(max(1, abs(transform.shift * transform.scale)))))
 
 
-def _csv(rows: Iterable[Iterable[str]]) -> str:
+def csv_text(rows: Iterable[Iterable[str]]) -> str:
     """Some spreadsheets split at semicolons or tabs, so a row that has one is quoted."""
     text = io.StringIO()
     plain = csv.writer(text, lineterminator="\n")

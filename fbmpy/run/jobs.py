@@ -2,6 +2,7 @@
 
 import math
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -84,7 +85,8 @@ def _start_executor(work: Work, tasks: int, jobs: int | None, scheduler: str | N
 
 @contextmanager
 def _progress_bar(progress: tuple[str, int | None] | None) -> Iterator[Callable[[int], object]]:
-    if progress is None or not sys.stderr.isatty():
+    is_nested = threading.current_thread() is not threading.main_thread()  # in another job's task
+    if progress is None or is_nested or not sys.stderr.isatty():
         yield lambda _: None
         return
     from tqdm import tqdm

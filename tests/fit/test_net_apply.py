@@ -12,6 +12,8 @@ from fbmpy.data.transforms import transformed
 from fbmpy.log import Log
 from fbmpy.net.forward import unit_values
 from fbmpy.run.fitting import fitted
+from fbmpy.run.fitting.baseline import load_baseline
+from fbmpy.run.fitting.scoring import score_table
 from tests.support.tables import NOISE, houses, parse_csv, write_table
 
 BUDGET = "--iterations 150 --chains 2 --jobs 1"
@@ -165,13 +167,13 @@ def test_memory_does_not_grow_with_the_rows(cli, model, monkeypatch):
     monkeypatch.setattr("fbmpy.data.text.BLOCK_BYTES", 1 << 12)
     monkeypatch.setattr("fbmpy.predict.outputs.BLOCK_VALUES", 1000)
     with Log(model) as log:
-        kept = fitted.load_fitted(log, 2)
+        kept, baseline = fitted.load_fitted(log, 2), load_baseline(log)
     peaks = []
     for count in 1000, 1000, 6000:  # the first loads what is needed
         write_table("new.csv", houses(count, 7)[0])
         tracemalloc.start()
         with open_table("new.csv", ["area"]) as table:
-            assert fitted.score_table(kept, table)["cases"] == count
+            assert score_table(kept, baseline, table)["cases"] == count
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[2] < 1.3 * peaks[1]

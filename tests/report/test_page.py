@@ -18,7 +18,7 @@ GENERATOR = np.random.default_rng(1)
 X = GENERATOR.normal(size=(200, 2))
 Y = 3 * X[:, 1] + X[:, 0] + NOISE * GENERATOR.normal(size=200)
 COUNTS = np.arange(200) % 4
-EVERY_SECTION = ["verdict", "predictions", "relevance", "fit", "traces", "specification"]
+EVERY_SECTION = "answer relevance fit predictions diagnostics traces specification".split()
 
 
 def report(cli, words="log"):

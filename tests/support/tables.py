@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import re
 from pathlib import Path
 
@@ -36,3 +37,12 @@ def parse_csv(text):
         if name != "class" and all(re.fullmatch(r"-?[\d.]+(e[-+]?\d+)?", each) for each in cells):
             columns[name] = np.array(cells, float)
     return columns
+
+
+def strict_json(text):
+    """Python's own parser would take NaN and Infinity."""
+
+    def refuse(word):
+        raise ValueError(f"{word} is not JSON")
+
+    return json.loads(text, parse_constant=refuse)

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from fbmpy.arrays import Floats, Integers
-from fbmpy.report.page.canvas import (
+from fbmpy.report.canvas import (
     BLUE,
     GREY,
     Picture,
@@ -16,6 +16,7 @@ from fbmpy.report.page.canvas import (
     padded_range,
     picture,
 )
+from fbmpy.report.scores import NAMES, ScoreText, figure
 from fbmpy.run.inspection.assessment import Assessment
 from fbmpy.run.stored.names import Names
 
@@ -35,7 +36,7 @@ class Confusion:
 
 @dataclass
 class Accuracy:
-    scores: list[tuple[str, str]] = field(default_factory=list)  # values and their names
+    scores: list[ScoreText] = field(default_factory=list)
     exhibits: list[Picture | Confusion] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -49,27 +50,23 @@ def describe_accuracy(found: Assessment, names: Names) -> Accuracy:
         elif names.classes:
             actual, chances = found.choices(target, names.is_binary)
             chosen = chances.argmax(axis=1)
-            result.scores.append((f"{np.mean(chosen == actual):.1%}", f"accuracy{suffix}"))
+            result.scores.append(ScoreText(f"accuracy{suffix}", f"{np.mean(chosen == actual):.1%}"))
             result.exhibits.append(_confusion(actual, chosen, names.classes, suffix))
             result.exhibits.append(_reliability(actual, chances, names.classes, suffix))
         else:
-            result.scores.append((_figure(found.rmse(target)), f"root mean square error{suffix}"))
+            result.scores.append(ScoreText(NAMES["rmse"] + suffix, figure(found.rmse(target))))
             result.exhibits.append(_against_actual(found, target, name, suffix))
             if found.ranks is not None:
                 result.exhibits.append(_coverage(found, target, suffix))
     if found.log_probability is not None:
-        result.scores.append((_figure(found.log_probability), "mean log probability"))
+        result.scores.append(ScoreText(NAMES["log_prob"], figure(found.log_probability)))
     if found.ranks is not None:
-        result.scores.append((f"{found.coverage(0.9):.1%}", "within their 90% intervals"))
-    if found.log_probability is None:
+        result.scores.append(ScoreText(NAMES["coverage"], f"{found.coverage(0.9):.1%}"))
+    if found.log_probability is None and found.part != "held-out":
         result.notes.append("Without a data model there are no probabilities to calibrate.")
     if len(names.targets) > MOST_TARGETS:
         result.notes.append(f"The first {MOST_TARGETS} of {len(names.targets)} targets are shown.")
     return result
-
-
-def _figure(value: float) -> str:
-    return format(value, ",.0f" if 1000 <= abs(value) < 1e9 else ".4g")
 
 
 def _against_actual(found: Assessment, target: int, name: str, suffix: str) -> Picture:

@@ -9,19 +9,20 @@ from matplotlib.axis import Axis as DrawnAxis
 from matplotlib.colors import to_rgba_array
 
 from fbmpy.arrays import Floats
-from fbmpy.report.page.canvas import (
+from fbmpy.report.canvas import (
     BLUE,
     GREY,
     INK,
     PALETTE,
     Picture,
     drawable,
-    label,
     new_axes,
     padded_range,
     picture,
 )
-from fbmpy.run.inspection.slices import CURVE_POINTS, MAP_POINTS, Axis, Curve, Slicer
+from fbmpy.report.effect_figure import mark_positions, name_labels
+from fbmpy.run.inspection.axes import Axis
+from fbmpy.run.inspection.slices import CURVE_POINTS, MAP_POINTS, Curve, Slicer
 from fbmpy.run.stored.names import Names
 
 MOST_CURVES = 4
@@ -30,19 +31,24 @@ JITTER = 0.22  # of the space between categories
 
 def fit_pictures(slicer: Slicer, ranked: Sequence[int], names: Names) -> list[Picture]:
     """`ranked` has the places of the table's columns, the most relevant first."""
-    varying = list(islice((place for place in ranked if slicer.axis(place, 2)), MOST_CURVES))
-
-    def axes_of(places: list[int], points: int) -> list[Axis]:
-        return [axis for place in places if (axis := slicer.axis(place, points))]
-
+    varying = _varying(slicer, ranked, CURVE_POINTS)
     if not names.classes:
         targets = range(min(len(names.targets), MOST_CURVES))
-        curves = map(slicer.curve, axes_of(varying[: MOST_CURVES // len(targets)], CURVE_POINTS))
+        curves = map(slicer.curve, varying[: MOST_CURVES // len(targets)])
         return [_fit(curve, target, names) for curve in curves for target in targets]
-    pictures = [_chances(slicer.curve(axis), names) for axis in axes_of(varying[:1], CURVE_POINTS)]
-    if len(varying) > 1:
-        pictures.insert(0, _boundary(slicer, names, *axes_of(varying[:2], MAP_POINTS)))
-    return pictures
+    chances = [_chances(slicer.curve(axis), names) for axis in varying[:1]]
+    return boundary_pictures(slicer, ranked, names) + chances
+
+
+def boundary_pictures(slicer: Slicer, ranked: Sequence[int], names: Names) -> list[Picture]:
+    """One, if there are classes and two columns that vary."""
+    varying = _varying(slicer, ranked, MAP_POINTS) if names.classes else []
+    return [_boundary(slicer, names, *varying[:2])] if len(varying) > 1 else []
+
+
+def _varying(slicer: Slicer, ranked: Sequence[int], points: int) -> list[Axis]:
+    axes = (slicer.axis(place, points) for place in ranked)
+    return list(islice(filter(None, axes), MOST_CURVES))
 
 
 def _fit(curve: Curve, target: int, names: Names) -> Picture:
@@ -106,7 +112,7 @@ def _boundary(slicer: Slicer, names: Names, across: Axis, up: Axis) -> Picture:
     image[..., 3] = np.clip(0.06 + 0.42 * (chances.max(axis=-1) - least) / (1 - least), 0, 1)
 
     axes = _axes_along(across, up.name)
-    _name_categories(axes.yaxis, up)
+    _mark(axes.yaxis, up)
     axes.grid(False)
     smooth = not (across.labels or up.labels)
     axes.imshow(
@@ -136,18 +142,17 @@ def _boundary(slicer: Slicer, names: Names, across: Axis, up: Axis) -> Picture:
 
 def _axes_along(axis: Axis, up: str) -> Axes:
     axes = new_axes(axis.name, up)
-    _name_categories(axes.xaxis, axis)
-    if len(axis.labels) > 3:
-        for text in axes.get_xticklabels():
-            text.set(rotation=35, horizontalalignment="right", rotation_mode="anchor")
+    _mark(axes.xaxis, axis)
     if axis.labels:
         axes.set_xlim(_edges(axis))
     return axes
 
 
-def _name_categories(drawn: DrawnAxis, axis: Axis) -> None:
+def _mark(drawn: DrawnAxis, axis: Axis) -> None:
     if axis.labels:
-        drawn.set_ticks(axis.positions, [label(text, 14) for text in axis.labels])
+        name_labels(drawn, axis.positions, axis.labels)
+    else:
+        mark_positions(drawn, axis.kind)
 
 
 def _edges(axis: Axis) -> tuple[float, float]:

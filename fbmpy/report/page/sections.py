@@ -10,29 +10,39 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from fbmpy import __version__
+from fbmpy.convergence.verdicts import MIXING_FAULTS
 from fbmpy.errors import UserError, note
 from fbmpy.log import Log
-from fbmpy.report.diagnosis import HEALTHY, shown_quantities
+from fbmpy.report.canvas import PALETTE, page_style
+from fbmpy.report.diagnosis import shown_quantities
 from fbmpy.report.output_file import replacing
-from fbmpy.report.page import specification
+from fbmpy.report.page import answer, specification
 from fbmpy.report.page.accuracy import describe_accuracy
-from fbmpy.report.page.canvas import PALETTE, page_style
-from fbmpy.report.page.fit import fit_pictures
+from fbmpy.report.page.effects import effect_pictures, leading_effects
+from fbmpy.report.page.fit import boundary_pictures, fit_pictures
 from fbmpy.report.page.traces import trace_picture
+from fbmpy.report.page.trust import judgements
+from fbmpy.report.scores import folds_text, score_texts, validation_caveats
+from fbmpy.run.fitting.baseline import load_baseline
+from fbmpy.run.fitting.fitted import fitted_from
+from fbmpy.run.fitting.scoring import Scorer, try_cases
+from fbmpy.run.fitting.validation import load_held_out, load_validation
 from fbmpy.run.inspection.assessment import assess
 from fbmpy.run.inspection.diagnosis import diagnose
+from fbmpy.run.inspection.effects import Explainer
 from fbmpy.run.inspection.history import trace_history
 from fbmpy.run.inspection.relevance import relevance
 from fbmpy.run.inspection.slices import Slicer
 from fbmpy.run.stored.cases import load_data_spec, load_raw_cases
-from fbmpy.run.stored.names import Names, load_names
+from fbmpy.run.stored.names import Names, load_names, load_table_spec
 from fbmpy.run.stored.network import check_data, load_layout
 from fbmpy.run.stored.results import is_warmup, result_pool
 from fbmpy.run.stored.selection import NetworkPool, filled_chains, posterior_rows
 from fbmpy.spec.ranges import IterationRange
 
 SUFFIXES = (".html", ".htm")
-MOST_BARS = 25
+MOST_BARS = 15
+MOST_SCORED = 5000  # rows of a table, whose scores take many quantiles
 
 Context = dict[str, Any]
 
@@ -67,6 +77,7 @@ def _gather(
     names = load_names(log, layout)
     context: Context = {
         "title": os.path.basename(log.path),
+        "target": names.table.target if load_table_spec(log) else "",
         "version": __version__,
         "headline": specification.headline(layout, names.targets),
         "priors": list(specification.prior_rows(layout)),
@@ -87,7 +98,8 @@ def _gather(
     if span is None and log.spec("schedule") and not posterior_rows(log, None, chain):
         return context | {"obstacle": "no annealing run has ended yet"}
     pool = result_pool(log, span, chain)
-    context |= _describe_networks(pool) | _describe_predictions(pool, names, precision)
+    context |= _describe_networks(pool) | _describe_columns(pool, names, precision)
+    context |= _describe_scores(pool, names, span is None and chain is None, precision)
     return context | _describe_run(pool, names, span, chain, precision)
 
 
@@ -101,17 +113,52 @@ def _describe_networks(pool: NetworkPool) -> Context:
     }
 
 
-def _describe_predictions(pool: NetworkPool, names: Names, precision: str | None) -> Context:
-    found, shares = assess(pool, precision), relevance(pool, precision)
-    ranked = sorted(range(len(shares)), key=lambda place: -shares[place][1])
-    columns = range(len(names.table.columns))
+def _describe_scores(
+    pool: NetworkPool, names: Names, is_whole: bool, precision: str | None
+) -> Context:
+    """Of unseen rows if the log has any. A cross-validation says nothing of a part of the log."""
+    log, is_table = pool.log, load_table_spec(pool.log) is not None
+    validation = load_validation(log) if is_whole else None
+    found = load_held_out(log) if validation else None
+    found = found or assess(pool, precision, MOST_SCORED if is_table else None)
+    context: Context = {
+        "assessment": found,
+        "validation": validation,
+        "quality": "",
+        "no_better": False,
+    }
+    if found is None:
+        return context
+    accuracy, scores = describe_accuracy(found, names), validation and validation.scores
+    if scores is None and is_table and found.raw and load_raw_cases(log, "train"):
+        model, scorer = fitted_from(pool), Scorer(names.table)
+        scorer.add(try_cases(model, load_baseline(log), found.raw, precision))
+        scores = scorer.scores()
+    if scores:
+        rows = "the training rows" if found.part == "train" else "rows that it had not seen"
+        context["quality"] = answer.quality(scores, names.table.target, rows)
+        context["no_better"] = answer.is_no_better(scores)
+        accuracy.scores = score_texts(scores)
+    if validation:
+        context |= {"folds": folds_text(validation), "caveats": validation_caveats(validation)}
+    return context | {"accuracy": accuracy, "hints": answer.HINTS}
+
+
+def _describe_columns(pool: NetworkPool, names: Names, precision: str | None) -> Context:
+    shares, columns = relevance(pool, precision), len(names.table.columns)
+    ranked = sorted(range(columns), key=lambda place: -shares[place][1] if shares else 0)
+    bars = [shares[place] for place in ranked[:MOST_BARS]] if shares else []
+    slicer, effects = Slicer(pool, precision), []
+    if load_table_spec(pool.log) and load_raw_cases(pool.log, "train"):
+        effects = leading_effects(Explainer(pool, None, precision), ranked)
     return {
         "likelihood": pool.layout.likelihood,
-        "assessment": found,
-        "accuracy": found and describe_accuracy(found, names),
-        "columns": len(columns),
-        "shares": [shares[place] for place in ranked[:MOST_BARS]],
-        "fit": fit_pictures(Slicer(pool, precision), ranked or columns, names),
+        "columns": columns,
+        "shares": bars,
+        "leading": answer.leading_columns(bars),
+        "measure": effects[0].measure if effects else "",
+        "effects": effect_pictures(effects),
+        "fit": (boundary_pictures if effects else fit_pictures)(slicer, ranked, names),
     }
 
 
@@ -135,7 +182,9 @@ def _describe_run(
     traced = [f"chain {rows.chain_number}" for rows in history.chains]
     return {
         "diagnosis": diagnosis,
-        "healthy": HEALTHY,
+        "judgements": judgements(diagnosis),
+        "mixing": [each for each in diagnosis.verdicts if each.kind in MIXING_FAULTS],
+        "faults": [each for each in diagnosis.verdicts if each.kind not in MIXING_FAULTS],
         "named": named,
         "quantities": shown_quantities(diagnosis),
         "traces": [trace_picture(history, name, named(name), first) for name in history.traces],

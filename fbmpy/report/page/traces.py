@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from fbmpy.arrays import Floats
-from fbmpy.report.page.canvas import PALETTE, Picture, drawable, new_axes, padded_range, picture
+from fbmpy.report.canvas import PALETTE, Picture, drawable, new_axes, padded_range, picture
 from fbmpy.run.inspection.history import History
 
 OUTLYING = 1.5  # times the range of the later values; how far beyond it the axis will go

@@ -11,9 +11,11 @@ from fbmpy.log import Block, Chain, Log, LogWriter, Row, copy_log
 from fbmpy.log.format import MAX_ITERATION
 from fbmpy.log.reader import History
 from fbmpy.net.priors import fixed_sigmas
+from fbmpy.run.stored.cases import load_data_spec
 from fbmpy.run.stored.network import load_layout
 from fbmpy.spec.ranges import IterationRange
 from fbmpy.spec.record_types import IgnoredTypes
+from fbmpy.spec.transform import IDENTITY
 
 # The stored arrays and the rows' sizes depend on these, so a copy always has the newest.
 STRUCTURAL_SPECS = ("net", "model", "data", "table")
@@ -62,6 +64,9 @@ def copy_iterations(
         for name in filter(ignored.keeps_spec, log.stored_specs)
         if (history := _history(log, name, old.get(longest, nothing), new.get(longest, nothing)))
     }
+    if (data := load_data_spec(log)) and "data" not in specs:
+        transformed = {*data.input_transforms, *data.target_transforms} - {IDENTITY}
+        specs["dropped_data"] = [(-1, {"transformed": bool(transformed) or data.exposed})]
     columns = {name: it for name, it in log.columns.items() if picks and ignored.keeps_column(name)}
     room = max(map(len, new.values()), default=0)
     rows = [blocks.get(chain.index, ()) for chain in (chains if picks else chains[:1])]

@@ -23,12 +23,12 @@ from fbmpy.run.prediction.summary import Summary, summarise
 from fbmpy.run.stored.cases import require_data_spec
 from fbmpy.run.stored.names import load_table_spec
 from fbmpy.run.stored.results import is_warmup, result_pool, thinned
+from fbmpy.run.stored.selection import NetworkPool
 from fbmpy.spec.data import DataSpec
 from fbmpy.spec.network import NetSpec
 from fbmpy.spec.table import TableSpec
 
 DEFAULT_DRAWS = 200
-INTERVAL = (0.05, 0.95)  # whose coverage is scored
 SHOWN_COLUMNS = 5
 BATCH_VALUES = 1 << 20  # of encoded inputs or of probabilities; categories multiply a row's width
 
@@ -88,20 +88,20 @@ def load_encoding(log: Log) -> TableSpec:
 
 def load_fitted(log: Log, draws: int = DEFAULT_DRAWS) -> FittedModel:
     """With at most `draws` networks, spread evenly over the chains."""
-    table, data, pool = load_encoding(log), require_data_spec(log), result_pool(log)
+    load_encoding(log)  # a log that names no columns is told so, with or without networks
+    return fitted_from(result_pool(log), draws)
+
+
+def fitted_from(pool: NetworkPool, draws: int = DEFAULT_DRAWS) -> FittedModel:
+    table, data = load_encoding(pool.log), require_data_spec(pool.log)
     networks = list(thinned(pool.selections, draws))
     return FittedModel(table, data, pool.layout, networks, is_warmup(pool))
 
 
-def predict_table(
-    model: FittedModel,
-    table: Table,
-    levels: Sequence[float],
-    with_targets: bool = False,
-    allow_unseen: bool = False,
-    precision: str | None = None,
-) -> Iterator[tuple[Chunk, Cases, Summary]]:
-    """Predictions, chunk by chunk. Absent columns are refused before the first."""
+def checked_chunks(
+    model: FittedModel, table: Table, with_targets: bool, allow_unseen: bool
+) -> Iterator[tuple[Chunk, Cases]]:
+    """Cases that the model can take. Absent columns are refused before the first."""
     owners = model.table.input_columns()
     for chunk, cases in encoded_chunks(model.table, table, with_targets, allow_unseen):
         inputs = transforms.apply(model.data.input_transforms, cases.inputs)
@@ -109,7 +109,7 @@ def predict_table(
             row, place = np.argwhere(faults)[0]
             column = table.column(model.table.columns[owners[place]].name)
             raise chunk.error(row, column, "the value is too far from those in training")
-        yield chunk, cases, model.summarise(cases, levels, precision)
+        yield chunk, cases
 
 
 def encoded_chunks(
@@ -137,33 +137,3 @@ def encoded_chunks(
         )
     if (more := len(encoder.far_values) - SHOWN_COLUMNS) > 0:
         note(f"Warning: so are {more:,} more column(s).")
-
-
-def score_table(
-    model: FittedModel, table: Table, allow_unseen: bool = False, precision: str | None = None
-) -> dict[str, float]:
-    """Means over the rows that have a target."""
-    classifies = bool(model.table.labels)
-    levels = () if classifies else INTERVAL
-    count, weight, totals = 0, 0.0, np.zeros(3)
-    unit = 1 / model.data.target_transforms[0].scale  # keeps the squares within range
-    for _, cases, summary in predict_table(model, table, levels, True, allow_unseen, precision):
-        assert cases.targets is not None and summary.log_probabilities is not None
-        targets = cases.targets[:, 0]
-        if classifies:
-            measures = [model.probabilities(summary).argmax(axis=1) == targets]
-        else:
-            low, high = summary.quantiles[..., 0]
-            errors = (summary.mean[:, 0] - targets) / unit
-            measures = [errors**2, (low <= targets) & (targets <= high)]
-        known = np.column_stack([summary.log_probabilities, *measures])[~np.isnan(targets)]
-        weights = cases.multiplicities[~np.isnan(targets)]
-        totals[: known.shape[1]] += weights @ known
-        count, weight = count + len(known), weight + weights.sum()
-    if not count:
-        raise UserError(f"{table.name} has no value of '{model.table.target}' to score against")
-    log_prob, error, coverage = (totals / weight).tolist()
-    scores = (
-        {"accuracy": error} if classifies else {"rmse": unit * error**0.5, "coverage": coverage}
-    )
-    return {"cases": count, "log_prob": log_prob, **scores}

@@ -6,13 +6,10 @@ import numpy as np
 
 from fbmpy.arrays import Floats
 from fbmpy.cases import Cases
-from fbmpy.data.table import Table
 from fbmpy.data.transforms import transformed
-from fbmpy.errors import UserError
-from fbmpy.predict.concordance import concordance
 from fbmpy.predict.outputs import Predictor
 from fbmpy.predict.quantiles import mixture_cdf
-from fbmpy.run.fitting.fitted import FittedModel, predict_table
+from fbmpy.run.fitting.fitted import FittedModel
 
 OUTLOOK_TIMES = 0.4, 1.0, 2.0  # in the network's unit, which is the median time of an event
 
@@ -35,25 +32,3 @@ def outlooks(model: FittedModel, raw: Cases, precision: str | None = None) -> Fl
     """
     times = np.divide(OUTLOOK_TIMES, model.data.target_transforms[0].scale).tolist()
     return survival_chances(model, raw, times, precision).mean(axis=1)
-
-
-def score_times(
-    model: FittedModel, table: Table, allow_unseen: bool = False, precision: str | None = None
-) -> dict[str, float | None]:
-    """Over the rows that have a time. The concordance is None if no two can be compared."""
-    parts = []
-    for _, cases, summary in predict_table(model, table, (), True, allow_unseen, precision):
-        assert cases.targets is not None and summary.log_probabilities is not None
-        ranked = outlooks(model, cases, precision)
-        parts.append([cases.targets[:, 0], ranked, cases.multiplicities, summary.log_probabilities])
-    columns = np.hstack(parts)
-    times, ranked, weights, logs = columns[:, ~np.isnan(columns[0])]
-    if not len(times):
-        raise UserError(f"{table.name} has no value of '{model.table.target}' to score against")
-    agreement = concordance(times, ranked, weights)
-    return {
-        "cases": len(times),
-        "events": int((times > 0).sum()),
-        "log_prob": float(np.average(logs, weights=weights)),
-        "concordance": None if np.isnan(agreement) else agreement,
-    }

@@ -1,39 +1,44 @@
 """How well a log's networks predict its test cases or, for want of those, its training cases."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
 from fbmpy.arrays import Floats
 from fbmpy.cases import Cases
 from fbmpy.data.transforms import transformed
-from fbmpy.predict.outputs import Predictor
+from fbmpy.net.layout import Layout
+from fbmpy.predict.outputs import Networks, Predictor
 from fbmpy.predict.quantiles import mixture_cdf
+from fbmpy.predict.scores import INTERVAL
 from fbmpy.run.prediction.summary import raw_quantiles, summarise
 from fbmpy.run.stored.cases import Part, load_data_spec, load_raw_cases
 from fbmpy.run.stored.results import affordable_evaluations, affordable_networks, thinned
 from fbmpy.run.stored.selection import NetworkPool
+from fbmpy.spec.data import DataSpec
 
 MOST_CASES, FEWEST_CASES = 20_000, 200
 INTERVAL_CASES = 200  # more bars would hide each other
-INTERVAL = 0.05, 0.95
 
 
 @dataclass(eq=False)
 class Assessment:
     """Arrays are cases by targets, in the targets' own units. The cases are in random order."""
 
-    part: Part
-    total: int  # the cases of that part that have a target; a sample of them is assessed
-    networks: int
     actual: Floats  # NaN where a target is missing or censored
     guesses: Floats  # means or medians; probabilities, by class under a class model
     log_probability: float | None  # the mean over the cases
     by_median: bool = False
-    intervals: Floats | None = None  # low and high, for the first cases
+    intervals: Floats | None = None  # low and high, for the first cases at least
     # The predictive CDF just below each target and at it. They differ for a count, and span what
     # a censored target may be.
     ranks: tuple[Floats, Floats] | None = None
+    part: Literal["train", "test", "held-out"] = "held-out"
+    total: int = 0  # the cases of that part that have a target; a sample of them is assessed
+    networks: int | None = None
+    raw: Cases | None = None  # that sample
 
     def coverage(self, level: float, target: int | slice = slice(None)) -> float:
         """The fraction of the targets within their central intervals of this probability.
@@ -62,35 +67,63 @@ class Assessment:
         return self.actual[known, target].astype(np.int64), chances
 
 
-def assess(pool: NetworkPool, precision: str | None = None) -> Assessment | None:
-    """None if no case has a target."""
-    layout, spec = pool.layout, load_data_spec(pool.log)
+def assess(
+    pool: NetworkPool, precision: str | None = None, most: int | None = None
+) -> Assessment | None:
+    """None if no case has a target. A case with a weight is drawn about as often as it counts."""
+    layout, spec, most = pool.layout, load_data_spec(pool.log), most or MOST_CASES
     if spec is None or (found := _known_cases(pool)) is None:
         return None
     part, raw, known = found
-    pool = thinned(pool.selections, affordable_networks(layout, min(len(known), MOST_CASES)))
-    size = np.clip(affordable_evaluations(layout) // len(pool), FEWEST_CASES, MOST_CASES)
-    chosen = np.random.default_rng(0).permutation(known)[:size]
-    assert raw.targets is not None
-    actual, likelihood = raw.targets[chosen], layout.likelihood
-    raw = raw.take(chosen)
-    cases, summary = transformed(raw, spec), summarise(layout, spec, raw, pool, (), precision)
-    assert cases.targets is not None
+    pool = thinned(pool.selections, affordable_networks(layout, min(len(known), most)))
+    size = int(np.clip(affordable_evaluations(layout) // len(pool), FEWEST_CASES, most))
+    raw = raw.take(known)
+    raw = replace(raw.take(raw.typical_rows(size, np.random.default_rng(0))), case_weights=None)
+    result = assess_cases(layout, spec, raw, pool, precision, INTERVAL_CASES)
+    return replace(result, part=part, total=len(known), networks=len(pool), raw=raw)
+
+
+def assess_cases(
+    layout: Layout,
+    spec: DataSpec,
+    raw: Cases,
+    networks: Iterable[Networks],
+    precision: str | None,
+    interval_cases: int,
+) -> Assessment:
+    likelihood = layout.likelihood
+    cases, summary = transformed(raw, spec), summarise(layout, spec, raw, networks, (), precision)
+    assert cases.targets is not None and raw.targets is not None
     logs = summary.log_probabilities
     score = None if logs is None else float(logs.mean())
     if likelihood.classifies:
-        return Assessment(part, len(known), len(pool), cases.targets, summary.mean, score)
+        return Assessment(cases.targets, summary.mean, score)
 
     predictor, scale = Predictor(layout, cases.without_targets(), precision), spec.target_transforms
-    actual = np.where(np.isnan(likelihood.uncensored(cases.targets)), np.nan, actual)
-    result = Assessment(part, len(known), len(pool), actual, summary.mean, score)
+    actual = np.where(np.isnan(likelihood.uncensored(cases.targets)), np.nan, raw.targets)
+    result = Assessment(actual, summary.mean, score)
     if likelihood.skewed or any(transform.log for transform in scale):
         # The mean of such a skewed distribution lies far from most targets, if it exists.
-        result.guesses, result.by_median = raw_quantiles(predictor, pool, [0.5], scale)[0], True
+        result.guesses, result.by_median = raw_quantiles(predictor, networks, [0.5], scale)[0], True
     if layout.model is not None:
-        first = Predictor(layout, predictor.cases.first(INTERVAL_CASES), precision)
-        result.intervals = raw_quantiles(first, pool, INTERVAL, scale)
-        result.ranks = _ranks(predictor, pool, cases.targets)
+        first = Predictor(layout, predictor.cases.first(interval_cases), precision)
+        result.intervals = raw_quantiles(first, networks, INTERVAL, scale)
+        result.ranks = _ranks(predictor, networks, cases.targets)
+    return result
+
+
+def pooled(parts: Sequence[Assessment]) -> Assessment:
+    """Of several models, each on cases of its own, all of which have any intervals."""
+    order = np.random.default_rng(0).permutation(sum(len(part.actual) for part in parts))
+
+    def joined(name: str, axis: int = 0) -> Floats:
+        return np.concatenate([getattr(part, name) for part in parts], axis).take(order, axis)
+
+    result = Assessment(joined("actual"), joined("guesses"), None, parts[0].by_median)
+    if parts[0].ranks is not None:
+        result.intervals = joined("intervals", 1)[:, :INTERVAL_CASES]
+        below, at = joined("ranks", 1)
+        result.ranks = below, at
     return result
 
 
@@ -103,9 +136,11 @@ def _known_cases(pool: NetworkPool) -> tuple[Part, Cases, np.ndarray] | None:
     return None
 
 
-def _ranks(predictor: Predictor, pool: NetworkPool, targets: Floats) -> tuple[Floats, Floats]:
+def _ranks(
+    predictor: Predictor, networks: Iterable[Networks], targets: Floats
+) -> tuple[Floats, Floats]:
     def cdf(points: Floats) -> Floats:
-        levels = mixture_cdf(predictor, pool, np.nan_to_num(points).T[None])[0][0].T
+        levels = mixture_cdf(predictor, networks, np.nan_to_num(points).T[None])[0][0].T
         return np.where(np.isnan(points), np.nan, levels)
 
     return predictor.likelihood.ranks(cdf, targets)

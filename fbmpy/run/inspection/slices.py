@@ -9,7 +9,9 @@ from fbmpy.cases import Cases
 from fbmpy.data import transforms
 from fbmpy.predict.average import average
 from fbmpy.predict.outputs import Predictor
-from fbmpy.run.inspection.assessment import INTERVAL
+from fbmpy.predict.scores import INTERVAL
+from fbmpy.run.inspection.axes import Axis, column_axes
+from fbmpy.run.inspection.effects import weighted_quantiles
 from fbmpy.run.prediction.summary import output_scale, raw_quantiles
 from fbmpy.run.stored.cases import load_data_spec, load_raw_cases
 from fbmpy.run.stored.names import load_names
@@ -21,18 +23,9 @@ from fbmpy.spec.data import DataSpec
 SHOWN_CASES = 1000
 CURVE_POINTS, MAP_POINTS = 120, 70  # along an axis
 MOST_CATEGORIES = 10
+BAND = INTERVAL[0], 0.5, INTERVAL[1]
 OWN_CURVES = 8  # of single networks
 EMPTY_RANGE = -2, 2  # of the network's inputs, where there are no cases to go by
-
-
-@dataclass(frozen=True, eq=False)
-class Axis:
-    name: str
-    inputs: np.ndarray  # those that encode the column
-    values: Floats  # points by those inputs, raw
-    positions: Floats  # of the points
-    labels: list[str]  # of the points, if they are categories
-    cases: Floats  # each shown case's position; NaN if it has none
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,28 +59,14 @@ class Slicer:
         self._typical = self._typical_case()
 
     def axis(self, place: int, points: int) -> Axis | None:
-        """None for a column that never varies."""
-        column, inputs = self.table.columns[place], np.flatnonzero(self._owners == place)
+        """None for a column that never varies. That of a date is its trend."""
+        axes = [axis.commonest(MOST_CATEGORIES) for axis in self._axes(place, points, evenly=True)]
+        return axes[0] if axes and len(axes[0].positions) > 1 else None
+
+    def _axes(self, place: int, points: int, evenly: bool) -> list[Axis]:
+        inputs = np.flatnonzero(self._owners == place)
         raw = self._inputs[:, inputs]
-        present = raw[:, -1] == 0 if column.marks_gaps else np.ones(len(raw), bool)
-        if column.categories:
-            codes = np.eye(len(column.categories))[:, -len(column.indicated) :]
-            labels = list(column.categories)
-        elif len(distinct := np.unique(raw[present, 0])) > 2:
-            positions = np.linspace(distinct[0], distinct[-1], points)
-            values = np.pad(positions[:, None], ((0, 0), (0, int(column.marks_gaps))))
-            cases = np.where(present, raw[:, 0], np.nan)
-            return Axis(column.name, inputs, values, positions, [], cases)
-        else:
-            codes, labels = distinct[:, None], [f"{value:g}" for value in distinct]
-        codes = np.pad(codes, ((0, 0), (0, int(column.marks_gaps))))
-        matches = np.array([(raw == code).all(axis=1) for code in codes]).reshape(-1, len(raw))
-        kept = np.sort(np.argsort(-matches.sum(axis=1), kind="stable")[:MOST_CATEGORIES])
-        if len(kept) < 2:
-            return None
-        cases = np.where(matches[kept].any(axis=0), matches[kept].argmax(axis=0), np.nan)
-        positions = np.arange(len(kept), dtype=float)
-        return Axis(column.name, inputs, codes[kept], positions, [labels[k] for k in kept], cases)
+        return column_axes(self.table.columns[place], inputs, raw, points, evenly)
 
     def curve(self, axis: Axis) -> Curve:
         predictor, scale = self._along(axis, axis.values), output_scale(self.layout, self._spec)
@@ -96,7 +75,7 @@ class Slicer:
             own.append(likelihood.quantiles(block.given, 0.5) if likelihood.skewed else block.means)
             log_weights.append(block.networks.log_weights)
         draws = transforms.invert(scale, np.concatenate(own).transpose(0, 2, 1))
-        function = _weighted_quantiles(draws, np.concatenate(log_weights))
+        function = weighted_quantiles(draws, np.concatenate(log_weights), BAND)
         networks = draws[:: -(-len(draws) // OWN_CURVES)]
         if likelihood.classifies:
             return Curve(axis, function, networks, None, self.targets)
@@ -115,16 +94,12 @@ class Slicer:
         return means.reshape(*raw.shape[:2], -1)
 
     def _typical_case(self) -> Floats:
-        """Each number's median, each column's commonest category, and no gaps."""
+        """Each number's median, the commonest label, the middle of each cycle, and no gaps."""
         typical = np.quantile(self._inputs, 0.5, axis=0, method="nearest")
         for place, column in enumerate(self.table.columns):
-            if column.categories or column.marks_gaps:
-                inputs = np.flatnonzero(self._owners == place)
-                if column.categories and (axis := self.axis(place, 0)):
-                    counts = (axis.cases == axis.positions[:, None]).sum(axis=1)
-                    typical[inputs] = axis.values[counts.argmax()]
-                elif column.marks_gaps:
-                    typical[inputs[-1]] = 0
+            if len(column.input_names()) > 1:
+                for axis in self._axes(place, SHOWN_CASES, evenly=False):
+                    typical[axis.inputs] = axis.values[axis.typical]
         return typical
 
     def _moved_targets(self, axis: Axis) -> Floats | None:
@@ -146,11 +121,3 @@ class Slicer:
     def _predictor(self, raw: Floats) -> Predictor:
         cases = transforms.transformed(Cases(raw), self._spec)
         return Predictor(self.layout, cases, self._precision)
-
-
-def _weighted_quantiles(draws: Floats, log_weights: Floats) -> Floats:
-    order = np.argsort(draws, axis=0)
-    weights = np.exp(log_weights - log_weights.max())
-    passed = np.cumsum(weights[order], axis=0) / weights.sum()
-    places = np.array([(passed < level).sum(axis=0) for level in (INTERVAL[0], 0.5, INTERVAL[1])])
-    return np.take_along_axis(np.take_along_axis(draws, order, axis=0), places, axis=0)

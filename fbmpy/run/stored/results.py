@@ -70,3 +70,13 @@ def thinned(chains: Sequence[Selection], most: int) -> NetworkPool:
     """Evenly spaced rows that end with each chain's last: about `most` in all, or fewer."""
     step = math.ceil(sum(map(len, chains)) / most)
     return NetworkPool([rows[(len(rows) - 1) % step :: step] for rows in chains])
+
+
+def evenly_spaced(chains: Sequence[Selection], most: int) -> NetworkPool:
+    """As `thinned`, but with as many rows as are allowed, so the steps vary a little."""
+    ends = np.cumsum([len(rows) for rows in chains])
+    count = min(most, ends[-1])
+    chosen = np.zeros(ends[-1], bool)
+    chosen[np.arange(1, count + 1) * ends[-1] // count - 1] = True
+    parts = zip(chains, np.split(chosen, ends[:-1]), strict=True)
+    return NetworkPool(non_empty(rows[kept] for rows, kept in parts))

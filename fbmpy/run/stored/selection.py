@@ -88,6 +88,8 @@ def select(
             rows[span.select(rows.read("iteration"), rows.read("cpu_seconds", 0.0))]
             for rows in chains
         ]
+    elif log.is_exported:  # it holds nothing but results
+        pass
     elif later := non_empty(rows[rows.read("iteration") > 0] for rows in chains):
         # Optimisers write to the first chain alone, so any others are from an earlier run.
         chains = [_optimised(later[0])] if ends_optimised(later[0]) else [*map(_draws, later)]

@@ -1,4 +1,4 @@
-"""The look of the page's figures, and their way into the page."""
+"""The look of figures, and their way into the page."""
 
 import base64
 import io

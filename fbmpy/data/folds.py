@@ -1,0 +1,93 @@
+"""Parting a table's rows into folds, which keep groups whole and share each class out evenly."""
+
+import numpy as np
+
+from fbmpy.arrays import Floats, Integers
+from fbmpy.cases import Cases
+from fbmpy.data.columns import RawColumn
+from fbmpy.data.encoding import encode_values
+from fbmpy.data.training_set import RawRows, TrainingSet
+from fbmpy.errors import UserError
+from fbmpy.spec.table import TableSpec
+
+USUAL_FOLDS, MOST_FOLDS = 5, 1000
+
+
+def choose_folds(training: TrainingSet, count: int | None, seed: int) -> Integers:
+    """Each row's fold. Classes, and events among censored times, are shared out evenly."""
+    raw, generator = training.raw, np.random.default_rng(seed)
+    strata = np.zeros(len(raw), np.int64)
+    if training.table.labels:
+        strata = raw.target.values.astype(np.int64)
+    elif raw.marks.events is not None:
+        strata = (raw.marks.events == 0).astype(np.int64)
+    if training.groups is None:
+        if (count := count or USUAL_FOLDS) > len(raw):
+            raise UserError(f"there are only {len(raw)} rows, too few for {count} folds")
+        folds = _deal_rows(strata, count, generator)
+    else:
+        distinct, groups = np.unique(training.groups.values, return_inverse=True)
+        if len(distinct) < (count or 2):
+            has = f"'{training.groups.name}' has only {len(distinct)} group(s)"
+            raise UserError(f"{has}, too few for {count or 2} folds")
+        folds = _deal_groups(strata, groups, count or min(USUAL_FOLDS, len(distinct)), generator)
+    for fold in range(folds.max() + 1):
+        if not np.ptp(raw.target.values[folds != fold]):
+            problem = f"'{raw.target.name}' has one value"
+        elif raw.marks.events is not None and not strata[folds != fold].any():
+            problem = "there is no event"
+        else:
+            continue
+        raise UserError(f"without fold {fold + 1} {problem}, so these rows cannot be validated")
+    return folds
+
+
+def held_out_cases(raw: RawRows, rows: np.ndarray, spec: TableSpec) -> Cases:
+    """Encoded as another fit has it. A category or a class that it never saw counts as missing."""
+    by_name = {column.name: column for column in raw.inputs}
+    blocks = [
+        encode_values(column, _values_among(by_name[column.name], column.categories)[rows])
+        for column in spec.columns
+    ]
+    targets = _values_among(raw.target, spec.labels)[rows]
+    return raw.marks.take(rows).cases(np.hstack(blocks), targets)
+
+
+def _values_among(raw: RawColumn, categories: tuple[str, ...]) -> Floats:
+    if raw.categories is None:
+        return raw.values
+    places = {label: place for place, label in enumerate(categories)}
+    recoded = np.array([*(places.get(label, np.nan) for label in raw.categories), np.nan])
+    return recoded[np.nan_to_num(raw.values, nan=-1).astype(np.int64)]
+
+
+def _deal_rows(strata: Integers, count: int, generator: np.random.Generator) -> Integers:
+    """Each row's fold. The rows are shuffled, sorted by stratum, and dealt round."""
+    shuffled = generator.permutation(len(strata))
+    folds = np.empty(len(strata), np.int64)
+    folds[shuffled[np.argsort(strata[shuffled], kind="stable")]] = np.arange(len(strata)) % count
+    return folds
+
+
+def _deal_groups(
+    strata: Integers, groups: Integers, count: int, generator: np.random.Generator
+) -> Integers:
+    """Each row's fold. Groups count from 0, and are no fewer than the folds.
+
+    The weightiest group goes first, each to the fold that so far has least of its strata. That
+    greedily lowers the sum of the squares of the folds' shares of each stratum.
+    """
+    shares = 1 / np.bincount(strata)[strata]  # of its stratum, for each row
+    order = np.argsort(groups, kind="stable")
+    members = np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
+    shuffled = generator.permutation(len(members))
+    queue = shuffled[np.argsort(-np.bincount(groups, shares).round(12)[shuffled], kind="stable")]
+    held, sizes = np.zeros((count, strata.max() + 1)), np.zeros(count)
+    folds = np.empty(len(strata), np.int64)
+    for rows in (members[group] for group in queue):
+        crowding = held[:, strata[rows]] @ shares[rows]
+        fold = np.lexsort((sizes, crowding.round(15)))[0]  # the smallest of the least crowded
+        np.add.at(held[fold], strata[rows], shares[rows])
+        sizes[fold] += len(rows)
+        folds[rows] = fold
+    return folds

@@ -1,0 +1,58 @@
+"""What a reader wants first, in sentences: how good the predictions are, and what drives them."""
+
+from collections.abc import Sequence
+
+from fbmpy.predict.scores import Scores
+from fbmpy.report.scores import figure
+
+MOST_NAMED, WORTH_NAMING = 3, 0.05  # columns, and the least share of one
+HINTS = {
+    "concordance": "How often, of two cases, the one expected to last longer did.",
+    "accuracy": "How often the likeliest class is right.",
+    "auc": "How often a case of a class is ranked above one outside it.",
+    "brier": "Squared error of the probabilities; lower is better.",
+    "rmse": "Of the predicted mean; large errors count most.",
+    "mae": "Of the predicted median.",
+    "crps": "Like the absolute error, but for the whole predicted range.",
+    "coverage": "Near 90% if the stated uncertainty is honest.",
+    "log_prob": "Of the true values; higher is better.",
+}
+
+
+def quality(scores: Scores, target: str, rows: str) -> str:
+    """`rows` says which were scored, as in "rows that it had not seen"."""
+
+    def pair(key: str, style: str = "") -> tuple[str, str]:
+        return figure(scores[key], style or key), figure(scores[f"baseline_{key}"], style or key)
+
+    if "accuracy" in scores:
+        own, plain = pair("accuracy")
+        text = f"On {rows}, the model names the right “{target}” {own} of the time. "
+        text += f"Always naming the commonest is right {plain} of the time."
+    elif "concordance" in scores:
+        own, plain = pair("concordance", "accuracy")
+        text = f"On {rows}, the model picks the longer “{target}” of two {own} of the time. "
+        text += f"A coin would be right {plain} of the time."
+    else:
+        own, plain = pair("mae")
+        text = f"On {rows}, the model misses “{target}” by {own} on average; with no inputs, the "
+        text += (
+            f"miss would be {plain}. Its 90% intervals hold {pair('coverage')[0]} of the values."
+        )
+    return text
+
+
+def is_no_better(scores: Scores) -> bool:
+    own, plain = scores["log_prob"], scores["baseline_log_prob"]
+    return own is not None and plain is not None and own <= plain
+
+
+def leading_columns(ranked: Sequence[tuple[str, float]]) -> str:
+    """From names and shares, the greatest first. Empty if there is nothing to choose among."""
+    if len(ranked) < 2 or not ranked[0][1]:
+        return ""
+    named = [ranked[0], *(each for each in ranked[1:MOST_NAMED] if each[1] >= WORTH_NAMING)]
+    *others, last = (f"“{name}”" for name, _ in named)
+    listed = f"{', '.join(others)} and {last}" if others else last
+    share = sum(share for _, share in named)
+    return f"The predictions depend most on {listed}, with {share:.0%} of all the columns' effects."

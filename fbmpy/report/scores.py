@@ -1,0 +1,92 @@
+"""Scores in words, each beside its baseline."""
+
+import math
+import textwrap
+from typing import Any, NamedTuple
+
+from fbmpy.predict.scores import Scores
+from fbmpy.report.diagnosis import WIDTH
+from fbmpy.report.printable import printable
+from fbmpy.run.fitting.validation import Validation
+
+NAMES = {
+    "concordance": "concordance",
+    "accuracy": "accuracy",
+    "auc": "AUC",
+    "brier": "Brier score",
+    "rmse": "root mean square error",
+    "mae": "mean absolute error",
+    "crps": "CRPS",
+    "coverage": "within their 90% intervals",
+    "log_prob": "mean log probability",
+}
+SHARES = "accuracy", "coverage"
+UNITLESS = "concordance", "auc", "brier", "log_prob"
+
+
+class ScoreText(NamedTuple):
+    name: str
+    value: str
+    baseline: str = ""
+    key: str = ""
+
+
+def score_texts(scores: Scores) -> list[ScoreText]:
+    return [
+        ScoreText(name, figure(scores[key], key), figure(scores[f"baseline_{key}"], key), key)
+        for key, name in NAMES.items()
+        if key in scores
+    ]
+
+
+def figure(value: float | None, key: str = "") -> str:
+    if value is None or math.isnan(value):
+        return "-"
+    if key in SHARES:
+        return f"{value:.1%}"
+    if key in UNITLESS and abs(value) < 1000:
+        return f"{value:.3f}"
+    return format(value, ",.0f" if 1000 <= abs(value) < 1e9 else ".4g")
+
+
+def folds_text(result: Validation) -> str:
+    by = f" that keep each '{result.by}' together" * bool(result.by)
+    return f"{len(result.folds)} folds{by}"
+
+
+def validation_json(result: Validation | None) -> dict[str, Any]:
+    if result is None:
+        return dict.fromkeys(["cv", "cv_folds", "cv_by"])
+    return {"cv": result.scores, "cv_folds": result.folds, "cv_by": result.by or None}
+
+
+def validation_caveats(result: Validation) -> list[str]:
+    caveats = []
+    if count := result.scores["impossible"]:
+        caveats.append(
+            f"{count:,} held-out row(s) had a target that their fold's model rules out, such as a "
+            "class or a zero that no other fold has. The log probability leaves them out."
+        )
+    if result.unsettled:
+        caveats.append(
+            f"The predictions had not settled in {result.unsettled} of the {len(result.folds)} "
+            "folds, so longer fits may score better."
+        )
+    return caveats
+
+
+def validation_lines(result: Validation) -> list[str]:
+    rows = [("", "model", "no inputs", "range over folds")]
+    for text in score_texts(result.scores):
+        own = [fold[text.key] for fold in result.folds]
+        known = sorted(each for each in own if each is not None and not math.isnan(each))
+        ends = " to ".join(figure(each, text.key) for each in known[:1] + known[-1:])
+        rows.append((text.name, text.value, text.baseline, ends))
+    width = max(len(row[0]) for row in rows)
+    heading = f"Scores of {result.scores['cases']:,} held-out rows, in {folds_text(result)}:"
+    return [
+        printable(heading),
+        *(f"  {name:{width}} {a:>10} {b:>10}   {ends}".rstrip() for name, a, b, ends in rows),
+        *(line for text in validation_caveats(result) for line in textwrap.wrap(text, WIDTH)),
+        "",
+    ]

@@ -1,0 +1,157 @@
+"""Score net-fit on rows that it has not seen: each fold is predicted by a fit to all the others.
+
+A fold's fit makes every choice again from its own rows: the usable columns, their encoding, the
+likelihood and the network. Only the task, and how the file's cells are read, come from all rows.
+"""
+
+import math
+import os
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from fbmpy.arrays import Integers
+from fbmpy.cases import Cases
+from fbmpy.data.folds import held_out_cases
+from fbmpy.data.training_set import RawRows, TrainingSet
+from fbmpy.defaults.plan import FitPlan
+from fbmpy.errors import UserError
+from fbmpy.log import Log, LogWriter, Row
+from fbmpy.predict.scores import Forecast, Scores
+from fbmpy.run.fitting.baseline import load_baseline
+from fbmpy.run.fitting.fitted import load_fitted
+from fbmpy.run.fitting.job import create_fit_log, run_fit
+from fbmpy.run.fitting.scoring import Scorer, Trial, possible_cases, try_cases
+from fbmpy.run.fitting.validation import Validation, store_validation
+from fbmpy.run.inspection.assessment import Assessment, assess_cases, pooled
+from fbmpy.run.jobs import run_tasks
+
+KEPT_CASES, KEPT_VALUES = 5000, 200_000  # of held-out predictions, for the report's figures
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How net-fit was asked to fit, which each fold follows."""
+
+    plan: Callable[[TrainingSet], FitPlan]  # picklable
+    seed: int
+    minutes: float | None  # on all the `cores`
+    cores: int
+    precision: str
+    device: str
+
+
+class _Outcome(NamedTuple):
+    trial: Trial
+    assessment: Assessment
+    settled: bool
+
+
+def cross_validate(
+    path: str,
+    training: TrainingSet,
+    folds: Integers,
+    recipe: Recipe,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> Validation:
+    """Fit the folds side by side, and keep the result in the log."""
+    count, outcomes = int(folds.max()) + 1, list[_Outcome]()
+    if recipe.device == "gpu" and scheduler is None:
+        jobs = 1  # a GPU has room for one process
+    with (
+        LogWriter(path) as writer,
+        tempfile.TemporaryDirectory(prefix="fbmpy-", ignore_cleanup_errors=True) as folder,
+    ):
+        run_tasks(
+            _Folds(training.raw, folds, recipe, None if scheduler else folder),
+            dict.fromkeys(range(count)),
+            lambda _, row: outcomes.append(row["outcome"]),
+            writer,
+            jobs=jobs,
+            scheduler=scheduler,
+            ordered=True,
+            progress=("Folds", count),
+        )
+
+        def scores(trials: list[Trial]) -> Scores:
+            scorer = Scorer(training.table)
+            for trial in trials:
+                scorer.add(trial)
+            return scorer.scores()
+
+        trials, groups = [each.trial for each in outcomes], training.groups
+        by_fold = [_numbers(scores([trial])) for trial in trials]
+        unsettled = sum(not each.settled for each in outcomes)
+        result = Validation(scores(trials), by_fold, groups.name if groups else "", unsettled)
+        store_validation(writer, result, pooled([each.assessment for each in outcomes]))
+    return result
+
+
+def _numbers(scores: Scores) -> Scores:
+    return {name: value for name, value in scores.items() if not isinstance(value, list)}
+
+
+@dataclass(frozen=True, eq=False)
+class _Folds:
+    """Work whose tasks are folds, each with one row: its outcome."""
+
+    raw: RawRows
+    folds: Integers
+    recipe: Recipe
+    folder: str | None  # for the folds' logs, which the parent clears even if a worker is killed
+
+    def rows(self, task: int, last: Row | None, threads: int) -> Iterator[Row]:
+        if last is None:
+            try:
+                with tempfile.TemporaryDirectory(dir=self.folder) as folder:
+                    outcome = self._outcome(task, os.path.join(folder, "fold.h5"), threads)
+            except UserError as error:
+                raise UserError(f"without fold {task + 1}, {error}") from None
+            yield {"outcome": outcome}
+
+    def _outcome(self, fold: int, path: str, threads: int) -> _Outcome:
+        recipe, is_held = self.recipe, self.folds == fold
+        training = self.raw.training_set(~is_held)
+        plan = recipe.plan(training)
+        create_fit_log(path, training, plan, recipe.seed)
+        # As much work as the final fit may do, or the score would be that of a poorer model.
+        minutes = recipe.minutes and recipe.minutes * max(recipe.cores / threads, 1)
+        precision, device = recipe.precision, recipe.device
+        fit = run_fit(path, plan.budget, minutes, jobs=threads, precision=precision, device=device)
+        with Log(path) as log:
+            model, baseline = load_fitted(log), load_baseline(log)
+
+        held = held_out_cases(self.raw, is_held, training.table)
+        trial, kept = try_cases(model, baseline, held, precision), self._kept_rows(held)
+        if training.table.labels:
+            trial = self._with_all_classes(trial, training.table.labels, is_held)
+            chances = trial.model.guesses[kept]
+            chances = chances[:, 1:] if chances.shape[1] == 2 else chances
+            sample = Assessment(trial.targets[kept, None], chances, None)
+        else:
+            raw = possible_cases(model, held.take(kept))
+            sample = assess_cases(
+                model.layout, model.data, raw, model.networks, precision, len(raw)
+            )
+        return _Outcome(trial, sample, fit.diagnosis.settled)
+
+    def _with_all_classes(self, trial: Trial, seen: tuple[str, ...], is_held: np.ndarray) -> Trial:
+        """A class that only the held-out rows have gets a probability of zero."""
+        labels = self.raw.target.categories or []
+
+        def widened(forecast: Forecast) -> Forecast:
+            chances = np.zeros((len(forecast.guesses), len(labels)))
+            chances[:, [*map(labels.index, seen)]] = forecast.guesses
+            return replace(forecast, guesses=chances)
+
+        actual = self.raw.target.values[is_held]
+        return Trial(actual, trial.weights, widened(trial.model), widened(trial.baseline))
+
+    def _kept_rows(self, held: Cases) -> Integers:
+        most = min(KEPT_CASES, KEPT_VALUES / max(len(self.raw.target.categories or ()), 1))
+        count = math.ceil(most * len(held) / len(self.raw))
+        return held.typical_rows(count, np.random.default_rng(0))

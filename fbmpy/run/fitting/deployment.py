@@ -1,0 +1,74 @@
+"""A model to ship: a log with a few networks in single precision, and none of its cases.
+
+What would need the cases is worked out beforehand: the scores' baseline and the leading effects.
+"""
+
+import json
+import os
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fbmpy import __version__
+from fbmpy.errors import note
+from fbmpy.log import Block, Log, export_model
+from fbmpy.log.format import size_text
+from fbmpy.nulls import with_nulls
+from fbmpy.run.fitting.baseline import load_baseline
+from fbmpy.run.inspection.effects import Explainer
+from fbmpy.run.inspection.explanation import ranked_places
+from fbmpy.run.stored.cases import load_raw_cases, require_data_spec
+from fbmpy.run.stored.names import load_table_spec
+from fbmpy.run.stored.results import evenly_spaced, result_pool
+from fbmpy.run.stored.selection import NetworkPool, Selection
+from fbmpy.spec.ranges import IterationRange
+
+USUAL_BYTES = 4.8e6
+MOST_NETWORKS, FEWEST_NETWORKS = 200, 40  # the fewest are kept whatever their size
+MOST_EXPLAINED, EFFECT_BYTES = 50, 5e5  # columns, and the room for them
+KEPT_COLUMNS = "iteration", "weights", "sigmas", "logistic_outputs", "log_weight", "warmup"
+
+
+def write_model(
+    log: Log,
+    path: str,
+    span: IterationRange | None = None,
+    chain: int | None = None,
+    draws: int | None = None,
+    precision: str | None = None,
+) -> None:
+    pool = result_pool(log, span, chain)
+    data = replace(require_data_spec(log), train_words=(".", "."), test_words=(), copied=True)
+    specs = {name: spec for name in ("net", "model", "table", "cv") if (spec := log.spec(name))}
+    specs |= {"data": data.to_json(), "export": {"version": __version__}}
+    if load_table_spec(log) and load_raw_cases(log, "train"):
+        specs["baseline"] = load_baseline(log).to_json()
+        specs["effects"] = {"effects": _leading_effects(pool, precision)}
+
+    network_bytes = 4 * (pool.layout.weight_count + pool.layout.sigma_count)
+    room = int((USUAL_BYTES - len(json.dumps(specs))) / network_bytes)
+    kept = evenly_spaced(pool.selections, draws or min(max(room, FEWEST_NETWORKS), MOST_NETWORKS))
+    blocks = [_block(rows) for rows in kept.selections]
+    rows = {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
+    rows["iteration"] = np.arange(1, len(kept) + 1)
+    export_model(path, specs, rows)
+    size = size_text(os.path.getsize(path))
+    note(f"{path}: {len(kept):,} of the {len(pool):,} networks, in {size}.")
+
+
+def _block(rows: Selection) -> Block:
+    block = {name: rows.read(name) for name in KEPT_COLUMNS if name in rows.chain.names}
+    return block | {name: block[name].astype("<f4") for name in ("weights", "sigmas")}
+
+
+def _leading_effects(pool: NetworkPool, precision: str | None) -> list[dict[str, Any]]:
+    table, explainer = load_table_spec(pool.log), Explainer(pool, None, precision)
+    assert table is not None
+    stored, size = [], 0
+    for place in ranked_places(pool, len(table.columns), precision)[:MOST_EXPLAINED]:
+        effects = with_nulls([effect.to_json() for effect in explainer.effects(place)])
+        if (size := size + len(json.dumps(effects))) > EFFECT_BYTES:
+            break
+        stored += effects
+    return stored

@@ -1,0 +1,52 @@
+"""The result of net-fit's cross-validation, as the log keeps it."""
+
+from dataclasses import asdict, dataclass
+
+import numpy as np
+
+from fbmpy.log import Log, LogWriter
+from fbmpy.nulls import with_nulls
+from fbmpy.predict.scores import Scores
+from fbmpy.run.inspection.assessment import Assessment
+
+ARRAYS = "train/held_out_"  # they are as private as the training cases, and go where those go
+
+
+@dataclass(frozen=True)
+class Validation:
+    scores: Scores  # of all the held-out rows together
+    folds: list[Scores]  # each fold's own numbers
+    by: str  # the column of groups, if there is one
+    unsettled: int  # folds whose predictions had not settled
+
+
+def store_validation(writer: LogWriter, result: Validation, sample: Assessment) -> None:
+    arrays = {
+        "actual": sample.actual,
+        "guesses": sample.guesses,
+        "intervals": sample.intervals,
+        "ranks": None if sample.ranks is None else np.array(sample.ranks),
+    }
+    stored = with_nulls(asdict(result)) | {"by_median": sample.by_median}
+    writer.set_spec("cv", stored, {ARRAYS + name: values for name, values in arrays.items()})
+
+
+def load_validation(log: Log) -> Validation | None:
+    """An undefined score is None."""
+    stored = log.spec("cv")
+    if stored is None:
+        return None
+    return Validation(stored["scores"], stored["folds"], stored["by"], stored["unsettled"])
+
+
+def load_held_out(log: Log) -> Assessment | None:
+    """A sample of the held-out rows' predictions."""
+    stored = log.spec("cv")
+    actual, guesses, intervals, ranks = (
+        log.array(ARRAYS + name) for name in ("actual", "guesses", "intervals", "ranks")
+    )
+    if stored is None or actual is None or guesses is None:
+        return None
+    ends = None if ranks is None else (ranks[0], ranks[1])
+    total, by_median = stored["scores"]["cases"], stored["by_median"]
+    return Assessment(actual, guesses, None, by_median, intervals, ends, "held-out", total)

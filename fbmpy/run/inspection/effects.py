@@ -1,0 +1,196 @@
+"""How the prediction changes with each column: Friedman's partial dependence, network by network.
+
+A column is set to one value in many training rows, whose other columns stay as they are, and each
+network's predictions are averaged over those rows. The networks' spread gives the credible band.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fbmpy.arrays import Floats, Integers
+from fbmpy.cases import Cases
+from fbmpy.data import transforms
+from fbmpy.errors import UserError
+from fbmpy.predict.outputs import Evaluation, Networks, Predictor
+from fbmpy.predict.scores import INTERVAL
+from fbmpy.run.inspection.axes import MISSING, Axis, Kind, column_axes, gap_axis
+from fbmpy.run.prediction.summary import network_means, output_scale
+from fbmpy.run.stored.cases import load_data_spec, load_raw_cases
+from fbmpy.run.stored.names import load_names
+from fbmpy.run.stored.network import check_data
+from fbmpy.run.stored.results import affordable_evaluations, thinned
+from fbmpy.run.stored.selection import NetworkPool
+
+POINTS = 25  # along a number
+MOST_NETWORKS, SORTING_NETWORKS = 120, 4
+MOST_ROWS, FEWEST_ROWS = 200, 20  # that are averaged over
+MOST_CANDIDATES = 10_000  # rows that those are chosen from
+BATCH_VALUES = 1 << 21  # of inputs
+
+
+@dataclass(frozen=True, eq=False)
+class Effect:
+    """Arrays are points by outputs. A last point that is a gap has a position of NaN."""
+
+    column: str
+    name: str  # the column's, and any cycle of its date
+    kind: Kind
+    texts: list[str]
+    positions: Floats
+    shares: Floats  # of the training rows, that lie nearest to each point
+    outputs: list[str]  # such as price, p_yes or s_365
+    measure: str  # what they are, in words
+    mean: Floats
+    low: Floats
+    high: Floats
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            name: value.tolist() if isinstance(value, np.ndarray) else value
+            for name, value in vars(self).items()
+        }
+
+    @classmethod
+    def from_json(cls, value: dict[str, Any]) -> "Effect":
+        arrays = "positions", "shares", "mean", "low", "high"
+        fields: dict[str, Any] = {name: np.array(value[name], float) for name in arrays}
+        return cls(**value | fields)
+
+
+class Explainer:
+    """For lifetimes it shows the chance of surviving `time`: by default, a typical event's."""
+
+    def __init__(
+        self, pool: NetworkPool, time: float | None = None, precision: str | None = None
+    ) -> None:
+        log, self._layout, self._precision = pool.log, pool.layout, precision
+        spec, train = load_data_spec(log), load_raw_cases(log, "train")
+        if spec is None or train is None or not len(train):
+            raise UserError(f"{log.path} has no training cases for effects to be averaged over")
+        check_data(pool.layout, spec)
+        self._spec, self._names = spec, load_names(log, pool.layout)
+        self._scale = output_scale(pool.layout, spec)
+        self._networks = list(thinned(pool.selections, MOST_NETWORKS))
+        self._few_networks = list(thinned(pool.selections, SORTING_NETWORKS))
+        self._time = self._chosen_time(time, train)
+        self._train = train
+        rows = train.typical_rows(MOST_CANDIDATES, np.random.default_rng(0))
+        self._candidates = transforms.transformed(Cases(train.inputs[rows]), spec)
+        self._owners = np.array(self._names.table.input_columns())
+        self._unit_inputs = np.repeat(
+            np.arange(spec.inputs), [1 + each.details for each in spec.input_transforms]
+        )
+
+    def effects(self, place: int) -> list[Effect]:
+        """Of one column of the table. A date has several."""
+        column, inputs = self._names.table.columns[place], np.flatnonzero(self._owners == place)
+        rows = self._train.typical_rows(10 * MOST_CANDIDATES, np.random.default_rng(0))
+        raw = self._train.inputs[np.ix_(rows, inputs)]
+        effects: list[Effect] = []
+        for axis in column_axes(column, inputs, raw, POINTS):
+            background = self._background(axis)
+            parts = [axis]
+            if column.marks_gaps and not effects:
+                parts.append(gap_axis(column, inputs, raw))
+            draws = np.concatenate([self._dependence(part, background) for part in parts], axis=1)
+            log_weights = np.concatenate([block.log_weights for block in self._networks])
+            low, high = weighted_quantiles(draws, log_weights, INTERVAL)
+            effects.append(
+                Effect(
+                    column.name,
+                    axis.name,
+                    axis.kind,
+                    axis.texts + [MISSING] * (len(parts) - 1),
+                    np.append(axis.positions, [np.nan] * (len(parts) - 1)),
+                    np.concatenate([part.counts for part in parts]) / len(raw),
+                    *self._outputs(),
+                    np.average(draws, axis=0, weights=np.exp(log_weights - log_weights.max())),
+                    low,
+                    high,
+                )
+            )
+        return effects
+
+    def _background(self, axis: Axis) -> Cases:
+        """Rows at even ranks of their predictions. Random ones would shift the whole curve."""
+        evaluations = affordable_evaluations(self._layout) // MOST_NETWORKS
+        count = int(np.clip(evaluations // len(axis.positions), FEWEST_ROWS, MOST_ROWS))
+        if len(self._candidates) <= count:
+            return self._candidates
+        level = self._moved(self._candidates, axis, np.array([axis.typical]))
+        predictions = self._predictions(level, self._few_networks, 1).mean(axis=0)
+        order = np.lexsort((predictions.max(axis=1), predictions.argmax(axis=1)))
+        return self._candidates.take(order[(2 * np.arange(count) + 1) * len(order) // (2 * count)])
+
+    def _dependence(self, axis: Axis, background: Cases) -> Floats:
+        """Networks by points by outputs."""
+        size, count = max(1, BATCH_VALUES // background.inputs.size), len(axis.positions)
+        batches = np.split(np.arange(count), range(size, count, size))
+        moved = (self._moved(background, axis, points) for points in batches)
+        found = [self._predictions(cases, self._networks, len(background)) for cases in moved]
+        return np.concatenate(found, axis=1)
+
+    def _moved(self, cases: Cases, axis: Axis, points: Integers) -> Cases:
+        """A copy of these transformed cases at each point."""
+        own = [self._spec.input_transforms[each] for each in axis.inputs]
+        units = transforms.network_inputs(own, axis.values[points])
+        copies = cases.take(np.tile(np.arange(len(cases)), len(points)))
+        copies.inputs[:, np.isin(self._unit_inputs, axis.inputs)] = units.repeat(len(cases), axis=0)
+        return copies
+
+    @np.errstate(all="ignore")
+    def _predictions(self, cases: Cases, networks: list[Networks], run: int) -> Floats:
+        """Networks by runs of so many cases, by outputs: the mean over each run."""
+        blocks = Predictor(self._layout, cases, self._precision).blocks(networks)
+        return np.concatenate(
+            [
+                self._values(block).reshape(len(block), len(cases) // run, run, -1).mean(axis=2)
+                for block in blocks
+            ]
+        )
+
+    def _values(self, block: Evaluation) -> Floats:
+        """Networks by cases by outputs."""
+        if self._time is not None:
+            point = transforms.apply(self._scale, np.array([[self._time]]))
+            return 1 - block.likelihood.cdf_and_density(block.given, point)[0].transpose(0, 2, 1)
+        if self._has_no_mean:
+            return transforms.invert(self._scale, block.means.transpose(0, 2, 1))
+        return network_means(block, self._scale)
+
+    @property
+    def _has_no_mean(self) -> bool:
+        return any(each.log for each in self._scale) and not self._layout.likelihood.gaussian
+
+    def _chosen_time(self, time: float | None, train: Cases) -> float | None:
+        if not self._layout.likelihood.skewed:
+            if time is not None:
+                raise UserError("--time is for a model of censored times, as net-fit --event makes")
+            return None
+        assert train.targets is not None
+        events = train.targets[train.targets > 0]
+        return time or float(f"{np.median(events) if len(events) else 1:.2g}")
+
+    def _outputs(self) -> tuple[list[str], str]:
+        names, target = self._names, self._names.table.target
+        if self._time is not None:
+            return [f"s_{self._time:.15g}"], f"chance that {target} exceeds {self._time:.15g}"
+        if names.is_binary and len(names.targets) == 1:
+            return [f"p_{names.classes[1]}"], f"probability that {target} is {names.classes[1]}"
+        if names.classes and not names.is_binary:
+            return [f"p_{label}" for label in names.classes], f"probability of each {target}"
+        if self._spec.exposed:
+            return names.targets, f"{target} per unit of {names.table.roles.exposure or 'exposure'}"
+        return names.targets, f"{'median' if self._has_no_mean else 'expected'} {target}"
+
+
+def weighted_quantiles(draws: Floats, log_weights: Floats, levels: Sequence[float]) -> Floats:
+    """Over the first axis."""
+    order = np.argsort(draws, axis=0)
+    weights = np.exp(log_weights - log_weights.max())
+    passed = np.cumsum(weights[order], axis=0) / weights.sum()
+    places = np.array([(passed < level).sum(axis=0) for level in levels])
+    return np.take_along_axis(np.take_along_axis(draws, order, axis=0), places, axis=0)

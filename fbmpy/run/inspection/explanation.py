@@ -1,0 +1,68 @@
+"""The job behind net-effects: which columns to explain, from a log or from an exported model."""
+
+from collections.abc import Iterator, Sequence
+
+from fbmpy.data.heading import folded
+from fbmpy.errors import UserError, note, suggestion
+from fbmpy.log import Log
+from fbmpy.run.inspection.effects import Effect, Explainer
+from fbmpy.run.inspection.relevance import relevance
+from fbmpy.run.stored.names import load_names
+from fbmpy.run.stored.results import is_warmup, result_pool
+from fbmpy.run.stored.selection import NetworkPool
+
+
+def explain(
+    log: Log,
+    wanted: Sequence[str],
+    most: int,
+    time: float | None = None,
+    precision: str | None = None,
+) -> Iterator[Effect]:
+    """The named columns, or else the `most` relevant. A wrong name is refused before the first."""
+    pool = result_pool(log)
+    names = [column.name for column in load_names(log, pool.layout).table.columns]
+    places = [*dict.fromkeys(_place(log, names, word) for word in wanted)]
+    if not names:
+        raise UserError(f"{log.path} has no inputs")
+    if is_warmup(pool):
+        note(f"Warning: {log.path} is hardly past its warm-up, so these are rough.")
+    if log.is_exported:
+        yield from _stored_effects(log, [names[place] for place in places], most, time)
+        return
+    explainer = Explainer(pool, time, precision)
+    if not places and len(names) > most:
+        note(f"These are the {most} most relevant of {len(names):,} columns; name any others.")
+    for place in places or ranked_places(pool, len(names), precision)[:most]:
+        yield from explainer.effects(place)
+
+
+def ranked_places(pool: NetworkPool, columns: int, precision: str | None) -> list[int]:
+    """The most relevant first."""
+    shares = [share for _, share in relevance(pool, precision)] or [0.0] * columns
+    return sorted(range(columns), key=lambda place: -shares[place])
+
+
+def _stored_effects(log: Log, wanted: list[str], most: int, time: float | None) -> list[Effect]:
+    effects = [*map(Effect.from_json, (log.spec("effects") or {}).get("effects", []))]
+    held = [*dict.fromkeys(effect.column for effect in effects)]
+    if time is not None or not held or not {*wanted} <= {*held}:
+        lacks = next((f" of '{name}'" for name in wanted if name not in held), "")
+        lacks = lacks if time is None else " at another time"
+        raise UserError(
+            f"{log.path} holds no effects{lacks}; use the log that it was exported from"
+        )
+    return [each for name in wanted or held[:most] for each in effects if each.column == name]
+
+
+def _place(log: Log, names: list[str], word: str) -> int:
+    """A log that names no columns has `input 1` and so on, which the number alone will find."""
+    for spelling in word, f"input {word}":
+        if spelling in names:
+            return names.index(spelling)
+    alike = [place for place, name in enumerate(names) if folded(name) == folded(word)]
+    if len(alike) != 1:
+        listed = ", ".join(names[:6]) + ", ..." * (len(names) > 6)
+        hint = suggestion(word, names) or f"; it has {listed}"
+        raise UserError(f"{log.path} has no input column '{word}'{hint}")
+    return alike[0]

@@ -1,0 +1,111 @@
+import os
+import shutil
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+
+import fbmpy
+from fbmpy.cli.main import run
+from fbmpy.run.fitting import deployment
+from tests.support.linear_logs import linear_log
+from tests.support.tables import houses, parse_csv, strict_json, write_table
+
+TRAIN = houses(300, 1)[0]
+
+
+@pytest.fixture(scope="module")
+def made(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("deployed")
+    write_table(folder / "t.csv", TRAIN)
+    write_table(folder / "new.csv", houses(500, 2)[0])
+    table, log, small = (str(folder / name) for name in ("t.csv", "log", "small"))
+    options = "--target price --hidden 4 --iterations 100 --chains 2 --jobs 1 --cv 2"
+    assert run(["net-fit", table, log, *options.split()]) == 0
+    assert run(["net-export", "--model", log, small, "--draws", "60"]) == 0
+    return folder
+
+
+@pytest.fixture
+def here(cli, made, tmp_path):
+    shutil.copytree(made, tmp_path, dirs_exist_ok=True)
+
+
+def test_the_model_scores_and_explains_as_the_log_does(cli, here):
+    whole, small = (
+        strict_json(cli(f"net-apply {n} new.csv --score").out) for n in ("log", "small")
+    )
+    assert small == pytest.approx(whole, rel=0.02) and small["rmse"] != whole["rmse"]
+    assert small["baseline_crps"] == whole["baseline_crps"]
+    for columns in "", "TOWN area":
+        assert cli(f"net-effects small {columns}").out == cli(f"net-effects log {columns}").out
+    printed = parse_csv(cli("net-apply small new.csv").out)
+    with fbmpy.open_log("small") as model:
+        found = model.predict(houses(500, 2)[0], [0.95])
+        assert model.read("weights").shape[:2] == (1, 60)
+    assert found.mean[:, 0] == pytest.approx(printed["mean"], rel=1e-5)
+    assert found.quantiles[0, :, 0] == pytest.approx(printed["q95"], rel=1e-5)
+
+
+def test_it_holds_no_cases_and_no_trace_of_them(here):
+    with h5py.File("small") as file:
+        assert "data" not in file
+    whole, small = Path("log").read_bytes(), Path("small").read_bytes()
+    prices = [price.tobytes() for price in TRAIN["price"]]
+    assert all(price in whole for price in prices) and not any(price in small for price in prices)
+    with pytest.raises(fbmpy.UserError, match="no 'train' cases"):
+        fbmpy.open_log("small").cases()
+
+
+def test_as_many_networks_are_kept_as_there_is_room_for(cli, here, monkeypatch):
+    monkeypatch.setattr(deployment, "USUAL_BYTES", 100_000)
+    cli("net-export --model log small")
+    assert 90_000 < os.path.getsize("small") < 120_000  # with HDF5's own few pages
+    assert not Path("small.bak").exists()
+
+
+def test_columns_beyond_the_room_for_effects_are_sent_to_the_log(cli, here, monkeypatch):
+    monkeypatch.setattr(deployment, "MOST_EXPLAINED", 2)
+    cli("net-export --model log small")
+    assert "holds no effects of 'door'" in cli.refused("net-effects small door")
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("net-mc small 300", "is an exported model"),
+        ("net-diag small", "is an exported model"),
+        ("net-report small page.html", "is an exported model"),
+        ("net-export --model small log", "is an exported model"),
+        ("net-export --model log log", "not overwritten"),
+        ("net-export --model log t.csv", "not overwritten"),
+        ("net-export --model log absent/small", "absent"),
+        ("net-export log draws.nc --draws 5", "only with --model"),
+    ],
+)
+def test_misuse_gets_one_line_and_loses_nothing(cli, here, line, message):
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    assert message in cli.refused(line)
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_any_log_can_be_exported_for_net_pred(cli):
+    x = np.arange(5.0)[:, None]
+    linear_log(cli, x, x, [[9, 9], [1, 0], [2, 1]], data="cases . / x2 / +3x-0.1")
+    cli("net-export --model log 2: small")
+    assert cli("net-pred rnb small / cases .").out == cli("net-pred rnb log 2: / cases .").out
+
+
+def test_a_copy_without_data_predicts_rightly_or_refuses(cli, here):
+    cli("log-copy -D log 50: bare", "log-copy bare 60: barer")
+    inputs = fbmpy.open_log("log").cases()[0]
+    for name in "bare", "barer":
+        for use in fbmpy.open_log(name).predict, fbmpy.open_log(name).predict_draws:
+            with pytest.raises(fbmpy.UserError, match="log-copy -D"):
+                use(inputs)
+    with h5py.File("bare") as file:
+        assert "data" not in file  # nor the held-out predictions
+    linear_log(cli, [[1.0], [2.0]], [1, 2], [[2, 1]])
+    cli("log-copy -D log 1: plain")
+    assert fbmpy.open_log("plain").predict([[3.0]]).mean == pytest.approx(7)
