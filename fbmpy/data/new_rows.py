@@ -1,6 +1,6 @@
 """Reading new rows as the training table was read: numbers, days, or places among categories."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import Any
@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from fbmpy.arrays import Floats
-from fbmpy.data.cells import LITERAL, BadCell, Cells
+from fbmpy.data.cells import Cells
+from fbmpy.data.frames import as_array, frame_cells, plain_values
 from fbmpy.data.labels import label_places
 from fbmpy.data.marks import Marks, row_error
 from fbmpy.data.table import Chunk, Table, open_table
@@ -90,30 +91,27 @@ def frame_exposures(spec: TableSpec, frame: Mapping[str, Any]) -> Floats | None:
     return exposures
 
 
-def frame_values(spec: TableSpec, frame: Mapping[str, Any]) -> list[Floats]:
-    """As `NewRows.inputs`, from columns in memory, such as a dict of lists or a data frame."""
+def frame_values(
+    spec: TableSpec, frame: Mapping[str, Any], on_unseen: Callable[[str], None] | None = None
+) -> list[Floats]:
+    """As `NewRows.inputs`, from columns in memory, such as a dict of lists or a data frame.
+
+    With `on_unseen`, a new category counts as missing, and that is told of its column's first.
+    """
     found = []
     for reader in _readers(spec, spec.columns, Setting()):
         if (name := reader.column.name) not in frame:
             raise UserError(f"the data have no column '{name}'{suggestion(name, map(str, frame))}")
-        texts = [_frame_text(cell, reader.column) for cell in frame[name]]
         try:
-            found.append(reader.read(Cells(texts)))
-        except BadCell as bad:
-            raise UserError(
-                f"row {texts.index(bad.cell)}, column '{name}': {bad.problem}"
-            ) from None
+            found.append(reader.read_array(as_array(frame[name])))
+        except UserError as error:
+            if on_unseen is None or not reader.column.categories:
+                raise
+            on_unseen(str(error))
+            found.append(reader.read_array(as_array(frame[name]), allow_unseen=True))
     if len(set(map(len, found))) > 1:
         raise UserError("the data's columns differ in length")
     return found
-
-
-def _frame_text(cell: Any, column: Column) -> str:
-    if isinstance(cell, str):
-        return cell.strip() + LITERAL * bool(cell.strip() and column.categories)
-    if cell is None or str(cell) == "NaT":
-        return ""
-    return str(cell) + LITERAL * ("." in str(cell) and not (column.date or column.categories))
 
 
 class _Reader:
@@ -127,6 +125,13 @@ class _Reader:
         if self.column.categories:
             return label_places(cells, self.column, self._match_case, self._by_value, allow_unseen)
         return self._values.read([cells])
+
+    def read_array(self, values: np.ndarray, allow_unseen: bool = False) -> Floats:
+        column, has_labels = self.column, bool(self.column.categories)
+        if not has_labels and (plain := plain_values(values, column.date)) is not None:
+            return plain
+        with frame_cells(column.name, values, has_labels) as cells:
+            return self.read(cells, allow_unseen)
 
 
 def _readers(spec: TableSpec, columns: Iterable[Column], setting: Table | Setting) -> list[_Reader]:

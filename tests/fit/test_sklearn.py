@@ -10,6 +10,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from fbmpy.sklearn import BayesianMLPClassifier, BayesianMLPRegressor
 from tests.support.tables import parse_csv, write_table
 
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # of short runs on odd data
+
 QUICK = {"hidden": 3, "iterations": 12, "chains": 1, "n_jobs": 1}
 
 

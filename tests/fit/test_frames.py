@@ -1,0 +1,158 @@
+import datetime
+import pickle
+import warnings
+from decimal import Decimal
+
+import numpy as np
+import pytest
+
+pytest.importorskip("sklearn")
+pytest.importorskip("pandas")
+
+import pandas as pd
+from joblib import parallel_config
+from sklearn.exceptions import ConvergenceWarning
+
+from fbmpy import sklearn as estimators
+from fbmpy.sklearn import BayesianMLPClassifier, BayesianMLPRegressor
+from tests.support.tables import houses, parse_csv
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+QUICK = {"hidden": 3, "iterations": 10, "chains": 1}
+DAYS = pd.Series(pd.date_range("2021-03-01", periods=60, freq="11D")).mask(np.arange(60) == 7)
+COUNTS = pd.Series(np.arange(60) % 13, dtype=float).mask(np.arange(60) == 3)
+TOWNS = pd.Series(["Ely", "NA", "March", None] * 15, dtype=object)
+FLAGS = pd.Series([1, 0, 0, np.nan] * 15)
+Y = np.random.default_rng(0).normal(size=60) + np.arange(60) % 4
+
+
+def fitted(column):
+    return BayesianMLPRegressor(**QUICK).fit(pd.DataFrame({"x": column}), Y)
+
+
+def test_a_frame_gives_what_net_fit_gives_for_its_file(cli):
+    frame = pd.DataFrame(houses(60, 1)[0]).assign(sold=DAYS, rooms=COUNTS, empty=np.nan, same=1)
+    frame["note"] = [f"remark {chr(97 + n % 26)}{chr(97 + n // 26)}" for n in range(60)]
+    frame.to_csv("t.csv", index=False)
+    cli("net-fit t.csv log --target price --hidden 3 --iterations 10 --chains 1")
+    printed, y = parse_csv(cli("net-apply log t.csv").out), frame.pop("price")
+    with pytest.warns(UserWarning, match="Left out 'empty': it is empty"):
+        model = BayesianMLPRegressor(**QUICK).fit(frame.set_axis(range(100, 160)), y)
+    restored = pickle.loads(pickle.dumps(model))
+    assert restored.predict(frame) == pytest.approx(printed["mean"], rel=1e-5)
+    assert [*restored.feature_names_in_] == [*frame]
+
+
+@pytest.mark.parametrize(
+    ("plain", "others"),
+    [
+        (
+            DAYS,
+            [
+                *(DAYS.astype(f"datetime64[{unit}]") for unit in ("s", "ms", "us", "ns")),
+                DAYS.dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo"),
+                DAYS.astype("timestamp[ns][pyarrow]"),
+                DAYS.dt.date,
+                DAYS.dt.to_period("D"),
+                DAYS.dt.strftime("%d %b %Y"),
+            ],
+        ),
+        (
+            COUNTS,
+            [
+                *map(COUNTS.astype, ("Int8", "Float32", "int64[pyarrow]", object)),
+                COUNTS.map(Decimal),
+                pd.to_timedelta(COUNTS, unit="D"),
+            ],
+        ),
+        (
+            TOWNS,
+            [
+                *map(TOWNS.astype, ("string", "string[pyarrow]", "category")),
+                TOWNS.astype(pd.CategoricalDtype(["unused", "NA", "March", "Ely"], ordered=True)),
+            ],
+        ),
+        (FLAGS, [FLAGS.astype("boolean"), FLAGS.astype("boolean").astype(object)]),
+    ],
+    ids=["dates", "numbers", "labels", "flags"],
+)
+def test_a_columns_type_changes_nothing_in_training_or_in_prediction(plain, others):
+    model = fitted(plain)
+    expected = model.predict(pd.DataFrame({"x": plain}))
+    assert np.ptp(expected) > 0
+    for column in others:
+        frame = pd.DataFrame({"x": column})
+        assert model.predict(frame) == pytest.approx(expected), column.dtype
+        assert fitted(column).predict(frame) == pytest.approx(expected), column.dtype
+
+
+def test_an_unseen_level_is_a_gap_and_so_is_a_whole_column_of_nothing():
+    model = fitted(TOWNS)
+    with pytest.warns(UserWarning, match="row 0, column 'x': 'Rome' is a category that was not"):
+        unseen, gap, known = model.predict(pd.DataFrame({"x": ["Rome", None, "NA"]}))
+    assert unseen == gap != known
+    for nothing in np.nan, None, pd.NA, pd.NaT:
+        assert model.predict(pd.DataFrame({"x": [nothing]})) == pytest.approx(gap)
+    dated = fitted(DAYS)
+    assert dated.predict(pd.DataFrame({"x": [np.nan]})) == dated.predict(DAYS[7:8].to_frame("x"))
+
+
+def test_numbered_categories_are_labels_and_mixed_arrays_are_tables():
+    codes = pd.DataFrame({"code": pd.Categorical([30, 20, 10] * 20), "x": Y})
+    labels = pd.Series(["no", "yes", "no"] * 20, dtype="category")
+    model = BayesianMLPClassifier((), iterations=10, chains=1).fit(codes, labels)
+    assert model.score(codes, labels) == 1
+    assert model._model.table.columns[0].categories == ("10", "20", "30")
+    rows = [[town, datetime.date(2020, 1, 1 + n % 9), n] for n, town in enumerate(TOWNS)]
+    table = BayesianMLPRegressor(**QUICK).fit(rows, Y)._model.table
+    assert [(bool(each.categories), each.date) for each in table.columns] == [
+        (1, 0),
+        (0, 1),
+        (0, 0),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("column", "message"),
+    [
+        (COUNTS.replace(5, np.inf), "row 5, column 'x'"),
+        ([*COUNTS[:59], "five"], "row 59, column 'x': 'five' is not a number"),
+        (["01/02/2020", "03/04/2020"] * 30, "order of day and month"),
+    ],
+)
+def test_a_bad_cell_is_a_value_error_that_names_it(column, message):
+    with pytest.raises(ValueError, match=message):
+        fitted(column)
+
+
+def test_what_was_assumed_of_a_column_of_text_is_a_warning():
+    with pytest.warns(UserWarning, match="'x' holds codes.*a numeric type overrules"):
+        fitted(["1", "2", "3+"] * 20)
+
+
+def test_n_jobs_follows_joblib(monkeypatch):
+    asked, run_fit = [], estimators.run_fit
+
+    def spy(*arguments, jobs, **options):
+        asked.append(jobs)
+        return run_fit(*arguments, jobs=1, **options)
+
+    monkeypatch.setattr(estimators, "run_fit", spy)
+    monkeypatch.setattr("joblib._parallel_backends.cpu_count", lambda: 8)
+    for n_jobs in None, 3, -1, -2:
+        BayesianMLPRegressor(**QUICK, n_jobs=n_jobs).fit(Y[:, None], Y)
+    with parallel_config(n_jobs=5):
+        BayesianMLPRegressor(**QUICK).fit(Y[:, None], Y)
+    assert asked == [1, 3, 8, 7, 5]
+    with pytest.raises(ValueError, match="n_jobs"):
+        BayesianMLPRegressor(**QUICK, n_jobs=0).fit(Y[:, None], Y)
+
+
+def test_only_a_fit_that_has_not_settled_warns():
+    X = np.arange(60)[:, None] % 4
+    with pytest.warns(ConvergenceWarning, match="Give more iterations"):
+        assert not BayesianMLPRegressor(**QUICK).fit(X, Y).settled_
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", ConvergenceWarning)
+        assert BayesianMLPRegressor((), iterations=400, chains=2).fit(X, Y).settled_
