@@ -25,8 +25,12 @@ PYTHON = shlex.quote(sys.executable)
 FORMS = {
     "spaces": lambda text: text,
     "commas, CRLF": lambda text: text.replace(" ", ",").replace("\n", "\r\n"),
-    "semicolons, decimal commas": lambda text: text.replace(" ", ";").replace(".", ","),
     "commas, a quoted text column": lambda text: text.replace(" ", ",").replace("\n", ',"a b"\n'),
+}
+FORMS |= {
+    "header, commas": FORMS["commas, CRLF"],
+    "header, commas, a quoted text column": FORMS["commas, a quoted text column"],
+    "header, semicolons, decimal commas": lambda text: text.replace(" ", ";").replace(".", ","),
 }
 
 
@@ -34,6 +38,8 @@ def write_table(folder, rows, form):
     block = io.StringIO()
     np.savetxt(block, np.random.default_rng(0).normal(size=(BLOCK_ROWS, COLUMNS)), "%.6f")
     with Path(folder, "table").open("w", newline="") as file:
+        if form.startswith("header"):
+            file.write(FORMS[form](" ".join(f"x{n}" for n in range(COLUMNS)) + "\n"))
         file.writelines([FORMS[form](block.getvalue())] * max(1, rows // BLOCK_ROWS))
 
 

@@ -63,7 +63,7 @@ def _cut(text: str) -> int:
     """A line's start, if possible outside quotes. The rows after it may be the table's footer."""
     footer = max(0, len(text.rstrip("\n\t ,;|")) - STRETCH_CHARACTERS // 16)
     first = cut = text.rfind("\n", 0, footer) + 1
-    quotes = text.count('"', 0, cut)
+    quotes = text.count('"', 0, cut) if '"' in text else 0
     for _ in range(100):
         if quotes % 2 == 0:
             return cut
@@ -116,12 +116,13 @@ class Delimited:
             return None
         from fbmpy.data.fast_text import split_by_arrow
 
-        if not (found := split_by_arrow(text, self.separator, self._width, self._irregular)):
+        count = text.count("\n")
+        if not (found := split_by_arrow(text, count, self.separator, self._width, self._irregular)):
             return None
         block, empty_lines = found
         for line in empty_lines.tolist() if self._wanted else ():
             self._notes.skip("an empty row", self._line + line)
-        first, self._line = self._line, self._line + text.count("\n")
+        first, self._line = self._line, self._line + count
         return Block(first + block.lines, block.columns)
 
     def _rows(self, text: str) -> tuple[list[Row], str]:

@@ -12,23 +12,25 @@ from fbmpy.data.cells import ArrowCells, Block, arrow_text
 
 
 def split_by_arrow(
-    text: str, separator: str, width: int, irregular: str
+    text: str, line_count: int, separator: str, width: int, irregular: str
 ) -> tuple[Block, Integers] | None:
     """The rows and the empty rows, with lines counted from 0; None if the text needs more care."""
-    if '""' not in text and separator != " ":  # within quotes, such a blank ends its cell
-        text = text.replace(separator + ' "', separator + '"')
     whole, gap = ArrowCells(arrow_text(text)), re.escape(separator)
     # Arrow forgives stray quotation marks, and knows no runs of blanks.
     bare = r'[^"\s]+' if separator == " " else rf'[^"\n{gap}]*'
     well_formed = rf'^(?:(?:(?:"[^"]*")+|{bare})[{gap}\n])*$'
-    needs_check = '"' in text or separator == " "
-    if whole.contains(irregular) or (needs_check and not whole.contains(well_formed)):
+    if ('"' in text or separator == " ") and not whole.contains(well_formed):
+        # Blanks may stand before quotes. One that is within quotes here ends its cell anyway.
+        whole = ArrowCells(arrow_text(text.replace(separator + ' "', separator + '"')))
+        if '""' in text or not whole.contains(well_formed):
+            return None
+    if whole.contains(irregular):
         return None
     columns = _columns(whole, separator, width) or _columns(whole, separator, width + 1)
     if not columns or any(ArrowCells(spare).contains(r"\S") for spare in columns[width:]):
         return None
     heights = np.ones(len(columns[0]), np.int64)
-    if len(heights) < text.count("\n"):
+    if len(heights) < line_count:
         for column in columns:
             heights += np.from_dlpack(compute.count_substring(column, "\n")).astype(int)
     lines, empty_lines = heights.cumsum() - heights, np.empty(0, np.int64)

@@ -22,6 +22,11 @@ _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _DECIMAL_COMMA = re.compile(r"(?<![^\s;])[-+]?\d+,\d+(?![^\s;])")
 
 
+def _has_empty_field(block: str) -> bool:
+    commas = b"\n" + block.encode().translate(bytes.maketrans(b";", b","), b" \t")
+    return b",," in commas or b"\n," in commas
+
+
 class FbmFile:
     """Columns count from 0, in order. In those that are `optional`, `?` gives NaN."""
 
@@ -33,8 +38,7 @@ class FbmFile:
         done = 0
         for block in blocks:
             spaced = block.replace(",", " ").replace(";", " ")
-            commas = b"\n" + block.encode().translate(bytes.maketrans(b";", b","), b" \t")
-            has_empty_field = b",," in commas or b"\n," in commas
+            has_empty_field = spaced != block and _has_empty_field(block)
             is_long = self._width and len(block) > _ARROW_CHARACTERS
             values = self._by_arrow(spaced) if is_long and not has_empty_field else None
             if values is not None:
@@ -69,28 +73,26 @@ class FbmFile:
 
     def _by_arrow(self, spaced: str) -> Floats | None:
         """The values, unless a line is blank or short, or holds something to remark on."""
+        import pyarrow as pa
         from pyarrow import compute
 
         lines = compute.split_pattern(arrow_text(spaced[:-1]), "\n").flatten()
         items = compute.ascii_split_whitespace(compute.ascii_trim_whitespace(lines))
-        counts = np.from_dlpack(compute.list_value_length(items))
-        may_differ = self._notes.has("width") or self._needed < self._width
-        if (
-            not self._columns
-            or counts.min() < self._needed
-            or (counts != self._width).any() > may_differ
-        ):
+        starts = np.from_dlpack(items.offsets).astype(np.int64)
+        counts = np.diff(starts)
+        if not self._columns or counts.min() < self._needed:
             return None
-        picked = (compute.list_slice(items, n, n + 1).flatten() for n in self._columns)
-        columns = [ArrowCells(each).plain(".") for each in picked]
-        if any(values is None or np.isnan(values).any() for values in columns):
+        odd = [] if self._notes.has("width") else np.flatnonzero(counts != self._width).tolist()
+        if any(_NUMBER.fullmatch(items[row][-1].as_py()) for row in odd):
             return None
-        for row in np.flatnonzero(counts != self._width).tolist():
-            if self._notes.has("width"):
-                break
-            if _NUMBER.fullmatch(items[row][-1].as_py()):
-                return None
-        return np.column_stack(columns)  # type: ignore[arg-type]
+        picked = items.values
+        if len(picked) > len(counts) * len(self._columns):
+            places = np.add.outer(starts[:-1], self._columns).ravel()
+            picked = picked.take(
+                pa.Array.from_buffers(pa.int64(), len(places), [None, pa.py_buffer(places)])
+            )
+        values = ArrowCells(picked).plain(".")
+        return None if values is None or np.isnan(values).any() else values.reshape(len(counts), -1)
 
     def _values(self, line: int, text: str) -> list[float]:
         def error(column: int, problem: str) -> UserError:

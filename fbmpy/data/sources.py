@@ -145,17 +145,17 @@ def _read(source: Source, inputs: tuple[int, ...], targets: tuple[int, ...]) -> 
     if source.file != os.devnull:  # FBM's way to ask for no cases, and so for the prior
         blocks += source_numbers(source, [column - 1 for column in columns], optional)
         if len(blocks) == 1:
-            raise UserError(
-                f"{source.file} has no rows of data in the range {source.lines}".removesuffix(
-                    f" in the range {ALL_LINES}"
-                )
-            )
-    lines, found = np.concatenate([each[0] for each in blocks]), []
-    for picks in inputs, targets:
-        places = np.searchsorted([0, *columns], picks)
-        raw, done = np.empty((len(lines), len(picks))), 0
-        for _, values in blocks:
-            raw[done : done + len(values)] = np.pad(values, [(0, 0), (1, 0)])[:, places]
-            done += len(values)
-        found.append(Values(replace(source, columns=picks), raw, lines))
+            where = "" if source.lines == ALL_LINES else f" in the range {source.lines}"
+            raise UserError(f"{source.file} has no rows of data{where}")
+    lines, done = np.concatenate([each[0] for each in blocks]), 0
+    found = [
+        Values(replace(source, columns=picks), np.empty((len(lines), len(picks))), lines)
+        for picks in (inputs, targets)
+    ]
+    for _, values in blocks:
+        padded = np.column_stack([np.zeros(len(values)), values])
+        for each in found:
+            places = np.searchsorted([0, *columns], each.source.columns)
+            each.raw[done : done + len(values)] = padded.take(places, axis=1)
+        done += len(values)
     return found

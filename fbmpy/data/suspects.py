@@ -61,4 +61,8 @@ def repeated_rows(rows: Floats) -> int:
 
 
 def _repeats(rows: Floats) -> int:
-    return len(rows) - len({row.tobytes() for row in rows})
+    # Equal rows have equal checksums, and comparing only those is several times as fast.
+    sums = np.ascontiguousarray(rows, float).view(np.uint64).sum(axis=1)
+    ordered = np.sort(sums)
+    alike = rows[np.isin(sums, ordered[1:][ordered[1:] == ordered[:-1]])]
+    return len(alike) - len({row.tobytes() for row in alike})
