@@ -23,12 +23,14 @@ _PLACEHOLDER = re.compile(
 # character for programs' own use.
 LITERAL = "\ufdd0"
 UNSAVED = "#\ufdd1"  # stands, with its coordinate, for a formula that has no saved value
+SAVE_IT = "; open the workbook in a spreadsheet and save it from there"
 INVISIBLE = "\u200b\u200e\u200f\u202a\u202c"  # come along with text that is copied from a page
 
 NAMES_LINE = 0  # of a Parquet file, whose rows count from 1
 SAMPLED_TEXTS = 2000
 
 _PLAIN = b"-+0123456789eE.\0"
+_SWAPPED = bytes.maketrans(b",.", b".,")  # so a point among decimal commas makes no number
 _PLAIN_GAPS = {"": "nan", "NA": "nan", "NaN": "nan"}
 _LEADING_ZERO = re.compile(r"0(?<![0-9.,]0)")
 _TO_SHAPE = bytes.maketrans(b"012345678\r", b"9999999990")
@@ -54,8 +56,11 @@ def is_placeholder(cell: str) -> bool:
 
 def refuse_unsaved(cells: Iterable[str]) -> None:
     if cell := next((cell for cell in cells if cell.startswith(UNSAVED)), None):
-        problem = f"the formula in cell {cell.removeprefix(UNSAVED)} has no saved value"
-        raise BadCell(cell, problem, "; open the workbook in a spreadsheet and save it from there")
+        raise BadCell(cell, unsaved_problem(cell), SAVE_IT)
+
+
+def unsaved_problem(cell: str) -> str:
+    return f"the formula in cell {cell.removeprefix(UNSAVED)} has no saved value"
 
 
 def shapes(cells: Iterable[str]) -> list[str]:
@@ -97,13 +102,13 @@ class Cells:
     def plain(self, mark: str) -> Floats | None:
         """The values, if each cell is a gap (NaN) or a finite number with no other mark."""
         try:
-            values = self._floats(mark) if mark == "." or not self.contains(r"\.") else None
+            values = self._floats(mark)
         except ValueError:
             return None
         return None if values is None or np.isinf(values).any() else values
 
     def _floats(self, mark: str) -> Floats | None:
-        cells = self.raw if mark == "." else "\0".join(self.raw).replace(mark, ".").split("\0")
+        cells = self.raw if mark == "." else "\0".join(self.raw).translate(_SWAPPED).split("\0")
         letters = "".join(cells).encode(errors="replace").translate(None, _PLAIN)
         if letters.replace(b"NA", b"").replace(b"NaN", b"").replace(b"nan", b""):
             return None  # Python would read 1_0, and infinity
@@ -132,9 +137,16 @@ class ArrowCells(Cells):
         return bool(compute.any(compute.match_substring_regex(self.raw, pattern)).as_py())
 
     def _floats(self, mark: str) -> Any:
+        import pyarrow as pa
         from pyarrow import compute
 
-        raw = self.raw if mark == "." else compute.replace_substring(self.raw, mark, ".")
+        raw = self.raw
+        if mark != "." and len(raw):
+            valid, offsets, text = raw.buffers()
+            swapped = pa.py_buffer(text.to_pybytes().translate(_SWAPPED))
+            raw = pa.Array.from_buffers(
+                raw.type, len(raw), [valid, offsets, swapped], 0, raw.offset
+            )
         try:
             return np.from_dlpack(raw.cast("float64"))
         except ValueError:

@@ -141,6 +141,8 @@ class _ColumnReader:
             else:  # a workbook has no quotation marks, and its gaps are empty cells
                 keys["NA"], remark = label_key("NA" + LITERAL, self.match_case), "NA is a label"
             self.table.notes.add(f"in {shown(self.name)}, {remark}")
+        elif "NA" in keys and not self.table.separator:
+            self.table.notes.add(f"in {shown(self.name)}, NA counts as missing")
         names: dict[str, str] = {}  # each category's commonest spelling
         merged = None
         for text, _ in counts.most_common():

@@ -161,5 +161,6 @@ def _starts_with_units(rows: Rows) -> bool:
         return False
     if any(cell[:1].isalnum() for column, cell in enumerate(cells) if column not in numeric):
         return sum(not is_placeholder(cell) for cell in units) > 1  # it has labels, as a case does
-    is_gaps = all(map(is_placeholder, units)) and not any(cell[:2] == "--" for cell in units)
+    is_rule = any(cell[:2] == "--" for cell in units) or cells == ["-"] * max(2, len(cells))
+    is_gaps = all(map(is_placeholder, units)) and not is_rule
     return not is_gaps and (len(cells) > 1 or units[0][0] in "([")

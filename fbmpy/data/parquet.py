@@ -12,15 +12,18 @@ from fbmpy.data.heading import SAMPLE_ROWS
 from fbmpy.errors import UserError
 
 _BATCH_CELLS = 1 << 20
+_UNNAMED_INDEX = "__index_level_"  # as pandas stores it
 
 
 def parquet_batches(stream: Any, name: str) -> Iterator[Batch]:
     try:
         file, done = parquet.ParquetFile(stream), 0
-        names = [each.strip() for each in file.schema_arrow.names if each != "__index_level_0__"]
+        stored = file.schema_arrow.names
+        kept = [n for n, name in enumerate(stored) if not name.startswith(_UNNAMED_INDEX)]
+        names = [stored[n].strip() for n in kept]
         yield [(NAMES_LINE, names)] if names else []
         for batch in file.iter_batches(1 + _BATCH_CELLS // (1 + len(names)), use_threads=False):
-            columns = [*map(_cells, batch.columns[: len(names)])]  # pandas puts its index last
+            columns = [_cells(batch.column(n)) for n in kept]
             block = Block(np.arange(len(batch)) + done + 1, columns)
             # The first rows show a table's form, and the last may hold its totals.
             head = max(0, SAMPLE_ROWS - done)

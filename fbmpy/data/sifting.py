@@ -30,19 +30,16 @@ class Sieve:
         self._notes, self._error = notes, error
         self._names = {*map(folded, names)}
         self._headings = [*map(_folded_row, heading_rows)]
+        self._title_count = sum(map(self._may_be_remark, heading_rows[:-1])) * (self._width > 1)
         self._starts = {cells[0].casefold() for cells in heading_rows} | self._names
 
     def cases(self, rows: list[Row], is_last: bool) -> list[Row]:
         """Each has the table's width."""
-        while is_last and (count := self._footnotes(rows)):
-            for line, _ in rows[-count:]:
-                self._notes.skip("a footnote", line)
-            del rows[-count:]
-        cases = []
+        rows, cases = self._without_headings(rows), []
+        if is_last:
+            self._drop_footnotes(rows)
         for line, cells in rows:
-            if cells[0].casefold() in self._starts and self._repeats_heading(line, cells):
-                self._notes.skip("a repeated heading", line)
-            elif cells[0].startswith("#") and self._is_comment(cells):
+            if cells[0].startswith("#") and self._is_comment(cells):
                 self._notes.skip("a comment", line)
             elif len(cells) == self._width:
                 cases.append((line, cells))
@@ -51,6 +48,26 @@ class Sieve:
             elif any(cut := self._cut(line, cells)):
                 cases.append((line, cut))
         return cases
+
+    def _without_headings(self, rows: list[Row]) -> list[Row]:
+        """Where files were joined, a header has its own title and the last file's notes above."""
+        kept: list[Row] = []
+        for line, cells in rows:
+            if not (cells[0].casefold() in self._starts and self._repeats_heading(line, cells)):
+                kept.append((line, cells))
+                continue
+            self._notes.skip("a repeated heading", line)
+            for _ in range(self._title_count):
+                if kept and self._may_be_remark(kept[-1][1]):
+                    self._notes.skip("a repeated heading", kept.pop()[0])
+            self._drop_footnotes(kept)
+        return kept
+
+    def _drop_footnotes(self, rows: list[Row]) -> None:
+        while count := self._footnotes(rows):
+            for line, _ in rows[-count:]:
+                self._notes.skip("a footnote", line)
+            del rows[-count:]
 
     def _repeats_heading(self, line: int, cells: list[str]) -> bool:
         texts = _folded_row(cells)

@@ -9,7 +9,17 @@ from itertools import chain, pairwise
 from typing import Any
 
 from fbmpy.arrays import Integers
-from fbmpy.data.cells import LITERAL, NAMES_LINE, Batch, Block, Cells, Row
+from fbmpy.data.cells import (
+    LITERAL,
+    NAMES_LINE,
+    SAVE_IT,
+    UNSAVED,
+    Batch,
+    Block,
+    Cells,
+    Row,
+    unsaved_problem,
+)
 from fbmpy.data.delimited import Delimited
 from fbmpy.data.heading import (
     SAMPLE_COLUMNS,
@@ -22,7 +32,7 @@ from fbmpy.data.heading import (
 from fbmpy.data.notes import Notes, shown
 from fbmpy.data.numbers import evident_mark, is_number
 from fbmpy.data.sifting import Sieve
-from fbmpy.data.text import open_bytes, text_blocks
+from fbmpy.data.text import GUESS, open_bytes, text_blocks
 from fbmpy.data.totals import Totals
 from fbmpy.errors import UserError, suggestion
 from fbmpy.spec.table import Reading
@@ -92,7 +102,7 @@ class Table:
             Heading(1, 0, top[0]) if self._is_parquet else find_heading(top, wanted, self.separator)
         )
         if heading.header is None and wanted:
-            named = f" with the name '{min(wanted)}'"
+            named = f" with the name '{min(wanted)}'{self._encoding_hint()}"
             raise UserError(f"{self.name}, line {rows[0][0]}: expected a header{named}")
         if not (body := top[heading.length :]):
             raise self._no_rows()
@@ -120,6 +130,8 @@ class Table:
 
     def _check_header(self, line: int, numeric: Sequence[int]) -> None:
         for column, name in enumerate(self.names):
+            if name.startswith(UNSAVED):
+                raise UserError(f"{self.name}: {unsaved_problem(name)}{SAVE_IT}")
             if (first := self._positions[name]) != column:
                 raise self.error(line, column, f"column {first + 1} has the same name")
         if line and numeric and all(is_number(self.names[column]) for column in numeric):
@@ -143,7 +155,7 @@ class Table:
         if self._folded_names.count(folded(name)) != 1:
             listed = ", ".join(map(shown, self.names[:6])) + ", ..." * (self.width > 6)
             hint = suggestion(name, self.names) or f"; it has {listed}"
-            raise UserError(f"{self.name} has no column '{name}'{hint}")
+            raise UserError(f"{self.name} has no column '{name}'{hint}{self._encoding_hint()}")
         return self._folded_names.index(folded(name))
 
     def error(self, line: int, column: int, problem: str) -> UserError:
@@ -151,6 +163,9 @@ class Table:
         place, name = f"column {column + 1}", "".join(self.names[column : column + 1])
         label = f" ({name})" if name not in ("", place) else ""
         return UserError(f"{self.name}, line {line}, {place}{label}: {problem}")
+
+    def _encoding_hint(self) -> str:
+        return "; if the file is not Windows-1252, give --encoding" * self.notes.has(GUESS)
 
     def _no_rows(self) -> UserError:
         return UserError(f"{self.name} has no rows of data")

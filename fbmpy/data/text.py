@@ -16,6 +16,7 @@ STANDARD_INPUT = "-"
 MAX_ROW_MB = 16
 MAX_BLANK_LINES, MAX_BLANK_MB = 2_000_000, 64  # in a row; a spreadsheet may save a million
 BLOCK_BYTES = 1 << 20
+GUESS = "encoding"  # the topic of the note that says so
 
 
 @contextmanager
@@ -102,5 +103,7 @@ def _encoding(block: bytes, notes: Notes, fallback: str) -> str:
     fitting = from_bytes(block, cp_isolation=names[:3], threshold=float("inf"))
     encoding = min((each.encoding for each in fitting), key=names.index, default=fallback)
     if encoding == "cp1252":
-        notes.add("Warning: read as Windows-1252; if its letters look wrong, give --encoding")
+        notes.add(
+            "Warning: read as Windows-1252; if its letters look wrong, give --encoding", GUESS
+        )
     return encoding

@@ -51,7 +51,7 @@ def test_what_stands_above_the_header_is_skipped_and_named(table, title, separat
 
 
 @pytest.mark.parametrize(
-    "units", [",m²,$", "-,kg,-", "name,[cm],%", "---,---,---", "str,float,float"]
+    "units", [",m²,$", "-,kg,-", "name,[cm],%", "---,---,---", "-,-,-", "str,float,float"]
 )
 def test_a_row_of_units_is_no_case(table, units):
     found = table(f"{HEADER}{units}\n{BODY}")
@@ -332,3 +332,22 @@ def test_any_file_gives_columns_or_a_message(path, header, text):
         assert "t.csv" in str(error)
     else:
         assert {len(cells) for cells in found.columns.values()} == {len(found.lines)}
+
+
+@pytest.mark.parametrize("padding", ["", ",,"])
+def test_joined_files_keep_none_of_their_titles_and_notes(table, padding):
+    files = [f"Run {n}{padding}\n{HEADER}{BODY}Source: log {n}{padding}\n" for n in (1, 2)]
+    found = table("".join(files))
+    assert found.columns == repeated(2)
+    assert "repeated heading on lines 7 to 8" in found.notes
+    assert "footnote on lines 6, 12" in found.notes
+
+
+def test_a_case_with_gaps_above_a_repeated_header_stays(table):
+    assert len(table(f"{HEADER}{BODY}Ely,,\n{HEADER}{BODY}").lines) == 7
+
+
+@pytest.mark.parametrize("header", ["г,цена", "±,°"])
+def test_a_name_that_a_guessed_encoding_hides_brings_up_the_option(table, header):
+    with pytest.raises(UserError, match="give --encoding"):
+        table(f"{header}\n1,2\n".encode("cp1251"), "цена")

@@ -132,3 +132,20 @@ def test_parquet_has_no_comments_or_footnotes_but_may_have_a_total(table, count)
     found = table(saved.getvalue())
     assert found["name"] == names[:-1]
     assert found.notes.endswith(f"skipped a total on line {len(names)}")
+
+
+def test_an_unnamed_index_of_pandas_is_no_column_wherever_it_stands(table):
+    columns = {"x": [1, 2], "__index_level_0__": [7, 8], "__index_level_1__": [0, 1], "y": [3, 4]}
+    parquet.write_table(pa.table(columns), saved := io.BytesIO())
+    assert table(saved.getvalue()).columns == {"x": [1, 2], "y": [3, 4]}
+
+
+def test_a_name_that_is_a_formula_needs_its_saved_value(table):
+    with pytest.raises(UserError, match="cell A1 has no saved value"):
+        table(workbook([['="x"', "y"], [1, 2]]))
+
+
+def test_na_among_a_sheets_words_is_named(table):
+    found = table(workbook([["x", "y"], ["NA", 1], ["Europe", 2]]))
+    assert found["x"] == [None, "Europe"]
+    assert "NA counts as missing" in found.notes
