@@ -5,27 +5,45 @@ from pathlib import Path
 import pytest
 
 from fbmpy.cli.commands import COMMANDS
+from tests.support.tables import parse_csv, strict_json
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
-@pytest.mark.parametrize(
-    ("page", "products"),
-    [
-        ("README.md", ["predictions.csv", "report.html"]),
-        ("docs/tutorial.md", ["predictions.csv", "houses.html", "towns.csv", "relevance.png"]),
-    ],
-)
-def test_the_commands_of_a_page_run(page, products, shell, tmp_path):
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
-    script = "".join(re.findall(r"```sh\n(.*?)```", (ROOT / page).read_text(), re.DOTALL))
-    done = shell(re.sub(r"--minutes \S+", "--iterations 60 --chains 2", script))
+def blocks(page, language):
+    return "".join(re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL))
+
+
+def check_run(script, products, shell, folder):
+    (folder / "examples").symlink_to(ROOT / "examples")
+    done = shell(script)
     for product in products:
-        assert (tmp_path / product).stat().st_size > 1000
+        assert (folder / product).stat().st_size > 1000
     error_rates = re.findall(r"were wrong: +([\d.]+)", done.stdout)
     assert error_rates
     assert all(0.40 < float(rate) < 0.45 for rate in error_rates)
+
+
+def test_the_readmes_commands_run(shell, tmp_path):
+    script = re.sub(r"--minutes \S+", "--iterations 60 --chains 2", blocks("README.md", "sh"))
+    check_run(script, ["predictions.csv", "report.html"], shell, tmp_path)
+
+
+def test_the_tutorial_runs_as_written_and_its_figures_hold(cli, shell, tmp_path):
+    products = "effects.csv", "penguins.html", "predictions.csv", "relevance.png"
+    check_run(blocks("docs/tutorial.md", "sh"), products, shell, tmp_path)
+    folds = strict_json(cli("net-diag penguins.h5 --json").out)["cv"]
+    for scores in folds, strict_json(Path("scores.json").read_text()):
+        assert scores["mae"] == pytest.approx(240, rel=0.15)
+        assert scores["baseline_mae"] == pytest.approx(660, rel=0.15)
+        assert scores["coverage"] == pytest.approx(0.9, abs=0.08)  # 3 standard errors of 119 rows
+    effects = parse_csv(Path("effects.csv").read_text())
+    masses = dict(zip(effects["value"], effects["mean"], strict=True))
+    assert masses["male"] - masses["female"] == pytest.approx(400, abs=100)
+    names = {}
+    exec(blocks("docs/tutorial.md", "python"), names)
+    assert names["mass"].mean.item() == pytest.approx(5500, abs=150)
 
 
 def test_the_command_reference_is_current():
