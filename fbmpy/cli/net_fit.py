@@ -16,7 +16,7 @@ from fbmpy.cli.options import (
     version_option,
 )
 from fbmpy.cli.reading import reading_options
-from fbmpy.data.folds import MOST_FOLDS, choose_folds
+from fbmpy.data.folds import MOST_FOLDS, plan_folds
 from fbmpy.data.training_set import Task, read_training_set
 from fbmpy.defaults.budget import DEFAULT_MINUTES, EXACT_MINUTES, Wishes
 from fbmpy.defaults.likelihood import CHOICES
@@ -185,7 +185,7 @@ def command(
         roles,
         cv_by,
     )
-    folds = None if cv is None and cv_by is None else choose_folds(training, cv, seed)
+    folds = None if cv is None and cv_by is None else plan_folds(training, cv, seed)
     earlier = None if start is None else load_earlier_fit(start, training.table.target)
     sizes = earlier.hidden if earlier and sizes is None else sizes
     cores = available_cores(machine["jobs"], machine["scheduler"], machine["device"])
@@ -199,7 +199,7 @@ def command(
         note(printable(line))
     print(*plan_lines(training, plan), sep="\n", file=output, flush=True)
     if folds is not None:
-        print(f"Cross-validating, in {folds.max() + 1} more fits.", file=output, flush=True)
+        print(f"Cross-validating, in {folds.count} more fits.", file=output, flush=True)
         recipe = Recipe(planner, seed, limit, cores, precision, machine["device"])
         result = cross_validate(log, training, folds, recipe, machine["jobs"], machine["scheduler"])
         print("", *validation_lines(result), sep="\n", file=output, flush=True)

@@ -1,5 +1,8 @@
 """Parting a table's rows into folds, which keep groups whole and share each class out evenly."""
 
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
 import numpy as np
 
 from fbmpy.arrays import Floats, Integers
@@ -11,6 +14,60 @@ from fbmpy.errors import UserError
 from fbmpy.spec.table import TableSpec
 
 USUAL_FOLDS, MOST_FOLDS = 5, 1000
+FEWEST_TALLIED = 20  # cases for each fold, so that none is empty by chance
+
+
+class Part(NamedTuple):
+    raw: RawRows  # all the rows, with the weights that they have in this part
+    rows: np.ndarray  # which of them it has
+
+
+@dataclass(frozen=True, eq=False)
+class Folds:
+    raw: RawRows
+    count: int
+    of_rows: Integers | None  # None for a tally, whose rows' cases go to the folds one by one
+    seed: int
+
+    def parts(self, fold: int) -> tuple[Part, Part]:
+        """The rows to fit, and those that are held out."""
+        if self.of_rows is not None:
+            return Part(self.raw, self.of_rows != fold), Part(self.raw, self.of_rows == fold)
+        weights, generator = self.raw.marks.weights, np.random.default_rng(self.seed)
+        assert weights is not None
+        # At random: even shares would give each fold the very proportions that were fitted.
+        left = weights.astype(np.int64)
+        for earlier in range(fold + 1):
+            held = generator.binomial(left, 1 / (self.count - earlier))
+            left = left - held
+        return self._weighted(weights - held), self._weighted(held.astype(float))
+
+    def _weighted(self, weights: Floats) -> Part:
+        return Part(replace(self.raw, marks=replace(self.raw.marks, weights=weights)), weights > 0)
+
+
+def plan_folds(training: TrainingSet, count: int | None, seed: int) -> Folds:
+    if training.groups is None and _is_tally(training, count or USUAL_FOLDS):
+        return Folds(training.raw, count or USUAL_FOLDS, None, seed)
+    of_rows = choose_folds(training, count, seed)
+    return Folds(training.raw, int(of_rows.max()) + 1, of_rows, seed)
+
+
+def _is_tally(training: TrainingSet, count: int) -> bool:
+    """Whether the weights count the cases of each class that have the same inputs.
+
+    To hold out such a row whole would leave only the other classes at its inputs, and so a score
+    worse than chance. Any other row must stay whole, or its target would be both fitted and scored.
+    """
+    cases, weights = training.cases, training.raw.marks.weights
+    if weights is None or not training.table.labels or (weights % 1).any():
+        return False
+    assert cases.targets is not None
+    _, cells, sizes = np.unique(cases.inputs, axis=0, return_inverse=True, return_counts=True)
+    cells = cells.ravel()
+    are_distinct = len(np.unique(np.column_stack([cells, cases.targets]), axis=0)) == len(cases)
+    are_mixed = weights[sizes[cells] > 1].sum() > weights.sum() / 2
+    return bool(are_distinct and are_mixed and weights.sum() >= FEWEST_TALLIED * count)
 
 
 def choose_folds(training: TrainingSet, count: int | None, seed: int) -> Integers:

@@ -51,7 +51,7 @@ def figure(value: float | None, key: str = "") -> str:
 
 def folds_text(result: Validation) -> str:
     by = f" that keep each '{result.by}' together" * bool(result.by)
-    return f"{len(result.folds)} folds{by}"
+    return f"{len(result.folds)} folds{by}" + " that share out each row's count" * result.tallied
 
 
 def validation_json(result: Validation | None) -> dict[str, Any]:

@@ -4,8 +4,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from fbmpy.data.folds import choose_folds
+from fbmpy.data.folds import choose_folds, plan_folds
 from fbmpy.data.training_set import read_training_set
+from fbmpy.spec.table import Roles
 from tests.support.pages import Page
 from tests.support.tables import houses, strict_json, write_table
 
@@ -92,6 +93,45 @@ def test_rare_classes_are_shared_evenly_among_folds_of_even_size(tmp_path, group
         assert np.bincount(folds[labels == label]).tolist() == [count] * 5
     assert (folds.reshape(-1, group_size) == folds[::group_size, None]).all()
     assert (choose_folds(training, 5, 2) != folds).any()
+
+
+def tally(count, seed):
+    """Twelve cells, whose chances of "yes" alternate between 0.2 and 0.8."""
+    generator, chances = np.random.default_rng(seed), np.tile([0.2, 0.8], 6)
+    yes = generator.binomial(count, chances)
+    return {
+        "cell": [*"abcdefghijkl"] * 2,
+        "y": np.repeat(["yes", "no"], 12),
+        "n": [*yes, *count - yes],
+    }
+
+
+def test_a_tally_is_validated_as_the_cases_that_it_counts(cli):
+    found = validated(cli, tally(100, 0), "--target y --weights n --categorical cell --cv 3")["cv"]
+    assert found["cases"] == 24 and np.sum(found["confusion"]) == 1200
+    assert found["accuracy"] == pytest.approx(0.8, abs=3 * np.sqrt(0.16 / 1200))
+    assert "share out each row's count" in cli("net-diag log").out
+    folds = plan_folds(training := read_training_set("t.csv", "y", roles=Roles("n")), 3, 1)
+    rest, held = np.array(
+        [[it.raw.marks.weights for it in folds.parts(n)] for n in range(3)]
+    ).swapaxes(0, 1)
+    assert (held.sum(axis=0) == training.raw.marks.weights).all()
+    assert (rest + held == training.raw.marks.weights).all()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"cell": np.cos(np.arange(24))},
+        {"cell": [*"abc"] * 8},
+        {"n": [20.5] * 24},
+        {"y": np.arange(24) ** 1.5},
+    ],
+)
+def test_other_weighted_rows_stay_whole(tmp_path, change):
+    write_table(path := tmp_path / "t.csv", tally(100, 0) | change)
+    rest, held = plan_folds(read_training_set(str(path), "y", roles=Roles("n")), 3, 1).parts(0)
+    assert (rest.rows != held.rows).all()
 
 
 def test_a_class_that_only_one_row_has_is_a_miss_and_the_report_says_so(cli):

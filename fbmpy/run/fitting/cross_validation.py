@@ -15,8 +15,8 @@ import numpy as np
 
 from fbmpy.arrays import Integers
 from fbmpy.cases import Cases
-from fbmpy.data.folds import held_out_cases
-from fbmpy.data.training_set import RawRows, TrainingSet
+from fbmpy.data.folds import Folds, held_out_cases
+from fbmpy.data.training_set import TrainingSet
 from fbmpy.defaults.plan import FitPlan
 from fbmpy.errors import UserError
 from fbmpy.log import Log, LogWriter, Row
@@ -53,13 +53,13 @@ class _Outcome(NamedTuple):
 def cross_validate(
     path: str,
     training: TrainingSet,
-    folds: Integers,
+    folds: Folds,
     recipe: Recipe,
     jobs: int | None = None,
     scheduler: str | None = None,
 ) -> Validation:
     """Fit the folds side by side, and keep the result in the log."""
-    count, outcomes = int(folds.max()) + 1, list[_Outcome]()
+    count, outcomes = folds.count, list[_Outcome]()
     if recipe.device == "gpu" and scheduler is None:
         jobs = 1  # a GPU has room for one process
     with (
@@ -67,7 +67,7 @@ def cross_validate(
         tempfile.TemporaryDirectory(prefix="fbmpy-", ignore_cleanup_errors=True) as folder,
     ):
         run_tasks(
-            _Folds(training.raw, folds, recipe, None if scheduler else folder),
+            _FoldFits(folds, recipe, None if scheduler else folder),
             dict.fromkeys(range(count)),
             lambda _, row: outcomes.append(row["outcome"]),
             writer,
@@ -86,7 +86,9 @@ def cross_validate(
         trials, groups = [each.trial for each in outcomes], training.groups
         by_fold = [_numbers(scores([trial])) for trial in trials]
         unsettled = sum(not each.settled for each in outcomes)
-        result = Validation(scores(trials), by_fold, groups.name if groups else "", unsettled)
+        overall = scores(trials) | {"cases": len(folds.raw)}  # a tally's rows are in many folds
+        by, tallied = groups.name if groups else "", folds.of_rows is None
+        result = Validation(overall, by_fold, by, unsettled, tallied)
         store_validation(writer, result, pooled([each.assessment for each in outcomes]))
     return result
 
@@ -96,11 +98,10 @@ def _numbers(scores: Scores) -> Scores:
 
 
 @dataclass(frozen=True, eq=False)
-class _Folds:
+class _FoldFits:
     """Work whose tasks are folds, each with one row: its outcome."""
 
-    raw: RawRows
-    folds: Integers
+    folds: Folds
     recipe: Recipe
     folder: str | None  # for the folds' logs, which the parent clears even if a worker is killed
 
@@ -114,8 +115,8 @@ class _Folds:
             yield {"outcome": outcome}
 
     def _outcome(self, fold: int, path: str, threads: int) -> _Outcome:
-        recipe, is_held = self.recipe, self.folds == fold
-        training = self.raw.training_set(~is_held)
+        recipe, (rest, unseen) = self.recipe, self.folds.parts(fold)
+        training = rest.raw.training_set(rest.rows)
         plan = recipe.plan(training)
         create_fit_log(path, training, plan, recipe.seed)
         # As much work as the final fit may do, or the score would be that of a poorer model.
@@ -125,10 +126,10 @@ class _Folds:
         with Log(path) as log:
             model, baseline = load_fitted(log), load_baseline(log)
 
-        held = held_out_cases(self.raw, is_held, training.table)
+        held = held_out_cases(unseen.raw, unseen.rows, training.table)
         trial, kept = try_cases(model, baseline, held, precision), self._kept_rows(held)
         if training.table.labels:
-            trial = self._with_all_classes(trial, training.table.labels, is_held)
+            trial = self._with_all_classes(trial, training.table.labels, unseen.rows)
             chances = trial.model.guesses[kept]
             chances = chances[:, 1:] if chances.shape[1] == 2 else chances
             sample = Assessment(trial.targets[kept, None], chances, None)
@@ -141,17 +142,19 @@ class _Folds:
 
     def _with_all_classes(self, trial: Trial, seen: tuple[str, ...], is_held: np.ndarray) -> Trial:
         """A class that only the held-out rows have gets a probability of zero."""
-        labels = self.raw.target.categories or []
+        labels = self.folds.raw.target.categories or []
 
         def widened(forecast: Forecast) -> Forecast:
             chances = np.zeros((len(forecast.guesses), len(labels)))
             chances[:, [*map(labels.index, seen)]] = forecast.guesses
             return replace(forecast, guesses=chances)
 
-        actual = self.raw.target.values[is_held]
+        actual = self.folds.raw.target.values[is_held]
         return Trial(actual, trial.weights, widened(trial.model), widened(trial.baseline))
 
     def _kept_rows(self, held: Cases) -> Integers:
-        most = min(KEPT_CASES, KEPT_VALUES / max(len(self.raw.target.categories or ()), 1))
-        count = math.ceil(most * len(held) / len(self.raw))
+        raw = self.folds.raw
+        most = min(KEPT_CASES, KEPT_VALUES / max(len(raw.target.categories or ()), 1))
+        total = len(raw) if raw.marks.weights is None else raw.marks.weights.sum()
+        count = math.ceil(most * held.total_weight / total)
         return held.typical_rows(count, np.random.default_rng(0))

@@ -18,6 +18,7 @@ class Validation:
     folds: list[Scores]  # each fold's own numbers
     by: str  # the column of groups, if there is one
     unsettled: int  # folds whose predictions had not settled
+    tallied: bool  # whether each row's count was shared among the folds
 
 
 def store_validation(writer: LogWriter, result: Validation, sample: Assessment) -> None:
@@ -36,7 +37,8 @@ def load_validation(log: Log) -> Validation | None:
     stored = log.spec("cv")
     if stored is None:
         return None
-    return Validation(stored["scores"], stored["folds"], stored["by"], stored["unsettled"])
+    tallied = stored.get("tallied", False)
+    return Validation(stored["scores"], stored["folds"], stored["by"], stored["unsettled"], tallied)
 
 
 def load_held_out(log: Log) -> Assessment | None:
