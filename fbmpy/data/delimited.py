@@ -22,14 +22,17 @@ _NO_SEPARATOR = "\x1f"  # of a table with one column
 _WEIGHTS = {_NO_SEPARATOR: 1, ",": 1, "\t": 1.3, ";": 1.25, "|": 1, BLANKS: 0.5}
 _WEIGHTS |= dict.fromkeys(":~^\x01", 0)
 
-_QUOTED = re.compile(r'"[^"]*"')
+_OPENING = r'(?<![^\n\t,;| ])"'  # at a cell's start, unlike an inch mark
+_QUOTED = re.compile(rf'"[^"]*"|{_OPENING}[^"]*$')  # a sample may end within a cell
+_LINE = re.compile(rf'(?:[^"\n]+|{_OPENING}[^"]*(?:""[^"]*)*"?|")+')
+_FILLED = re.compile(r"[^\s,;|]")
 _QUOTED_MISSING = re.compile(rf'"(?<![^\n\t,;| ]")({MISSING_WORDS})"(?!")', re.IGNORECASE)
 
 
 def first_lines(text: str) -> list[str]:
-    """Those that hold anything, or the start of a very long one."""
-    found = re.finditer(r"^.*[^\s,;|].*", text.lstrip("\n")[: 1 << 20], re.MULTILINE)
-    return [line[0].strip(" ") for line in islice(found, SAMPLE_ROWS)]
+    """Those that hold anything, or the start of a very long one. A quoted cell ends no line."""
+    lines = (found[0].strip(" ") for found in _LINE.finditer(text.lstrip("\n")[: 1 << 20]))
+    return [*islice(filter(_FILLED.search, lines), SAMPLE_ROWS)]
 
 
 def find_separator(text: str, wanted: Collection[str] = ()) -> str:

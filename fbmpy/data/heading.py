@@ -65,7 +65,11 @@ def find_heading(rows: Rows, wanted: Collection[str], separator: str) -> Heading
     length = header + 1
     while length <= header + _MAX_UNIT_ROWS and _starts_with_units(rows[length:]):
         length += 1
-    names, body = [*rows[header]], rows[length:]
+    names = [*rows[header]]
+    if length > header + 1 and length + 1 < len(rows) and _names_index(rows[length], names):
+        names = [name or index for name, index in zip(names, rows[length], strict=True)]
+        length += 1
+    body = rows[length:]
     if not body:
         return Heading(length, header, names)
     width, firsts = usual_width(body), [cells[0] for cells in body]
@@ -97,6 +101,11 @@ def find_heading(rows: Rows, wanted: Collection[str], separator: str) -> Heading
     names = names[: max(map(filled_width, [names, *body]))]
     is_index = not names[0] and are_distinct and all(map(str.isdigit, firsts))
     return Heading(length, header, names, is_index)
+
+
+def _names_index(cells: list[str], names: list[str]) -> bool:
+    """Below a header of several rows, pandas fills just the columns that those left unnamed."""
+    return [*map(bool, cells)] == [not name for name in names]
 
 
 def _told_apart(names: list[str], other: list[str]) -> list[str]:
@@ -162,5 +171,6 @@ def _starts_with_units(rows: Rows) -> bool:
     if any(cell[:1].isalnum() for column, cell in enumerate(cells) if column not in numeric):
         return sum(not is_placeholder(cell) for cell in units) > 1  # it has labels, as a case does
     is_rule = any(cell[:2] == "--" for cell in units) or cells == ["-"] * max(2, len(cells))
-    is_gaps = all(map(is_placeholder, units)) and not is_rule
+    has_no_unit = units == ["-"] * max(2, len(numeric)) and not any("-" in row for row in rows[1:])
+    is_gaps = all(map(is_placeholder, units)) and not (is_rule or has_no_unit)
     return not is_gaps and (len(cells) > 1 or units[0][0] in "([")

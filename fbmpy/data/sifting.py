@@ -4,12 +4,14 @@ import re
 from collections.abc import Callable, Collection, Sequence
 
 from fbmpy.data.cells import Row
-from fbmpy.data.heading import filled_width, folded
+from fbmpy.data.heading import SAMPLE_ROWS, filled_width, folded
 from fbmpy.data.notes import Notes
 from fbmpy.data.numbers import is_number, is_word
+from fbmpy.data.totals import says_summary
 from fbmpy.errors import UserError
 
 _MAX_FOOTNOTES = 40
+_SENTENCE_LENGTH = 20  # few labels are longer
 _RULE = re.compile(r"[-+=_*~ ]{3,}|\x1a")  # or the mark with which DOS ended a file
 _REMARK = re.compile(r"[*†©(]+ ?\w.* |\* ?\w|.*: |```|(?i:end|eof)$")
 
@@ -89,6 +91,8 @@ class Sieve:
         """How many of the last rows are remarks: a block below an empty row, or a marked line."""
         if self._width == 1:
             return 0
+        if len(rows) > 1 and self._is_odd_ending(rows):
+            return 1
         for count in range(1, min(len(rows), _MAX_FOOTNOTES)):
             (above, _), (line, cells) = rows[-count - 1], rows[-count]
             if not self._may_be_remark(cells):
@@ -104,6 +108,16 @@ class Sieve:
             if count == 1 and is_lone and (is_misplaced or _REMARK.match(text)):
                 return count
         return 0
+
+    def _is_odd_ending(self, rows: list[Row]) -> bool:
+        """Whether the last row starts as no other does: `Source: ONS, 2024`, or a lone sentence."""
+        *above, cells = (cells for _, cells in rows[-SAMPLE_ROWS:])
+        firsts = [each[0] for each in above if not self._may_be_remark(each)]
+        if self._is_ragged(cells):
+            return _is_remark(cells[0]) and not any(map(_is_remark, firsts))
+        longest = max(map(len, firsts), default=len(cells[0]))
+        is_sentence = " " in cells[0] and len(cells[0]) > max(_SENTENCE_LENGTH, 2 * longest)
+        return is_sentence and not any(cells[1:])
 
     def _is_ragged(self, cells: list[str]) -> bool:
         return len(cells) != self._width and self._separator != ""
@@ -128,6 +142,10 @@ class Sieve:
         if len(cells) < self._width and self._separator:
             raise self._error(line, found, f"the row ends after {problem}")
         return (cells + [""] * self._width)[: self._width]
+
+
+def _is_remark(text: str) -> bool:
+    return bool(_REMARK.match(text)) or says_summary(text)
 
 
 def _folded_row(cells: list[str]) -> list[str]:

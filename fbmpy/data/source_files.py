@@ -19,6 +19,7 @@ from fbmpy.spec.source import ALL_LINES, LineRange, Source
 from fbmpy.spec.table import Reading
 
 _COMMENT = re.compile(r'^[ \t]*#(?!N/A|[A-Z/0]+[!?]).*|[ \t]#[ \t][^"#\n]*$', re.MULTILINE)
+_QUOTED_PROSE = re.compile(r'"[^"\n]*\n.*"', re.DOTALL)  # a cell of several lines
 
 
 def source_numbers(source: Source, columns: Sequence[int], optional: Collection[int]) -> Numbers:
@@ -75,7 +76,8 @@ def _is_table(top: str, selected: str, needed: int) -> bool:
     if any(item.startswith('"') or "|" in item for item in items):
         return True
     separator = find_separator(top)
-    rows = [[cell.strip(' "') for cell in line.split(separator, 1000)] for line in first_lines(top)]
+    lines = (_QUOTED_PROSE.sub("text", line) for line in first_lines(top))
+    rows = [[cell.strip(' "') for cell in line.split(separator, 1000)] for line in lines]
     if separator == BLANKS or not rows or usual_width(rows) < 2:
         return False
     heading = find_heading(rows, (), separator)

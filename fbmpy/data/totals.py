@@ -119,7 +119,7 @@ class Totals:
                 self._section, self._has_sections, start = _Sums(), True, row + 1
                 continue
             self._blanks += is_blank
-            if _says_summary(label := _label(cells)) and _is_unique(rows, row):
+            if says_summary(label := _label(cells)) and _is_unique(rows, row):
                 doubt = f"line {line} says {shown(label)}, but is no sum, so it counts as a case"
                 self._notes.add(f"Warning: {doubt}", topic="total")
         self._add(values[start:])
@@ -145,7 +145,7 @@ class Totals:
             not cell and all(each[n] for each in above) for n, cell in enumerate(cells)
         )
         is_borne_out = len(labels) > 1 or has_new_gap or self._table.resemble(values)
-        is_named = len(labels) > 2 or any(map(_says_summary, labels))
+        is_named = len(labels) > 2 or any(map(says_summary, labels))
         return (follows_total or (is_named and is_borne_out)) and _is_unique(rows, row)
 
 
@@ -153,7 +153,7 @@ def _label(cells: list[str]) -> str:
     return next(filter(None, cells), "")
 
 
-def _says_summary(label: str) -> bool:
+def says_summary(label: str) -> bool:
     statistic = _STATISTIC.fullmatch(label)
     return bool(_TOTAL.fullmatch(label) or (statistic and not statistic["may_be_name"]))
 

@@ -191,3 +191,8 @@ def test_any_file_gives_finite_numbers_or_a_message(path, content):
         assert np.isfinite(read_numbers(path, content, (1,))).all()
     except UserError as error:
         assert "t.csv" in str(error)
+
+
+def test_a_spare_cell_may_hold_many_lines(read):
+    essay = "some, more words\n" * 10_000
+    assert read(f'a,b,c,remark\n1,2,3,"{essay}"\n4,5,6,none\n') == [[1, 2, 3], [4, 5, 6]]

@@ -51,12 +51,21 @@ def test_what_stands_above_the_header_is_skipped_and_named(table, title, separat
 
 
 @pytest.mark.parametrize(
-    "units", [",m²,$", "-,kg,-", "name,[cm],%", "---,---,---", "-,-,-", "str,float,float"]
+    "units", [",m²,$", "-,kg,-", "name,[cm],%", "---,---,---", "-,-,-", ",-,-", "str,float,float"]
 )
 def test_a_row_of_units_is_no_case(table, units):
     found = table(f"{HEADER}{units}\n{BODY}")
     assert (found.columns, found.lines) == (COLUMNS, [3, 4, 5])
     assert "heading on line 2" in found.notes
+
+
+def test_a_first_row_of_dashes_is_a_case_if_dashes_are_gaps(table):
+    assert table(f"{HEADER},-,-\n{BODY}Ely,-,2\n").lines == [2, 3, 4, 5, 6]
+
+
+def test_pandas_names_its_index_below_a_tall_header(table):
+    found = table(f",größe,y\n,mean,mean\ntown,,\n{BODY}")
+    assert (found.columns, found.lines) == (COLUMNS, [4, 5, 6])
 
 
 @pytest.mark.parametrize(
@@ -145,6 +154,7 @@ def test_a_row_may_start_with_a_hash(table, start, position):
         *["\nPrepared by Ann,,", "(6 rows)", "```", "END", "\x1a", "* provisional,,"],
         *["\nNotes:,,\n1. Provisional,,", "\nGenerated,2024-01-05", "\nIn kg, net, dry, each"],
         *["Overall,417,0.25", "Count,6,6", "Mean,400,0\nSD,600,2", "_____\n(C) An office,,"],
+        *["Source: an office, 2024", "Total,1.502", "Generated on 5 January 2024,,"],
     ],
 )
 def test_totals_and_footnotes_below_the_table_are_no_cases(table, footer):
@@ -180,7 +190,7 @@ def test_no_case_is_a_total_by_chance(path, random, values):
     assert len(read_table(write(path, "".join(lines))).lines) == count
 
 
-@pytest.mark.parametrize("row", ["St Ives,,", "\nEly,,", "-,-,-", "Ely,,\nNew York,,"])
+@pytest.mark.parametrize("row", ["Rio de Janeiro,,", "\nEly,,", "-,-,-", "Ely,,\nNew York,,"])
 def test_a_last_row_with_gaps_is_a_case(table, row):
     assert len(table(f"{HEADER}{BODY * 2}{row}\n").lines) == 6 + len(row.strip().splitlines())
 
@@ -221,6 +231,7 @@ def test_a_case_may_be_called_total(table, label):
         ("x y z\n1 2 3\n4 5 6\n1 2 3 4\n", "line 4, column 4: the row has 4 fields"),
         ("x,y\n7,5,2\n3,5,4\n", "line 2, column 3: the row has 3 fields"),
         (HEADER + BODY + "Ely,2\n" + BODY, "line 5, column 3 .*ends after 2 fields"),
+        (HEADER + "Re: Ely,1,2\n" * 3 + "Re: Bern,2\n", "line 5, column 3 .*ends after 2 fields"),
         (HEADER + BODY + "Ely\n", "line 5, column 2 .*ends after 1 field"),
         (HEADER + BODY + "y,town,größe\n" + BODY, "line 5.*another order"),
         (HEADER + '"Ely,1,2\n"Bern",3,4\n', "line 2: a quotation mark"),
@@ -264,8 +275,14 @@ def test_limits_are_named_before_the_file_ends(table, unit, megabytes, limit):
         table(gzip.compress(b"x,y\n1,2\n") + member * megabytes + b"damaged from here on")
 
 
-def test_a_cell_of_140_kb_is_ordinary(table):
-    essay = 'word, "word";\n' * 10_000 + "end"
+def test_a_first_cell_may_be_longer_than_the_sample(table):
+    essay = "some more words\n" * 100_000
+    assert table(f'x,y\n"{essay}",1\nshort,2\n')["y"] == [1, 2]
+
+
+@pytest.mark.parametrize("line", ['word, "word";', "some more words", "a\tword|or|two"])
+def test_a_cell_of_140_kb_is_ordinary(table, line):
+    essay = f"{line}\n" * 10_000 + "end"
     quoted = essay.replace('"', '""')
     found = table(f'x,y\n"{quoted}",1\nshort,2\n')
     assert (found["x"], found.lines) == ([" ".join(essay.split()), "short"], [2, 10_003])
