@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 
 from fbmpy.predict.concordance import concordance
+from fbmpy.report.page.survival import outlook_groups
+from tests.support.pages import Page
 from tests.support.tables import parse_csv, write_table
 
 FIT = "net-fit t.csv log --target days --chains 1 --jobs 1"
@@ -57,6 +59,23 @@ def test_concordance_is_that_of_all_the_pairs(seed):
             pairs += weights[i] * weights[j]
             agreeing += weights[i] * weights[j] * (1 + np.sign(outlooks[j] - outlooks[i])) / 2
     assert concordance(times, outlooks, weights) == pytest.approx(agreeing / pairs)
+
+
+def test_the_reports_curves_allow_for_censoring(cli):
+    x, times = patients("t.csv", 8000, 2)
+    medians = 600 * np.exp(x / 2) * np.log(2) ** np.exp(-0.3 - x / 3)
+    for group, middle in zip(
+        outlook_groups(times, medians), [-0.75, -0.25, 0.25, 0.75], strict=True
+    ):
+        found = np.interp([300, group.median, 900], group.times, group.surviving)
+        truth = surviving(np.array([300, group.median, 900]), middle)
+        assert found == pytest.approx(truth, abs=0.04)  # 3 standard errors
+    patients("t.csv", 80, 3)
+    for folds in "", "--cv 2":
+        cli(f"{FIT} {QUICK} --event died {folds}", "net-report log page.html")
+        page = Page("page.html")
+        assert "Survival by prediction" in page.figures and "unless “died” is 1" in page.text
+        assert "Predicted against actual" not in page.figures
 
 
 def small_table(censored, event, first="1"):

@@ -51,7 +51,7 @@ def test_a_sampled_regression_has_every_section_and_agrees_with_net_pred(cli):
         ("binary", 2, np.column_stack([Y > 0, Y > 1]), "Decision boundary of target 1"),
         ("class", 20, np.arange(200) % 20, "Decision boundary of target"),
         ("count", 1, COUNTS - 1, "Calibration"),
-        ("survival pw-const-hazard 1 2", 1, Y, "Predicted against actual"),
+        ("survival pw-const-hazard 1 2", 1, Y, "Survival by prediction"),
     ],
 )
 def test_every_model_has_a_page_that_owns_up_to_training_cases(

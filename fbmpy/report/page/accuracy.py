@@ -16,6 +16,7 @@ from fbmpy.report.canvas import (
     padded_range,
     picture,
 )
+from fbmpy.report.page.survival import survival_picture
 from fbmpy.report.scores import NAMES, ScoreText, figure
 from fbmpy.run.inspection.assessment import Assessment
 from fbmpy.run.stored.names import Names
@@ -55,7 +56,13 @@ def describe_accuracy(found: Assessment, names: Names) -> Accuracy:
             result.exhibits.append(_reliability(actual, chances, names.classes, suffix))
         else:
             result.scores.append(ScoreText(NAMES["rmse"] + suffix, figure(found.rmse(target))))
-            result.exhibits.append(_against_actual(found, target, name, suffix))
+            if found.lifetimes is not None and (found.lifetimes < 0).any():
+                lifetimes, medians = found.lifetimes[:, target], found.guesses[:, target]
+                result.exhibits.append(survival_picture(lifetimes, medians, name))
+                if found.log_probability is not None and not names.table.roles.event:
+                    result.notes.append("The error leaves out the censored cases.")
+            else:
+                result.exhibits.append(_against_actual(found, target, name, suffix))
             if found.ranks is not None:
                 result.exhibits.append(_coverage(found, target, suffix))
     if found.log_probability is not None:
@@ -83,8 +90,8 @@ def _against_actual(found: Assessment, target: int, name: str, suffix: str) -> P
         caption += f" Bars are the 90% intervals{of_some}."
     if len(found.actual) > MOST_POINTS:
         caption += f" A random {MOST_POINTS:,} cases are drawn."
-    if censored := np.isnan(actual).sum():
-        caption += f" {censored:,} missing or censored targets are left out, here and in the error."
+    if missing := np.isnan(actual).sum():
+        caption += f" {missing:,} missing targets are left out, here and in the error."
     size, alpha = (14, 0.8) if len(actual) < 500 else (6, 0.45)
     axes.scatter(guesses, actual, size, BLUE, alpha=alpha, linewidths=0, rasterized=True)
     _diagonal(axes, *padded_range(actual, guesses))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from fbmpy.predict.scores import Scores
 from fbmpy.report.scores import figure
+from fbmpy.spec.table import Roles
 
 MOST_NAMED, WORTH_NAMING = 3, 0.05  # columns, and the least share of one
 HINTS = {
@@ -31,8 +32,8 @@ def quality(scores: Scores, target: str, rows: str) -> str:
         text += f"Always naming the commonest is right {plain} of the time."
     elif "concordance" in scores:
         own, plain = pair("concordance", "accuracy")
-        text = f"On {rows}, the model picks the longer “{target}” of two {own} of the time. "
-        text += f"A coin would be right {plain} of the time."
+        text = f"On {rows}, the model tells which has the longer “{target}” in {own} of pairs. "
+        text += f"A coin would be right in {plain}."
     else:
         own, plain = pair("mae")
         text = f"On {rows}, the model misses “{target}” by {own} on average; with no inputs, the "
@@ -40,6 +41,16 @@ def quality(scores: Scores, target: str, rows: str) -> str:
             f"miss would be {plain}. Its 90% intervals hold {pair('coverage')[0]} of the values."
         )
     return text
+
+
+def role_facts(roles: Roles) -> list[str]:
+    """What else the target was read with."""
+    facts = [f"weighted by “{roles.weights}”"] if roles.weights else []
+    if roles.exposure:
+        facts.append(f"in proportion to “{roles.exposure}”")
+    if roles.event:
+        facts.append(f"censored unless “{roles.event}” is {roles.event_labels[0]}")
+    return facts
 
 
 def is_no_better(scores: Scores) -> bool:

@@ -78,6 +78,8 @@ def _gather(
     context: Context = {
         "title": os.path.basename(log.path),
         "target": names.table.target if load_table_spec(log) else "",
+        "roles": answer.role_facts(names.table.roles),
+        "weighted": False,
         "version": __version__,
         "headline": specification.headline(layout, names.targets),
         "priors": list(specification.prior_rows(layout)),
@@ -92,6 +94,7 @@ def _gather(
     except (UserError, OSError) as error:
         return context | {"obstacle": f"its data cannot be used; {error}"}
     context["case_counts"] = {part: len(each) for part, each in cases.items() if each}
+    context["weighted"] = any(each and each.case_weights is not None for each in cases.values())
     if not filled_chains(log, chain):
         empty = f"chain {chain}" if filled_chains(log) else "the log"
         return context | {"obstacle": f"{empty} has no networks yet; net-mc samples some"}

@@ -26,6 +26,7 @@ def store_validation(writer: LogWriter, result: Validation, sample: Assessment) 
         "actual": sample.actual,
         "guesses": sample.guesses,
         "intervals": sample.intervals,
+        "lifetimes": sample.lifetimes,
         "ranks": None if sample.ranks is None else np.array(sample.ranks),
     }
     stored = with_nulls(asdict(result)) | {"by_median": sample.by_median}
@@ -51,4 +52,5 @@ def load_held_out(log: Log) -> Assessment | None:
         return None
     ends = None if ranks is None else (ranks[0], ranks[1])
     total, by_median = stored["scores"]["cases"], stored["by_median"]
-    return Assessment(actual, guesses, None, by_median, intervals, ends, "held-out", total)
+    lifetimes = log.array(ARRAYS + "lifetimes")
+    return Assessment(actual, guesses, None, by_median, intervals, ends, lifetimes, total=total)

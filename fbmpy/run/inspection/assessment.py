@@ -35,6 +35,7 @@ class Assessment:
     # The predictive CDF just below each target and at it. They differ for a count, and span what
     # a censored target may be.
     ranks: tuple[Floats, Floats] | None = None
+    lifetimes: Floats | None = None  # the targets of a survival model, negative where censored
     part: Literal["train", "test", "held-out"] = "held-out"
     total: int = 0  # the cases of that part that have a target; a sample of them is assessed
     networks: int | None = None
@@ -102,6 +103,7 @@ def assess_cases(
     predictor, scale = Predictor(layout, cases.without_targets(), precision), spec.target_transforms
     actual = np.where(np.isnan(likelihood.uncensored(cases.targets)), np.nan, raw.targets)
     result = Assessment(actual, summary.mean, score)
+    result.lifetimes = raw.targets if likelihood.censors else None
     if likelihood.skewed or any(transform.log for transform in scale):
         # The mean of such a skewed distribution lies far from most targets, if it exists.
         result.guesses, result.by_median = raw_quantiles(predictor, networks, [0.5], scale)[0], True
@@ -124,6 +126,8 @@ def pooled(parts: Sequence[Assessment]) -> Assessment:
         result.intervals = joined("intervals", 1)[:, :INTERVAL_CASES]
         below, at = joined("ranks", 1)
         result.ranks = below, at
+    if parts[0].lifetimes is not None:
+        result.lifetimes = joined("lifetimes")
     return result
 
 
