@@ -10,10 +10,13 @@ import numpy as np
 
 from fbmpy.arrays import Floats
 from fbmpy.cases import Cases
+from fbmpy.data.marks import late_time_caveat
 from fbmpy.data.transforms import transformed
 from fbmpy.errors import UserError
 from fbmpy.log import Log
 from fbmpy.predict.outputs import Predictor
+from fbmpy.run.fitting.fitted import fitted_from
+from fbmpy.run.fitting.survival import survival_chances
 from fbmpy.run.inspection.variables import equal_ends, named_variables
 from fbmpy.run.prediction.summary import Summary, network_means, output_scale, summarise
 from fbmpy.run.stored.cases import load_data_spec, load_raw_cases
@@ -22,6 +25,7 @@ from fbmpy.run.stored.network import check_data, data_sizes
 from fbmpy.run.stored.results import result_pool, without_warmup
 from fbmpy.run.stored.selection import NetworkPool
 from fbmpy.spec.data import DataSpec
+from fbmpy.spec.numbers import parse_real
 from fbmpy.spec.ranges import IterationRange
 
 
@@ -104,17 +108,36 @@ class OpenLog:
             start += len(block)
         return means
 
+    def survival(self, inputs: Any, times: Sequence[float]) -> Floats:
+        """After net-fit --event, the chances of outlasting these times, as cases by times."""
+        table = load_table_spec(self._log)
+        if table is None or not table.roles.event:
+            raise UserError(f"{self._log.path} is no model of censored times from net-fit --event")
+        wanted = [parse_real(str(time), "a time", positive=True) for time in np.ravel(times)]
+        if not wanted:
+            raise UserError("give at least one time")
+        if caveat := late_time_caveat(table.roles, max(wanted)):
+            warnings.warn(caveat, stacklevel=2)
+        model = fitted_from(self._pool, len(self._pool))
+        return survival_chances(model, self._checked(inputs), wanted)
+
     def _check_scales(self) -> None:
         """With no data specification, inputs and targets can only be on the network's own scale."""
         dropped = self._log.spec("dropped_data")
-        if dropped and dropped["transformed"]:
+        is_unmarked = not dropped and self._log.columns.keys() & {"sampler", "epochs"}
+        if (dropped and dropped["transformed"]) or (is_unmarked and self._has_first_fits_priors()):
             raise UserError(
                 f"{self._log.path} lost its data's transformations to log-copy -D, so it cannot "
                 "predict; net-export --model leaves out only the cases"
             )
-        if not dropped and self._log.columns.keys() & {"sampler", "epochs"}:
+        if is_unmarked:
             unknown = "has no data specification, so inputs and results are on the network's scale"
             warnings.warn(f"{self._log.path} {unknown}", stacklevel=4)
+
+    def _has_first_fits_priors(self) -> bool:
+        """The first release's copies bear no mark, but its net-fit always scaled the data."""
+        priors = {each["prior"] for each in self._layout.net.to_json()["groups"]}
+        return priors in ({"x0.2:0.5:1", "0.1:0.5", "x0.3:0.5", "3"}, {"0.1:0.5:1", "3"})
 
     def _checked(self, inputs: Any) -> Cases:
         """A data frame or an array as raw cases, if the log's network can take them."""

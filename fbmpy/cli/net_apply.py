@@ -8,6 +8,7 @@ import numpy as np
 
 from fbmpy.cli.options import precision_option, subcommand
 from fbmpy.cli.reading import reading_options
+from fbmpy.data.marks import late_time_caveat
 from fbmpy.data.new_rows import open_new_rows
 from fbmpy.errors import UserError, note
 from fbmpy.log import Log
@@ -136,11 +137,8 @@ def _times(text: str, roles: Roles, log: str) -> dict[str, float]:
         f"s_{word}": parse_real(word, "a time", positive=True)
         for word in map(str.strip, text.split(","))
     }
-    if max(times.values()) > roles.longest_time:
-        note(
-            f"Warning: no training case was followed beyond {roles.longest_time:g}; later chances "
-            "assume that the last hazard stays as it is."
-        )
+    if caveat := late_time_caveat(roles, max(times.values())):
+        note(f"Warning: {caveat}")
     return times
 
 

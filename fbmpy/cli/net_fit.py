@@ -162,6 +162,8 @@ def command(
         raise UserError("give --regression or --classification, not both")
     if all(map(os.path.exists, (table, log))) and os.path.samefile(table, log):
         raise UserError(f"{log} is the table itself; give the log another name")
+    if "" in (weights, exposure, event, start):  # as from a shell's variable that is not set
+        raise UserError("--weights, --exposure, --event and --start each need a name, not ''")
     parse_seed(str(seed))
     sizes, precision = _layer_sizes(hidden), resolve_precision(machine["precision"])
     exact |= machine["device"] == "gpu"  # which gains nothing from mini-batches
@@ -195,7 +197,7 @@ def command(
     create_fit_log(log, training, plan, seed)
 
     output = sys.stderr if commands else sys.stdout
-    for line in training.notes:
+    for line in *training.notes, *(earlier.forgotten_roles(training.table) if earlier else ()):
         note(printable(line))
     print(*plan_lines(training, plan), sep="\n", file=output, flush=True)
     if folds is not None:

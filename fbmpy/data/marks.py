@@ -10,6 +10,8 @@ from fbmpy.cases import MAX_WEIGHT, Cases
 from fbmpy.errors import UserError
 from fbmpy.spec.table import Roles
 
+NEGLIGIBLE = 1e-12  # of the median exposure; such a value is what rounding left of a 0
+
 CellError = Callable[[str, int, str], UserError]  # from a column's name, a row and the problem
 
 
@@ -54,6 +56,9 @@ class Marks:
             )
             impossible = needed & (exposures == 0) & (targets > 0)
             refuse(roles.exposure, targets, impossible, "the exposure is 0, yet the count is {}")
+            dust = exposures < NEGLIGIBLE * np.median(np.nan_to_num(exposures))
+            problem = "the exposure {} is as good as 0 beside the others, yet there is a count"
+            refuse(roles.exposure, exposures, needed & dust & (targets > 0), problem)
         if targets is not None and (events := self.events) is not None:
             unsaid = "the cell is empty, so it does not tell an event from a censored time"
             refuse(roles.event, events, needed & np.isnan(events), unsaid)
@@ -78,6 +83,16 @@ class Marks:
             None if each is None else np.nan_to_num(each) for each in (self.weights, self.exposures)
         )
         return Cases(inputs, targets[:, None], weights, exposures)
+
+
+def late_time_caveat(roles: Roles, time: float) -> str:
+    """Empty unless the time lies beyond all those of a fit with events."""
+    if not roles.event or time <= roles.longest_time:
+        return ""
+    return (
+        f"no training case was followed beyond {roles.longest_time:g}; later chances assume that "
+        "the last hazard stays as it is."
+    )
 
 
 def row_error(name: str, row: int, problem: str) -> UserError:

@@ -8,6 +8,7 @@ import numpy as np
 from fbmpy.data.columns import RawColumn
 from fbmpy.data.labels import SHOWN_CATEGORIES, label_key
 from fbmpy.data.marks import Marks
+from fbmpy.data.suspects import wild_values
 from fbmpy.data.table import Table
 from fbmpy.errors import UserError
 from fbmpy.spec.table import Roles
@@ -79,6 +80,13 @@ def mark_notes(marks: Marks, target: RawColumn) -> list[str]:
                 f"cases. If '{roles.weights}' is only relative, as in a survey, divide it by its "
                 f"mean ({mean:.4g}), or the intervals will be too {outcome}."
             )
+    if marks.exposures is not None and (wild := wild_values(marks.exposures[kept])):
+        row = int((kept & np.isin(marks.exposures, wild)).argmax())
+        assert target.lines is not None
+        notes.append(
+            f"Warning: line {target.lines[row]}, column '{roles.exposure}': the exposure "
+            f"{marks.exposures[row]:g} lies far beyond the others, and is taken as it is."
+        )
     if roles.event and (zeros := int((target.values[kept] == 0).sum())):
         notes.append(f"A time of 0, in {zeros:,} row(s), counts as {roles.least_time:g}.")
     if "cens" in roles.event.casefold() and len(roles.event_labels) > 1:

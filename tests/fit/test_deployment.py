@@ -59,9 +59,9 @@ def test_it_holds_no_cases_and_no_trace_of_them(here):
 
 
 def test_as_many_networks_are_kept_as_there_is_room_for(cli, here, monkeypatch):
-    monkeypatch.setattr(deployment, "USUAL_BYTES", 100_000)
+    monkeypatch.setattr(deployment, "USUAL_BYTES", 40_000)
     cli("net-export --model log small")
-    assert 90_000 < os.path.getsize("small") < 120_000  # with HDF5's own few pages
+    assert 36_000 < os.path.getsize("small") < 60_000  # with HDF5's own few pages
     assert not Path("small.bak").exists()
 
 
@@ -104,8 +104,22 @@ def test_a_copy_without_data_predicts_rightly_or_refuses(cli, here):
         for use in fbmpy.open_log(name).predict, fbmpy.open_log(name).predict_draws:
             with pytest.raises(fbmpy.UserError, match="log-copy -D"):
                 use(inputs)
+    assert "log-copy -D" in cli.refused("net-apply bare new.csv")
     with h5py.File("bare") as file:
         assert "data" not in file  # nor the held-out predictions
     linear_log(cli, [[1.0], [2.0]], [1, 2], [[2, 1]])
     cli("log-copy -D log 1: plain")
     assert fbmpy.open_log("plain").predict([[3.0]]).mean == pytest.approx(7)
+
+
+@pytest.mark.parametrize(
+    "net", ["1 2 1 / ih=x0.2:0.5:1 bh=0.1:0.5 ho=x0.3:0.5 bo=3", "1 1 / io=0.1:0.5:1 bo=3"]
+)
+def test_the_first_releases_copy_of_a_fit_is_refused_too(cli, net):
+    Path("cases").write_text("1 20\n2 40\n3 70\n")
+    cli(f"net-spec log {net}", "model-spec log real 1", "data-spec log 1 1 / cases . / +@x@ / +@x@")
+    cli("mc-spec log auto 2", "net-mc log 6", "log-copy -D log 3: bare")
+    with h5py.File("bare", "r+") as file:
+        del file["specs/dropped_data"]  # which that release did not write
+    with pytest.raises(fbmpy.UserError, match="log-copy -D"):
+        fbmpy.open_log("bare").predict([[2.0]])

@@ -87,3 +87,14 @@ def test_data_spec_takes_exposures_only_for_counts(cli):
     assert "is for counts" in cli.refused("data-spec log 1 1 / cases . --exposure")
     cli("model-spec log count")
     assert "line 3, column 2" in cli.refused("data-spec log 1 1 + / cases . --exposure")
+
+
+def test_an_exposure_unlike_all_the_others_is_named(cli):
+    line = "net-fit t.csv log --target n --exposure years --hidden 0 --iterations 2 --jobs 1"
+    columns = {"x": np.cos(np.arange(30)), "n": 1 + np.arange(30) % 4}
+    write_table("t.csv", columns | {"years": [*np.linspace(0.1, 1, 29), 5.6e-17]})
+    assert "line 31, column 3 (years): the exposure 5.6e-17" in cli.refused(line)
+    write_table("t.csv", columns | {"years": [*np.linspace(0.1, 1, 29), 9999]})
+    assert "line 31, column 'years': the exposure 9999 lies far" in cli(line).err
+    write_table("t.csv", columns | {"years": [0] * 30, "n": [0] * 30})
+    assert "where 'years' is above 0" in cli.refused("net-apply log t.csv --score")

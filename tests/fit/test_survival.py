@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import fbmpy
 from fbmpy.predict.concordance import concordance
 from fbmpy.report.page.survival import outlook_groups
 from tests.support.pages import Page
@@ -39,6 +40,16 @@ def test_chances_of_surviving_match_the_closed_form(cli):
         assert found[f"s_{days}"] == pytest.approx(surviving(days, x), abs=0.06)
     assert surviving(np.array(found["q50"]), x) == pytest.approx([0.5] * 3, abs=0.06)
     assert "beyond" in cli("net-apply log new.csv --times 5000").err
+    assert "beyond" in cli("net-effects log --time 5000").err
+    cli("net-export --model log small")
+    with fbmpy.open_log("small") as model:
+        chances = model.survival({"x": x}, [100, 730])
+        with pytest.warns(UserWarning, match="beyond"):
+            model.survival({"x": x}, 5000)
+        for times in [], [-1], [np.nan], ["soon"]:
+            with pytest.raises(fbmpy.UserError, match="time"):
+                model.survival({"x": x}, times)
+    assert chances == pytest.approx(np.column_stack([found["s_100"], found["s_730"]]), abs=1e-4)
 
     x, times = patients("test.csv", 500, 1)
     scores = json.loads(cli("net-apply log test.csv --score").out)
@@ -111,6 +122,7 @@ def test_events_are_understood_as_people_write_them(cli, censored, event, option
         (("0", "1", "3,2\n9,3"), "", "'status' has 3 values (0, 1, 2), not two"),
         (("", "1"), "", "line 3, column 3 (status): the cell is empty"),
         (("A", "B"), "", "--event status=VALUE"),
+        (("0", "1"), "--weights ''", "need a name"),
         (("0", "0"), "", "no row has an event"),
         (("0", "1"), "--event status=7", "never has the value '7'"),
         (("0", "1"), "--likelihood real", "leave out --likelihood"),
@@ -125,7 +137,11 @@ def test_net_apply_refuses_what_it_cannot_answer_and_scores_without_nan(cli):
     small_table("0", "1")
     cli(f"{FIT} {QUICK} --regression")
     assert "without --event" in cli.refused("net-apply log t.csv --times 3")
-    cli(f"{FIT} {QUICK} --event status")
+    with pytest.raises(fbmpy.UserError, match="--event"):
+        fbmpy.open_log("log").survival({"x": [1], "status": [1]}, [3])
+    assert "earlier fit had" not in cli(f"{FIT} {QUICK} --event status --start log").err
+    forgetful = f"net-fit t.csv other --target days --regression {QUICK} --jobs 1 --start log"
+    assert "the earlier fit had --event status" in cli(forgetful).err
     for times in "-1", "soon", "3,,4":
         assert "a time" in cli.refused(f"net-apply log t.csv --times={times}")
     Path("new.csv").write_text("x,days,status\n1,3,0\n2,4,0\n")

@@ -25,7 +25,7 @@ from fbmpy.run.stored.selection import NetworkPool, Selection
 from fbmpy.spec.ranges import IterationRange
 
 USUAL_BYTES = 4.8e6
-MOST_NETWORKS, FEWEST_NETWORKS = 200, 40  # the fewest are kept whatever their size
+MOST_NETWORKS, FEWEST_NETWORKS = 200, 20  # the fewest are kept whatever their size
 MOST_EXPLAINED, EFFECT_BYTES = 50, 5e5  # columns, and the room for them
 KEPT_COLUMNS = "iteration", "weights", "sigmas", "logistic_outputs", "log_weight", "warmup"
 

@@ -78,6 +78,11 @@ class FittedModel:
 
 def load_encoding(log: Log) -> TableSpec:
     table = load_table_spec(log)
+    if table is None and log.spec("dropped_data"):
+        raise UserError(
+            f"{log.path} is a copy by log-copy -D, so it names no columns; "
+            "net-export --model leaves out only the cases"
+        )
     if table is None:
         raise UserError(
             f"{log.path} was not made by net-fit, so it names no columns; "

@@ -126,7 +126,14 @@ def score_table(
             row = trial.model.log_probabilities.argmin()
             first_impossible = f"line {chunk.lines[known[row]]} ({trial.targets[row]:g})"
     if not scorer.cases:
-        raise UserError(f"{table.name} has no value of '{model.table.target}' to score against")
+        roles = model.table.roles
+        counting = "".join(
+            f", where '{name}' is above 0"
+            for name in (roles.weights, roles.exposure)
+            if name in (table.names or ())
+        )
+        lack = f"has no value of '{model.table.target}' to score against{counting}"
+        raise UserError(f"{table.name} {lack}")
     if scorer.impossible:
         note(
             f"Warning: the likelihood '{model.layout.likelihood.word}' rules out "

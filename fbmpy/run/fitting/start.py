@@ -4,6 +4,7 @@ The new fit makes all its own choices, so its posterior is the one that it would
 Weights are carried over by the names of their units; those of new columns or classes start small.
 """
 
+import os
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +19,7 @@ from fbmpy.run.stored.names import Names, load_names, load_table_spec
 from fbmpy.run.stored.network import load_layout
 from fbmpy.run.stored.results import result_pool
 from fbmpy.run.stored.seeds import iteration_generator, load_seed
+from fbmpy.spec.table import TableSpec
 
 NEW_SIZE = 0.1  # of a weight with no forerunner, over its prior's width
 SWEEPS = 30  # of Gibbs updates, which find sigmas to suit the weights
@@ -35,8 +37,18 @@ class EarlierFit:
     def hidden(self) -> list[int]:
         return list(self.layout.net.sizes[1:-1])
 
+    def forgotten_roles(self, table: TableSpec) -> list[str]:
+        """Warnings of its options that the new fit lacks, whose columns would become inputs."""
+        return [
+            f"Warning: the earlier fit had --{role} {name}, and this one does not."
+            for role, name in self.names.table.roles.columns().items()
+            if role not in table.roles.columns()
+        ]
+
 
 def load_earlier_fit(path: str, target: str) -> EarlierFit:
+    if not os.path.exists(path):
+        raise UserError(f"--start needs an earlier fit's log, and there is no {path}")
     with Log(path) as log:
         table = load_table_spec(log)
         if table is None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from fbmpy.data.heading import folded
+from fbmpy.data.marks import late_time_caveat
 from fbmpy.errors import UserError, note, suggestion
 from fbmpy.log import Log
 from fbmpy.run.inspection.effects import Effect, Explainer
@@ -21,7 +22,8 @@ def explain(
 ) -> Iterator[Effect]:
     """The named columns, or else the `most` relevant. A wrong name is refused before the first."""
     pool = result_pool(log)
-    names = [column.name for column in load_names(log, pool.layout).table.columns]
+    table = load_names(log, pool.layout).table
+    names = [column.name for column in table.columns]
     places = [*dict.fromkeys(_place(log, names, word) for word in wanted)]
     if not names:
         raise UserError(f"{log.path} has no inputs")
@@ -31,6 +33,8 @@ def explain(
         yield from _stored_effects(log, [names[place] for place in places], most, time)
         return
     explainer = Explainer(pool, time, precision)
+    if time and (caveat := late_time_caveat(table.roles, time)):
+        note(f"Warning: {caveat}")
     if not places and len(names) > most:
         note(f"These are the {most} most relevant of {len(names):,} columns; name any others.")
     for place in places or ranked_places(pool, len(names), precision)[:most]:
