@@ -98,3 +98,14 @@ def test_an_exposure_unlike_all_the_others_is_named(cli):
     assert "line 31, column 'years': the exposure 9999 lies far" in cli(line).err
     write_table("t.csv", columns | {"years": [0] * 30, "n": [0] * 30})
     assert "where 'years' is above 0" in cli.refused("net-apply log t.csv --score")
+
+
+def test_the_baselines_median_follows_the_overall_rate(cli):
+    """Many small rows at a high rate must not make the baseline miss the large ones."""
+    years = np.repeat([10.0, 1000.0], [30, 10])
+    counts = np.random.default_rng(0).poisson(years * np.repeat([1.5, 1.0], [30, 10]))
+    write_table("t.csv", {"x": np.cos(np.arange(40)), "years": years, "n": counts})
+    cli("net-fit t.csv log --target n --exposure years --hidden 0 --iterations 2 --jobs 1")
+    found = json.loads(cli("net-apply log t.csv --score").out)["baseline_mae"]
+    by_hand = np.abs(counts - years * counts.sum() / years.sum()).mean()
+    assert found == pytest.approx(by_hand, rel=0.3)  # the median lies a little below the mean

@@ -61,7 +61,10 @@ class Baseline:
 
     def _exposed_quantiles(self, layout: Layout, exposures: Floats) -> Floats:
         distinct, places = np.unique(exposures, return_inverse=True)
-        outputs = exposed(layout, np.array(self.outputs)[:, :-1], distinct)
+        constants = np.array(self.outputs)[:, :-1]
+        # The overall rate, as for the mean. The likeliest rate heeds small exposures too much.
+        constants[:, 0] = 0
+        outputs = exposed(layout, constants, distinct)
         given = Given(layout.likelihood, outputs.T[None], np.empty((1, 0)))
         return np.array([layout.likelihood.quantiles(given, each)[0, 0, places] for each in LEVELS])
 
