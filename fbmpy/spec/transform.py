@@ -42,7 +42,9 @@ class Transform:
             return cls(centred=True, standardised=True, curve=Curve(details))
         match = _TRANSFORM.fullmatch("" if word == "I" else word)
         if not match or not word:
-            raise UserError(f"'{word}' is not a transformation such as I, L, -2.5x0.1 or +@x@")
+            problem = f"'{word}' is not a transformation such as I, L, -2.5x0.1 or +@x@"
+            hint = "; a shell turns ~0 into a folder unless it is quoted" * word.startswith("/")
+            raise UserError(problem + hint)
         shift, scale = match["shift"] or "0", match["scale"] or "1"
         transform = cls(
             log=bool(match["log"]),
