@@ -61,6 +61,9 @@ class _Sums:
     def surely_match(self, row: Floats) -> bool:
         """Whether chance cannot explain it, so that the row needs no label."""
         matches, stands_out = self.matches(row, terms=5), np.abs(row) > self.largest
+        doubles = np.isclose(np.abs(row), 2 * self.largest, rtol=1e-6, atol=0)
+        if doubles[np.isfinite(row)].all():  # in 1, 2, 4, 8, ... each is nearly the sum so far
+            return False
         if len(matches) > 1:  # small whole numbers of both signs often equal their running sum
             return bool(matches.all() and (stands_out | (row % 1 > 0)).any())
         return bool(self.matches(row, terms=10).any() and stands_out.any())
@@ -144,7 +147,8 @@ class Totals:
         has_new_gap = any(
             not cell and all(each[n] for each in above) for n, cell in enumerate(cells)
         )
-        is_borne_out = len(labels) > 1 or has_new_gap or self._table.resemble(values)
+        has_sum = self._table.matches(values, terms=3).any()  # rates beside it do not add up
+        is_borne_out = len(labels) > 1 or has_new_gap or has_sum or self._table.resemble(values)
         is_named = len(labels) > 2 or any(map(says_summary, labels))
         return (follows_total or (is_named and is_borne_out)) and _is_unique(rows, row)
 

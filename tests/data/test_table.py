@@ -182,6 +182,19 @@ def test_totals_need_no_known_label_and_may_be_out_of_date(table):
     assert table(f"{HEADER}{BODY * 4}Total,5100,3.2\n").columns == repeated(4)
 
 
+def test_a_total_may_sum_only_one_of_its_columns(table):
+    body = "a,.3,.5,.2,1\nb,.8,.7,.4,2\nc,.5,.1,.9,4\nd,.1,.3,.5,9\n"
+    assert table(f"g,r,s,t,y\n{body}Total,.6,.33,.58,16\n")["y"] == [1, 2, 4, 9]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("header", ["y", "x,y", "name,y"])
+def test_a_series_that_doubles_has_no_total(table, header, order):
+    doses = [0.25 * 2**n for n in range(15)][::order]
+    form = header.replace("name", "run").replace("x", "{0}").replace("y", "{0}")
+    assert table("\n".join([header, *map(form.format, doses)]))["y"] == doses
+
+
 @given(st.randoms(use_true_random=True), st.sampled_from([(-1, 1), (0, 1), (-2, -1, 0, 1, 2, 3)]))
 def test_no_case_is_a_total_by_chance(path, random, values):
     width, count = random.randint(1, 3), random.randint(3, 30)
