@@ -40,13 +40,22 @@ def save_effects(found: Iterable[Effect], path: str) -> None:
         for number, effect in enumerate(effects):
             axes = figure.add_subplot(down, across, number + 1)
             draw_effect(axes, effect, effects)
-            axes.set(xlabel=label(effect.name))
+            # Above, as beneath slanted labels it would seem to name the next panel.
+            axes.set_title(label(effect.name), fontsize=10, fontweight="bold")
+            axes.set_xlabel(omission(effect), fontsize=8)
         figure.suptitle(f"{label(effects[0].measure, 60)}, with 90% credible bands", fontsize=11)
         if len(entries := legend_of(effects)) > 1:
             handles = [Line2D([], [], color=colour) for colour, _ in entries]
             names = [label(name, 20) for _, name in entries]
             figure.legend(handles, names, loc="outside lower center", ncols=3, frameon=False)
         figure.savefig(scratch, dpi=130)
+
+
+def omission(effect: Effect) -> str:
+    """Empty unless some categories are not drawn."""
+    if len(_shown_points(effect)) == len(effect.texts):
+        return ""
+    return f"The {MOST_LABELS} commonest of {len(effect.texts):,} categories."
 
 
 def shown_outputs(effects: list[Effect]) -> Integers:
@@ -107,11 +116,22 @@ def draw_effect(axes: Axes, effect: Effect, effects: list[Effect]) -> None:
 
 
 def name_labels(axis: Axis, places: Floats, texts: list[str]) -> None:
-    texts = [label(text, 16) for text in texts]
+    texts = short_labels(texts)
     axis.set_ticks(places, texts)
     if isinstance(axis, XAxis) and len(texts) * max(map(len, texts)) > 36:
         for text in axis.get_ticklabels():
             text.set(rotation=40, horizontalalignment="right", rotation_mode="anchor")
+
+
+def short_labels(texts: list[str]) -> list[str]:
+    """Labels that begin alike keep their ends, and if need be more, so that they stay apart."""
+
+    def ends(text: str, size: int) -> str:
+        return text if len(text) <= 2 * size + 1 else f"{text[:size]}…{text[-size:]}"
+
+    choices = [[label(text, 16) for text in texts]]
+    choices += [[label(ends(text, size)) for text in texts] for size in (8, 12, 16)]
+    return max(choices, key=lambda choice: len({*choice}))
 
 
 def mark_positions(axis: Axis, kind: Kind) -> None:

@@ -171,3 +171,12 @@ def test_a_slice_along_a_date_holds_its_cycles_at_a_real_day(sales):
     days = date_inputs(np.arange(18262.0, 22000), column.cycles)
     assert np.isclose(days[:, 1:], held[1:]).all(axis=1).any()
     assert np.ptp(curve.function[1]) == pytest.approx(0.03 * 1100, abs=5)
+
+
+def test_a_figure_keeps_long_labels_apart_and_owns_up_to_those_it_leaves_out(cli):
+    kinds = [f"Two_Story_Detached_House_{n % 20:02}" for n in range(100)]
+    write_table("t.csv", {"kind": kinds, "y": np.cos(np.arange(100))})
+    cli(f"net-fit t.csv log --target y {QUICK}", "net-effects log --out e.svg")
+    drawn = Path("e.svg").read_text(encoding="utf-8")
+    assert "The 15 commonest of 20 categories" in drawn
+    assert sum(f"…House_{n:02}" in drawn for n in range(20)) == 15

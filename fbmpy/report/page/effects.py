@@ -3,11 +3,7 @@
 from collections.abc import Sequence
 
 from fbmpy.report.canvas import Picture, new_axes, picture
-from fbmpy.report.effect_figure import (
-    MOST_LABELS,
-    draw_effect,
-    legend_of,
-)
+from fbmpy.report.effect_figure import draw_effect, legend_of, omission
 from fbmpy.run.inspection.effects import Effect, Explainer
 
 MOST_COLUMNS, MOST_PICTURES = 6, 9
@@ -24,9 +20,6 @@ def effect_pictures(effects: list[Effect]) -> list[Picture]:
     for effect in effects:
         axes, legend = new_axes(effect.name, "", inches=(3.7, 3.0)), legend_of(effects)
         draw_effect(axes, effect, effects)
-        caption = ""
-        if effect.kind == "label" and len(effect.texts) > MOST_LABELS:
-            caption = f"The {MOST_LABELS} commonest of {len(effect.texts):,} categories."
-        title = f"Effect of {effect.name}"
+        title, caption = f"Effect of {effect.name}", omission(effect)
         pictures.append(picture(axes, title, caption, legend if len(legend) > 1 else ()))
     return pictures
