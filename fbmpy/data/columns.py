@@ -27,6 +27,10 @@ Kind = Literal["numbers", "dates", "codes", "labels"]  # codes are labels that l
 _PADDED = re.compile(r"0\d+(\.\d+)?")
 _ABBREVIATION = re.compile("[A-Z]{2}")
 _MAY_MERGE = re.compile(r"\d+\.\d+|\d{16,}")  # as floats: 250.0 and 250.00, or long serial numbers
+_NAMES_DATE = re.compile(
+    r"(?i:(^|[\W_])(date(time)?|timestamp|fecha)|datum)[\W\d]*$|^(?i:date|fecha)[\W_]|[a-z]Date$"
+)
+_SERIAL_DAYS = (10_000, 55_000)  # from 1927 to 2050
 
 
 @dataclass(eq=False)
@@ -96,13 +100,21 @@ class _ColumnReader:
     match_case: bool
 
     def input(self, kind: Kind | None) -> RawColumn:
-        kind = kind or _kind(self.parts, self.table.mark)
+        is_declared, kind = bool(kind), kind or _kind(self.parts, self.table.mark)
         if kind == "dates":
             reader = DateReader(self.name, self.table)
             return RawColumn(
                 self.name, reader.read(self.parts), date=True, spelling=reader.spelling
             )
-        return self._numbers() if kind == "numbers" else self._labels(kind, "--numeric")
+        if kind != "numbers":
+            return self._labels(kind, "--numeric")
+        raw = self._numbers()
+        if is_declared or not _are_serial_dates(raw):
+            return raw
+        remark = f"{shown(self.name)} is read as a spreadsheet's serial dates"
+        self.table.notes.add(f"{remark}; --numeric overrules that")
+        days = raw.values - dates.SERIAL_OF_1970
+        return RawColumn(self.name, days, date=True, spelling=Spelling(self.name))
 
     def target(self, kind: Kind | None, task: str | None) -> RawColumn:
         kind = kind or _kind(self.parts, self.table.mark, is_target=True)
@@ -214,6 +226,14 @@ def _are_dates(sample: Counter[str], shape_of: dict[str, str]) -> bool:
     if all(map(str.isdigit, like_dates)):  # 20240131
         return bool(others == 0)
     return bool(others <= max(cells > 3, cells / 10))
+
+
+def _are_serial_dates(raw: RawColumn) -> bool:
+    """Only its name tells a column of days since 1900 from one of, say, salaries."""
+    if not _NAMES_DATE.search(raw.name) or (raw.spelling and raw.spelling.unit):
+        return False
+    filled, (first, last) = raw.values[~np.isnan(raw.values)], _SERIAL_DAYS
+    return len(filled) > 0 and bool(first <= filled.min() and filled.max() <= last)
 
 
 def _number_forms(shape_of: dict[str, str], cells: int) -> dict[str, numbers.Form]:

@@ -276,3 +276,20 @@ def test_formatted_amounts_come_back(path, cents, marks, unit, negative):
 
     found = read_table(write(path, column_text(map(formatted, cents), ";", "1")))["x"]
     assert found == [value / 100 for value in cents]
+
+
+@pytest.mark.parametrize("name", ["Date", "sale_date", "OrderDate", "date of birth", "Kaufdatum"])
+def test_serial_numbers_under_the_name_of_a_date_are_dates(table, name):
+    text = f"{name},y\n45322,1\n,2\n36526.5,3\n"
+    found = table(text)
+    assert found[name] == [days(2024, 1, 31), None, days(2000, 1, 1, 12)]
+    assert found.dates == [name] and "serial dates; --numeric" in found.notes
+    assert table(text, numeric=[name])[name] == [45322, None, 36526.5]
+
+
+@pytest.mark.parametrize(
+    ("name", "cell"),
+    [("salary", "45322"), ("candidate", "45322"), ("date", "1999"), ("paid to date", "$45322")],
+)
+def test_other_numbers_are_no_serial_dates(table, name, cell):
+    assert not table(f"{name},y\n{cell},1\n{cell}.5,2\n").dates
