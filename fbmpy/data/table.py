@@ -32,7 +32,7 @@ from fbmpy.data.heading import (
 from fbmpy.data.notes import Notes, shown
 from fbmpy.data.numbers import evident_mark, is_number
 from fbmpy.data.sifting import Sieve
-from fbmpy.data.text import GUESS, open_bytes, text_blocks
+from fbmpy.data.text import GUESS, Encoding, open_bytes, text_blocks
 from fbmpy.data.totals import Totals
 from fbmpy.errors import UserError, suggestion
 from fbmpy.spec.table import Reading
@@ -56,7 +56,8 @@ def open_table(
     """The header is the row with a `wanted` name. Notes not taken by the end are printed."""
     notes, options, names = Notes(path), options or Reading(), {*map(folded, wanted)}
     with open_bytes(path) as stream:
-        blocks = text_blocks(stream, notes, options.encoding, usual_encoding or "cp1252")
+        encoding = Encoding(options.encoding, [usual_encoding or "cp1252"])
+        blocks = text_blocks(stream, notes, encoding)
         source = binary_batches(stream, notes, names) or Delimited(blocks, notes, names)
         yield Table(source, notes, names, options)
     notes.tell()

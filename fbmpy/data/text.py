@@ -7,7 +7,7 @@ import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from typing import Any
+from typing import Any, NamedTuple
 
 from fbmpy.data.notes import Notes
 from fbmpy.errors import UserError
@@ -17,6 +17,20 @@ MAX_ROW_MB = 16
 MAX_BLANK_LINES, MAX_BLANK_MB = 2_000_000, 64  # in a row; a spreadsheet may save a million
 BLOCK_BYTES = 1 << 20
 GUESS = "encoding"  # the topic of the note that says so
+
+
+class Encoding(NamedTuple):
+    given: str
+    legacy: list[str]  # what the text may be, beside Unicode
+    has_option: bool = True  # whether the command takes --encoding
+
+    @property
+    def remedy(self) -> str:
+        return "save it as UTF-8" + ", or name its encoding with --encoding" * self.has_option
+
+
+# FBM's files may have comments in any script, and Latin-1 has a letter for every byte.
+_ANY_BYTES = Encoding("", ["cp1252", "latin_1"], has_option=False)
 
 
 @contextmanager
@@ -50,12 +64,13 @@ def _command_output(command: str) -> Any:
     return output
 
 
-def text_blocks(
-    stream: Any, notes: Notes, encoding: str = "", fallback: str = "latin_1"
-) -> Iterator[str]:
-    """Every line ends in LF. Without an `encoding`, text is UTF-8, UTF-16 or else `fallback`."""
+def text_blocks(stream: Any, notes: Notes, encoding: Encoding = _ANY_BYTES) -> Iterator[str]:
+    """Every line ends in LF."""
     line, last_filled, unfinished, blank = 1, 1, "", list[str]()
-    for text in _decoded(stream, notes, encoding, fallback):
+    for text in _decoded(stream, notes, encoding):
+        if "\0" in text:
+            line += text.count("\n", 0, text.index("\0"))
+            raise UserError(f"{notes.name}, line {line}: a NUL byte is not text; {encoding.remedy}")
         block, end, unfinished = (unfinished + text).rpartition("\n")
         line += block.count("\n") + len(end)
         if len(unfinished) > MAX_ROW_MB << 20:
@@ -74,36 +89,34 @@ def long_row(name: str, line: int) -> UserError:
     return UserError(f"{name}, line {line}: the row is over the limit of {MAX_ROW_MB} MB")
 
 
-def _decoded(stream: Any, notes: Notes, encoding: str, fallback: str) -> Iterator[str]:
+def _decoded(stream: Any, notes: Notes, encoding: Encoding) -> Iterator[str]:
+    """ASCII needs no decoder, so the first block that holds anything else shows the encoding."""
     newlines, decoder = io.IncrementalNewlineDecoder(None, translate=True), None
     try:
         while block := stream.read(BLOCK_BYTES):
-            if decoder is None and (encoding or not block.isascii() or b"\0" in block):
+            if decoder is None and (encoding.given or not block.isascii()):
                 for _ in range(1000):  # to the end of a character
-                    block += stream.read(2 * (block[-1] > 127))
-                encoding = encoding or _encoding(block, notes, fallback)
-                decoder = codecs.getincrementaldecoder(encoding)()
+                    block += stream.read(4 * (block[-1] > 127))
+                name = encoding.given or _detected(block, notes, encoding)
+                decoder = codecs.getincrementaldecoder(name)()
             text = decoder.decode(block) if decoder else block.decode("ascii")
-            if "\0" in text:
-                raise _not_text(notes.name, "holds NUL bytes, so it is not text")
             yield newlines.decode(text.replace("\ufeff", ""))
         yield newlines.decode(decoder.decode(b"", final=True) if decoder else "", final=True)
     except UnicodeError:
-        raise _not_text(notes.name, f"is not {encoding} text throughout") from None
+        raise UserError(f"{notes.name} is not {name} text throughout; {encoding.remedy}") from None
 
 
-def _not_text(name: str, problem: str) -> UserError:
-    return UserError(f"{name} {problem}; save it as UTF-8, or name its encoding with --encoding")
-
-
-def _encoding(block: bytes, notes: Notes, fallback: str) -> str:
+def _detected(block: bytes, notes: Notes, encoding: Encoding) -> str:
     from charset_normalizer import from_bytes
 
-    names = ["utf_32", "utf_16", "utf_8", fallback]  # of those that fit, the first wins
-    fitting = from_bytes(block, cp_isolation=names[:3], threshold=float("inf"))
-    encoding = min((each.encoding for each in fitting), key=names.index, default=fallback)
-    if encoding == "cp1252":
-        notes.add(
-            "Warning: read as Windows-1252; if its letters look wrong, give --encoding", GUESS
-        )
-    return encoding
+    names = ["utf_8", "utf_16", "utf_32", *encoding.legacy]
+    # A table is not prose: no chunk of it is scored as such, and no cell declares an encoding.
+    found = from_bytes(
+        block, steps=1, chunk_size=0, cp_isolation=names, preemptive_behaviour=False
+    ).best()
+    if found is None:
+        raise UserError(f"{notes.name} is in an unknown encoding; {encoding.remedy}")
+    if found.encoding == "cp1252" and encoding.has_option:
+        doubt = "read as Windows-1252; if its letters look wrong, give --encoding"
+        notes.add(f"Warning: {doubt}", GUESS)
+    return found.encoding

@@ -196,3 +196,28 @@ def test_any_file_gives_finite_numbers_or_a_message(path, content):
 def test_a_spare_cell_may_hold_many_lines(read):
     essay = "some, more words\n" * 10_000
     assert read(f'a,b,c,remark\n1,2,3,"{essay}"\n4,5,6,none\n') == [[1, 2, 3], [4, 5, 6]]
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "cp1251", "shift_jis", "utf-16"])
+def test_a_comment_may_be_in_any_encoding(read, capsys, encoding):
+    assert read(("# § é、да\n" + BODY).encode(encoding, "ignore")) == VALUES
+    assert not capsys.readouterr().err
+
+
+def test_windows_euro_signs_are_read(read):
+    assert read("a;b;c\n1,50 €;2;3\n2,25 €;4;5\n".encode("cp1252")) == [[1.5, 2, 3], [2.25, 4, 5]]
+    assert read("€1".encode("cp1252") + b"|2", columns=(1,)) == [[1]]
+
+
+@pytest.mark.parametrize(
+    ("content", "problem"),
+    [
+        (BODY.encode("utf-16-le"), "line 1: a NUL byte"),
+        (BODY.encode() + b"1,\0,3\n", "line 4: a NUL byte"),
+        (f"# é\n{BODY * 20}".encode() + b"# \xe9\n", "not utf_8 text throughout"),
+    ],
+)
+def test_what_is_not_text_gets_a_remedy_that_needs_no_option(read, monkeypatch, content, problem):
+    shorten_stretches(monkeypatch)
+    with pytest.raises(UserError, match=f"{problem}.*; save it as UTF-8$"):
+        read(content)

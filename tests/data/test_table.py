@@ -257,7 +257,7 @@ def test_a_broken_table_gets_a_message(table, text, message):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-32"])
-@pytest.mark.parametrize("word", ["±", "°C", "€", "½ naïve"])
+@pytest.mark.parametrize("word", ["±", "°C", "€", "½ naïve", "±µ²×§ charset=cp1252"])
 def test_text_is_decoded_wherever_its_first_accent_falls(table, monkeypatch, encoding, word):
     shorten_stretches(monkeypatch, 64)
     found = table(("x,y\r\n" + "plain,1\r\n" * 30 + f"{word},2\r\n" * 30).encode(encoding))
@@ -266,7 +266,8 @@ def test_text_is_decoded_wherever_its_first_accent_falls(table, monkeypatch, enc
 
 
 @pytest.mark.parametrize(
-    ("encoding", "word"), [("cp1251", "да"), ("shift_jis", "表"), ("utf-16-le", "a"), ("gbk", "中")]
+    ("encoding", "word"),
+    [("cp1251", "да"), ("shift_jis", "表"), ("shift_jis", "、"), ("utf-16-le", "a"), ("gbk", "中")],
 )
 def test_another_encoding_needs_its_option(table, encoding, word):
     content = f"x,y\n{word},1\n".encode(encoding)
