@@ -16,6 +16,7 @@ _MAX_UNIT_ROWS = 3  # loggers and survey tools write more than one
 
 Rows = Sequence[list[str]]
 
+_JOINT = re.compile(r"(?<=[^\W_])_(?=[^\W_])")  # order_date is Order Date, but _id is not id
 _LIKE_DATA = re.compile(r"[-+$€£(.]*\d|#\w|.*\d\d")
 
 
@@ -30,7 +31,7 @@ class Heading:
 def folded(name: str) -> str:
     """What the spellings of a name share. NumPy and others start a header with #."""
     plain = unicodedata.normalize("NFKC", name).casefold().rstrip(LITERAL)
-    return " ".join((plain.lstrip("# ") or plain).split())
+    return " ".join(_JOINT.sub(" ", plain.lstrip("# ") or plain).split())
 
 
 def filled_width(cells: Sequence[str]) -> int:

@@ -18,6 +18,7 @@ SHOWN_CATEGORIES = 8
 _PLAIN_NUMBER = re.compile(r"[-+]?\d{1,20}([.,](\d{0,2}|\d{4,20}|\d{1,20}[eE][-+]\d\d))?", re.ASCII)
 _NAMES = "Na", "Nan", "Null"  # sodium and people; no program spells a gap so
 _UNSEEN = str.maketrans("", "", LITERAL + INVISIBLE)
+_AS_TYPED = str.maketrans("‘’“”‐–—−", "''\"\"----")  # before a word processor replaced them
 _WHOLE = re.compile(r"-?(0|[1-9]\d*)(\.0)?")
 
 
@@ -33,6 +34,8 @@ def label_key(cell: str, match_case: bool, by_value: bool = False) -> str | None
         return None
     if by_value and _PLAIN_NUMBER.fullmatch(text):  # 1.000 may be a thousand
         return f"{Decimal(text.replace(',', '.')).normalize() + 0:f}"
+    if not by_value:
+        text = text.translate(_AS_TYPED)
     if by_value or text[-2:-1].isalpha():
         text = text.removesuffix(".") or text
     return text if match_case else text.casefold()

@@ -119,7 +119,8 @@ class _Reader:
         self, column: Column, learnt: Spelling, match_case: bool, setting: Table | Setting
     ) -> None:
         self.column, self._by_value, self._match_case = column, learnt.by_value, match_case
-        self._values = (DateReader if column.date else NumberReader)(column.name, setting, learnt)
+        reader = DateReader if column.date else NumberReader
+        self._values = reader(column.name, setting, learnt, column)
 
     def read(self, cells: Cells, allow_unseen: bool = False) -> Floats:
         if self.column.categories:

@@ -24,7 +24,7 @@ from fbmpy.data.cells import (
 )
 from fbmpy.data.notes import Notes, shown
 from fbmpy.data.table import Chunk, Table
-from fbmpy.spec.table import Reading, Spelling
+from fbmpy.spec.table import Column, Reading, Spelling
 
 AS_WRITTEN = "either"  # the first release's decimal mark: 1.050 is 1.05, and 1,050 too after a ;
 _MARKS = "[.,．]"
@@ -53,16 +53,17 @@ def placed(chunks: Sequence[Chunk], column: int, advice: str = "") -> Iterator[l
 
 
 class _Reader:
-    """Holds one column to one spelling. `learnt` is how the training table spelled it."""
+    """Holds one column to one spelling. `learnt` and `trained` are what training showed of it."""
 
     def __init__(
         self,
         name: str,
         setting: Table | Setting,
         learnt: Spelling | None = None,
+        trained: Column | None = None,
         has_options: bool = True,
     ) -> None:
-        self.spelling = Spelling(name)
+        self.spelling, self._trained = Spelling(name), trained
         self._setting, self._learnt, self._has_options = setting, learnt, has_options
         self._units: dict[str, str] = {}  # with an example of each
 
@@ -118,6 +119,10 @@ class NumberReader(_Reader):
         mark = _likely_mark(sample, sign, setting.separator, setting.mark)
         if numbers.is_currency(form.unit) and not setting.mark:  # money seldom has three decimals
             mark = "." if re.match(r"\W?[$£¥₹]", cell) and (sign == "," or mark == ".") else ""
+        if (sign, setting.separator) != (".", ",") and _needs_thousands(
+            sample, sign, self._trained
+        ):
+            mark = "." if sign == "," else ","
         if not mark:
             problem = f"the '{sign}' in {shown(cell)} may mark decimals or thousands"
             raise BadCell(cell, problem, f"; {advice}")
@@ -166,6 +171,20 @@ def _likely_mark(sample: list[str], sign: str, separator: str, usual: str) -> st
     if separator == ";":
         return "" if whole else sign
     return "." if sign == "." and not is_padded else ""
+
+
+def _needs_thousands(sample: list[str], sign: str, trained: Column | None) -> bool:
+    """Whether cells like `28.408` resemble training's numbers only if the sign marks thousands."""
+    if trained is None or not trained.extent:
+        return False
+    sizes = np.abs(numbers.converted(Cells(sample), sign).values)
+    size = np.nanmedian(sizes[[sign in cell for cell in sample]])
+    least, greatest = trained.extent
+    is_unlike = size < least or least % 1 == greatest % 1 == 0  # a fraction among whole numbers
+    # 30 is about half way, as a factor, between the two readings.
+    return bool(
+        is_unlike and 30 < abs(trained.fills[0]) / size < 30_000 and np.nanmax(sizes) < 1000
+    )
 
 
 class DateReader(_Reader):

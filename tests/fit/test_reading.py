@@ -122,6 +122,26 @@ def test_new_numbers_follow_the_marks_of_training(new_values):
         new_values("$1|$2", "€3")
 
 
+def test_the_size_of_trainings_numbers_shows_a_thousands_mark(new_values, capsys):
+    assert new_values("500|28408|90000", "28.408|48.663", ",;") == [28408, 48663]
+    assert "'28.408' is taken to mark thousands; if not, give --decimal" in capsys.readouterr().err
+    assert new_values("1500.5|2500.5", "1,250", ",\t") == [1250]
+    assert new_values("5|28|90", "28.408|48.663", ",;") == [28.408, 48.663]
+    assert new_values("0.5|90000", "28.408", ",;") == [28.408]
+    assert new_values("500|90000", "28.408|48663", ",;") == [28.408, 48663]
+    assert new_values("500|90000", "28.408", ",;", later=Reading(decimal=".")) == [28.408]
+
+
+def test_a_word_processors_punctuation_makes_no_new_label(new_values):
+    assert new_values("O'Neil|a - b|a – b", "a — b|O’Neil") == [0, 1]
+
+
+def test_a_name_may_be_written_as_words(tmp_path):
+    spec = TableSpec((Column("floor_area"),), "y")
+    assert values_of(spec, write(tmp_path / "t", "Rooms,Floor Area\n1,2\n")) == [2]
+    assert values_of(spec, write(tmp_path / "t", "floor area,floor_area\n1,2\n")) == [2]
+
+
 def test_new_labels_are_text(new_values):
     np.testing.assert_equal(new_values('"EU"|"NA"', '"NA"|NA|eu'), [1, np.nan, 0])
     np.testing.assert_equal(new_values("EU|AS", '"NA"|"EU"'), [np.nan, 1])
