@@ -151,9 +151,8 @@ class ArrowCells(Cells):
             return np.from_dlpack(raw.cast("float64"))
         except ValueError:
             raw = compute.utf8_trim(raw, f" {LITERAL}")
-            return np.from_dlpack(
-                compute.replace_substring_regex(raw, "^(NA)?$", "nan").cast("float64")
-            )
+            raw = compute.replace_substring_regex(raw, "^(NA)?$", "nan")
+            return np.from_dlpack(raw.cast("float64"))
 
 
 def arrow_text(text: str) -> Any:

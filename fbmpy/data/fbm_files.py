@@ -113,16 +113,11 @@ class FbmFile:
     def _note_doubts(self, rows: dict[int, list[str]], texts: list[str]) -> None:
         """FBM reads these in silence, though their authors may have meant something else."""
         for line, text in enumerate(texts, next(iter(rows))):
-            if (found := _DECIMAL_COMMA.search(text)) and len(rows.get(line, ())) > len(
-                self._columns
-            ):
+            has_spare_items = len(rows.get(line, ())) > len(self._columns)
+            if has_spare_items and (found := _DECIMAL_COMMA.search(text)):
                 doubt = f"line {line}: as in FBM, '{found[0]}' is two numbers"
-                self._notes.add(
-                    f"Warning: {doubt}; for decimal commas, give the file a header", "commas"
-                )
+                self._notes.warn(f"{doubt}; for decimal commas, give the file a header", "commas")
         for line, items in rows.items():
             if len(items) != self._width and _NUMBER.fullmatch(items[-1]):
                 doubt = f"line {line}: {len(items)} fields, where the first row has {self._width}"
-                self._notes.add(
-                    f"Warning: {doubt}; as in FBM, columns count from the left", "width"
-                )
+                self._notes.warn(f"{doubt}; as in FBM, columns count from the left", "width")

@@ -11,9 +11,8 @@ import numpy as np
 from fbmpy.arrays import Floats
 from fbmpy.data.cells import INVISIBLE, LITERAL, MISSING, BadCell, Cells, is_missing, refuse_unsaved
 from fbmpy.data.notes import shown
+from fbmpy.errors import listing
 from fbmpy.spec.table import Column
-
-SHOWN_CATEGORIES = 8
 
 _PLAIN_NUMBER = re.compile(r"[-+]?\d{1,20}([.,](\d{0,2}|\d{4,20}|\d{1,20}[eE][-+]\d\d))?", re.ASCII)
 _NAMES = "Na", "Nan", "Null"  # sodium and people; no program spells a gap so
@@ -61,9 +60,9 @@ def label_places(
         if key and key not in places and _WHOLE.fullmatch(key):
             key = key[:-2] if "." in key else key + ".0"  # pandas adds .0 if a column has gaps
         if key not in places and not (allow_unseen or key is None or is_missing(text)):
-            listed = ", ".join(labels[:SHOWN_CATEGORIES])
-            listed += ", ..." * (len(labels) > SHOWN_CATEGORIES)
-            problem = f"{shown(text)} is a category that was not seen in training ({listed})"
+            problem = (
+                f"{shown(text)} is a category that was not seen in training ({listing(labels)})"
+            )
             raise BadCell(text, problem)
         found.append(places.get(key or "", math.nan))
     return np.array(found, float)[codes]

@@ -23,6 +23,9 @@ class Notes:
         """Only the first remark on a topic is kept."""
         self._remarks.setdefault(topic or remark, remark)
 
+    def warn(self, doubt: str, topic: str) -> None:
+        self.add(f"Warning: {doubt}", topic)
+
     def has(self, topic: str) -> bool:
         return topic in self._remarks
 

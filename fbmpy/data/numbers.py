@@ -26,9 +26,7 @@ _PARTS = re.compile(
     r"([^\d.,]*(?:(?<=[a-z])\. ?)?)"  # the point of `Rs.`
     r"([.,]?\d(?:[\d.,'\u2009\u2019 ]*[\d.,])?(?:(?:[eE][-+]?|[dD][-+])\d+)?)(.*)"
 )
-_NOTHING = re.compile(
-    rf"(?:{_CURRENCY.pattern}) *-|- *(?:{_CURRENCY.pattern})"
-)  # an accountant's 0
+_ACCOUNTANTS_ZERO = re.compile(rf"(?:{_CURRENCY.pattern}) *-|- *(?:{_CURRENCY.pattern})")
 _SCALES = {"k": 1e3, "K": 1e3, "m": 1e6, "M": 1e6, "B": 1e9, "bn": 1e9}  # as in $1.2M
 _UNIT = re.compile(r"(?:[^\d\s.,+]{1,6}(?:(?<=m)\d)?)?")
 _WITH_MARK = {
@@ -74,7 +72,7 @@ def is_currency(unit: str) -> bool:
 @lru_cache(maxsize=1 << 14)
 def form_of(shape: str) -> Form | None:
     shape = shape.translate(_TYPOGRAPHY)
-    if _NOTHING.fullmatch(shape):
+    if _ACCOUNTANTS_ZERO.fullmatch(shape):
         return Form(slice(0), 1, "", ".,", "")
     if len(shape) > 400 or not (parts := _PARTS.fullmatch(shape)):
         return None
@@ -146,8 +144,7 @@ def number_fault(cell: str, mark: str = "") -> str:
     if form and mark and mark not in form.marks:
         return f"{shown(cell)} does not use '{mark}' for decimals, as other numbers do"
     if is_missing(cell):
-        return (
-            f"{shown(cell) + ' is missing' if cell else 'an empty field'} where a number is needed"
-        )
+        gap = f"{shown(cell)} is missing" if cell else "an empty field"
+        return f"{gap} where a number is needed"
     is_infinite = re.fullmatch(r"(?i)[-+]?(inf|infinity|∞|[\d.,]+e\+?\d+)", cell)
     return f"{shown(cell)} is not a {'finite ' * bool(is_infinite)}number"

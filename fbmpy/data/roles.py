@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from fbmpy.data.columns import RawColumn
-from fbmpy.data.labels import SHOWN_CATEGORIES, label_key
+from fbmpy.data.labels import label_key
 from fbmpy.data.marks import Marks
 from fbmpy.data.suspects import wild_values
 from fbmpy.data.table import Table
-from fbmpy.errors import UserError
+from fbmpy.errors import UserError, listing
 from fbmpy.spec.table import Roles
 
 HAPPENED = ("1", "true", "t", "yes", "y", "dead", "died", "death", "deceased", "event", "failed")
@@ -105,7 +105,7 @@ def _nothing(roles: Roles) -> str:
 def _event_labels(raw: RawColumn, asked: Sequence[str]) -> tuple[str, ...]:
     """The label that marks an event, and then those that mark a censored time."""
     labels = raw.categories or []
-    listed = ", ".join(labels[:SHOWN_CATEGORIES]) + ", ..." * (len(labels) > SHOWN_CATEGORIES)
+    listed = listing(labels)
     advice = f"name the one that marks an event, as in --event {raw.name}=VALUE"
     if not labels:
         problem = "has too many values" if raw.overflowed else "is empty"

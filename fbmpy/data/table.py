@@ -34,7 +34,7 @@ from fbmpy.data.numbers import evident_mark, is_number
 from fbmpy.data.sifting import Sieve
 from fbmpy.data.text import GUESS, Encoding, open_bytes, text_blocks
 from fbmpy.data.totals import Totals
-from fbmpy.errors import UserError, suggestion
+from fbmpy.errors import UserError, listing, suggestion
 from fbmpy.spec.table import Reading
 
 MAX_COLUMNS = 100_000
@@ -115,6 +115,7 @@ class Table:
             name.rstrip(LITERAL) or f"column {n}" for n, name in enumerate(heading.names, 1)
         ]
         self.width = len(self.names)
+        self._positions = {name: column for column, name in reversed([*enumerate(self.names)])}
         self.row_names = 0 if heading.has_row_names else None  # the column that only names the rows
         self.sample = [cell for cells in body for cell in cells[:SAMPLE_COLUMNS]]
         self.mark = evident_mark(self.sample)  # the decimal mark that most cells show
@@ -139,10 +140,6 @@ class Table:
             self.notes.add(f"line {line} is taken as the header, though it holds numbers")
 
     @cached_property
-    def _positions(self) -> dict[str, int]:
-        return {name: column for column, name in reversed([*enumerate(self.names)])}
-
-    @cached_property
     def _folded_names(self) -> list[str]:
         return [*map(folded, self.names)]
 
@@ -154,7 +151,7 @@ class Table:
         if name in self._positions:
             return self._positions[name]
         if self._folded_names.count(folded(name)) != 1:
-            listed = ", ".join(map(shown, self.names[:6])) + ", ..." * (self.width > 6)
+            listed = listing([*map(shown, self.names)], 6)
             hint = suggestion(name, self.names) or f"; it has {listed}"
             raise UserError(f"{self.name} has no column '{name}'{hint}{self._encoding_hint()}")
         return self._folded_names.index(folded(name))

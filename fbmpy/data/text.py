@@ -38,9 +38,7 @@ def open_bytes(path: str, is_command: bool = False) -> Iterator[Any]:
     """A file, `-` for standard input, or what a shell command prints; unpacked if it is gzip."""
     with _command_output(path) if is_command else _file(path) as stream:
         try:
-            yield (
-                gzip.GzipFile(fileobj=stream) if stream.peek(2).startswith(b"\x1f\x8b") else stream
-            )
+            yield gzip.GzipFile(fileobj=stream) if stream.peek(2)[:2] == b"\x1f\x8b" else stream
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise UserError(f"{path}: cut short or damaged ({error})") from None
 
@@ -117,6 +115,5 @@ def _detected(block: bytes, notes: Notes, encoding: Encoding) -> str:
     if found is None:
         raise UserError(f"{notes.name} is in an unknown encoding; {encoding.remedy}")
     if found.encoding == "cp1252" and encoding.has_option:
-        doubt = "read as Windows-1252; if its letters look wrong, give --encoding"
-        notes.add(f"Warning: {doubt}", GUESS)
+        notes.warn("read as Windows-1252; if its letters look wrong, give --encoding", GUESS)
     return found.encoding

@@ -124,7 +124,7 @@ class Totals:
             self._blanks += is_blank
             if says_summary(label := _label(cells)) and _is_unique(rows, row):
                 doubt = f"line {line} says {shown(label)}, but is no sum, so it counts as a case"
-                self._notes.add(f"Warning: {doubt}", topic="total")
+                self._notes.warn(doubt, topic="total")
         self._add(values[start:])
         cases = [each for row, each in enumerate(rows) if row not in totals]
         return Block.of(cases) if totals else block

@@ -44,9 +44,8 @@ def sheet_batches(stream: Any, notes: Notes, wanted: Collection[str]) -> Iterato
         raise
     except Exception as error:  # openpyxl lets through whatever its zip and XML readers raise
         advice = "unpack a zip file, and save any other workbook as .xlsx or CSV"
-        raise UserError(
-            f"{notes.name}: not a readable .xlsx workbook ({error}); {advice}"
-        ) from None
+        problem = f"not a readable .xlsx workbook ({error})"
+        raise UserError(f"{notes.name}: {problem}; {advice}") from None
 
 
 def _merit(sheet: Any, wanted: Collection[str]) -> tuple[bool, bool]:

@@ -11,6 +11,7 @@ from itertools import groupby
 from fbmpy.convergence.verdicts import MIXING_FAULTS
 from fbmpy.data.training_set import TrainingSet
 from fbmpy.defaults.plan import FitPlan
+from fbmpy.errors import listing
 from fbmpy.report.diagnosis import WIDTH, settling_verdict
 from fbmpy.report.printable import printable
 from fbmpy.run.fitting.job import Fit
@@ -29,7 +30,7 @@ def plan_lines(training: TrainingSet, plan: FitPlan) -> list[str]:
         line += "" if "text" in training.reason else f" (--{other} overrides this)"
     lines = [line + "."]
     if labels:
-        lines.append(f"{len(labels)} classes: {_some(labels)}")
+        lines.append(f"{len(labels)} classes: {listing(labels, SHOWN_LABELS)}")
     kinds = Counter(
         "categorical" if column.categories else "date" if column.date else "numeric"
         for column in table.columns
@@ -47,7 +48,7 @@ def plan_lines(training: TrainingSet, plan: FitPlan) -> list[str]:
         if column.date:
             lines.append(f"From '{column.name}': {', '.join(['trend', *column.cycles])}.")
     if 0 < len(curved := plan.inputs.curved) < len(table.columns):
-        names = _some([table.columns[place].name for place in curved])
+        names = listing([table.columns[place].name for place in curved], SHOWN_LABELS)
         lines.append(
             f"With so many columns, only {names} feed hidden units; the rest act linearly."
         )
@@ -71,10 +72,6 @@ def _role_lines(training: TrainingSet) -> list[str]:
             f"{len(cases) - events:,} are censored. The longest is {roles.longest_time:g}."
         )
     return lines
-
-
-def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:SHOWN_LABELS]) + ", ..." * (len(names) > SHOWN_LABELS)
 
 
 def _network_line(plan: FitPlan) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from fbmpy.data.heading import folded
 from fbmpy.data.marks import late_time_caveat
-from fbmpy.errors import UserError, note, suggestion
+from fbmpy.errors import UserError, listing, note, suggestion
 from fbmpy.log import Log
 from fbmpy.run.inspection.effects import Effect, Explainer
 from fbmpy.run.inspection.relevance import relevance
@@ -66,7 +66,6 @@ def _place(log: Log, names: list[str], word: str) -> int:
             return names.index(spelling)
     alike = [place for place, name in enumerate(names) if folded(name) == folded(word)]
     if len(alike) != 1:
-        listed = ", ".join(names[:6]) + ", ..." * (len(names) > 6)
-        hint = suggestion(word, names) or f"; it has {listed}"
+        hint = suggestion(word, names) or f"; it has {listing(names, 6)}"
         raise UserError(f"{log.path} has no input column '{word}'{hint}")
     return alike[0]
