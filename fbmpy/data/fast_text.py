@@ -24,17 +24,18 @@ def split_by_arrow(
         whole = ArrowCells(arrow_text(text.replace(separator + ' "', separator + '"')))
         if '""' in text or not whole.contains(well_formed):
             return None
-    if whole.contains(irregular):
-        return None
     columns = _columns(whole, separator, width) or _columns(whole, separator, width + 1)
     if not columns or any(ArrowCells(spare).contains(r"\S") for spare in columns[width:]):
+        return None
+    starts_blank = ArrowCells(columns[0]).contains(r"^\s*$")
+    if (whole if starts_blank else ArrowCells(columns[0])).contains(irregular):
         return None
     heights = np.ones(len(columns[0]), np.int64)
     if len(heights) < line_count:
         for column in columns:
             heights += np.from_dlpack(compute.count_substring(column, "\n")).astype(int)
     lines, empty_lines = heights.cumsum() - heights, np.empty(0, np.int64)
-    if ArrowCells(columns[0]).contains(r"^\s*$"):
+    if starts_blank:
         if width == 1:
             return None  # "" is a gap, and Arrow cannot tell it from an empty line
         is_filled = reduce(

@@ -24,7 +24,9 @@ _DECIMAL_COMMA = re.compile(r"(?<![^\s;])[-+]?\d+,\d+(?![^\s;])")
 
 def _has_empty_field(block: str) -> bool:
     commas = b"\n" + block.encode().translate(bytes.maketrans(b";", b","), b" \t")
-    return b",," in commas or b"\n," in commas
+    codes = np.frombuffer(commas, np.uint8)  # searching for two commas stops at each single one
+    is_comma = codes == ord(",")
+    return bool((is_comma[1:] & (is_comma | (codes == ord("\n")))[:-1]).any())
 
 
 class FbmFile:

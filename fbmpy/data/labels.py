@@ -60,9 +60,7 @@ def label_places(
         if key and key not in places and _WHOLE.fullmatch(key):
             key = key[:-2] if "." in key else key + ".0"  # pandas adds .0 if a column has gaps
         if key not in places and not (allow_unseen or key is None or is_missing(text)):
-            problem = (
-                f"{shown(text)} is a category that was not seen in training ({listing(labels)})"
-            )
-            raise BadCell(text, problem)
+            problem = f"{shown(text)} is a category that was not seen in training"
+            raise BadCell(text, f"{problem} ({listing(labels)})")
         found.append(places.get(key or "", math.nan))
     return np.array(found, float)[codes]

@@ -141,21 +141,21 @@ def _read(source: Source, inputs: tuple[int, ...], targets: tuple[int, ...]) -> 
     """The inputs and the targets among a source's columns. Column 0 holds zeros."""
     columns = sorted({*inputs, *targets} - {0})
     optional = [column - 1 for column in {*targets} - {*inputs}]
-    blocks: list[tuple[Integers, Floats]] = [(np.empty(0, np.int64), np.empty((0, len(columns))))]
+    places = [np.searchsorted([0, *columns], picks) for picks in (inputs, targets)]
+    # A bytearray grows in place, where joining blocks would hold every value twice.
+    line_bytes, value_bytes = bytearray(), [bytearray(), bytearray()]
     if source.file != os.devnull:  # FBM's way to ask for no cases, and so for the prior
-        blocks += source_numbers(source, [column - 1 for column in columns], optional)
-        if len(blocks) == 1:
+        for lines, values in source_numbers(source, [column - 1 for column in columns], optional):
+            line_bytes += lines.astype(np.int64).tobytes()
+            padded = np.column_stack([np.zeros(len(values)), values])
+            for held, picked in zip(value_bytes, places, strict=True):
+                held += padded.take(picked, axis=1).tobytes()
+        if not line_bytes:
             where = "" if source.lines == ALL_LINES else f" in the range {source.lines}"
             raise UserError(f"{source.file} has no rows of data{where}")
-    lines, done = np.concatenate([each[0] for each in blocks]), 0
-    found = [
-        Values(replace(source, columns=picks), np.empty((len(lines), len(picks))), lines)
-        for picks in (inputs, targets)
-    ]
-    for _, values in blocks:
-        padded = np.column_stack([np.zeros(len(values)), values])
-        for each in found:
-            places = np.searchsorted([0, *columns], each.source.columns)
-            each.raw[done : done + len(values)] = padded.take(places, axis=1)
-        done += len(values)
+    lines = np.frombuffer(line_bytes, np.int64)
+    found = []
+    for picks, held in zip((inputs, targets), value_bytes, strict=True):
+        raw = np.frombuffer(held).reshape(len(lines), len(picks))
+        found.append(Values(replace(source, columns=picks), raw, lines))
     return found

@@ -51,10 +51,12 @@ class _Sums:
     @np.errstate(all="ignore")
     def run_into(self, values: Floats) -> bool:
         """Whether half the numbers in any of these further rows are the sums so far."""
-        known = np.isfinite(values)
-        terms = np.where(known, values, 0)
-        before = self.total + terms.cumsum(0) - terms
-        matches = (np.abs(values - before) < _TOLERANCE * np.abs(before)).sum(1)
+        known, matches = np.isfinite(values), np.zeros(len(values), int)
+        totals = np.broadcast_to(self.total, values.shape[1])
+        for column, is_known, total in zip(values.T, known.T, totals, strict=True):  # in cache
+            terms = np.where(is_known, column, 0)
+            before = total + terms.cumsum() - terms
+            matches += np.abs(column - before) < _TOLERANCE * np.abs(before)
         return bool(((matches > 0) & (2 * matches >= known.sum(1))).any())
 
     @np.errstate(all="ignore")
