@@ -16,7 +16,7 @@ DEFAULT_MINUTES, EXACT_MINUTES = 1.0, 5.0
 USUAL_CHAINS, FEWEST_CHAINS = 4, 2
 WARMUP_SHARE = 0.4  # of the iterations up to the first check
 GROWTH = 1.5  # of the draws, from one check to the next
-LOG_BYTES, FEWEST_ROWS = 42e6, 30  # a chain may keep this many rows, whatever their size
+LOG_BYTES, FEWEST_ROWS = 36e6, 30  # a chain may keep this many rows, whatever their size
 WARMUP_ROWS = 0.1  # the share of a chain's rows that its warm-up may take
 
 # The quick sampler. More cases need more steps, to pass over them and to fit finer detail.

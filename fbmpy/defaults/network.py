@@ -19,6 +19,7 @@ NARROW_HIDDEN, MANY_INPUTS = (16, 16), 600  # keeps the steps quick and the log 
 # Of what a layer receives from another, a priori. A weight's width is this over the root of the
 # number of sources.
 FROM_INPUTS, FROM_HIDDEN, TO_OUTPUTS, LINEAR = 0.7, 1.0, 0.7, 0.3
+TO_CLASSES = 1.5  # in place of TO_OUTPUTS: log odds range more widely than a standardised target
 SCREENED_LINEAR = 0.03  # most of these columns are useless
 BY_COLUMN, BY_UNIT = "1:1.5", "1:3"  # the alphas of a group's sigma and of each source's
 NOISE_WIDTH = 0.3  # of the second output, relative to the first, so that it can stay constant
@@ -34,6 +35,7 @@ def design_network(
 ) -> NetSpec:
     columns, roles = len(inputs.sets), len(likelihood.output_roles)
     is_screened = bool(hidden) and len(inputs.curved) < columns
+    to_outputs = TO_CLASSES if classes else TO_OUTPUTS
     priors = []
     if hidden:
         priors += [_prior("ih", FROM_INPUTS, len(inputs.curved), BY_COLUMN)]
@@ -41,7 +43,7 @@ def design_network(
     for layer, size in enumerate(hidden):
         if layer:
             priors += [_prior(f"hh{layer}", FROM_HIDDEN, hidden[layer - 1], BY_UNIT)]
-        priors += [f"bh{layer}=0.7:1", _prior(f"ho{layer}", TO_OUTPUTS, size, BY_UNIT)]
+        priors += [f"bh{layer}=0.7:1", _prior(f"ho{layer}", to_outputs, size, BY_UNIT)]
     priors += [_prior("io", SCREENED_LINEAR if is_screened else LINEAR, columns, BY_COLUMN)]
     priors += _omit(inputs.is_detail)
     if inputs.is_detail.any():
