@@ -7,6 +7,7 @@ away when the network is saved. Nothing corrects what error is left; it vanishes
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -25,7 +26,7 @@ from fbmpy.spec.operations import McSpec
 from fbmpy.spec.sampling import Sampling
 
 BLOCK = 20  # steps between changes of the step sizes
-FRICTION = 0.03  # a step
+FRICTION, FIRST_FRICTION = 0.02, 0.08  # a step; the second brakes the fall from a random start
 COLDEST = 0.02  # the squared step size at the end of a cycle, over that at its start
 FEWEST_STIFF = 10  # coordinates that the step size allows for
 SIGMA_STRIDE = 2.0  # the sigmas are few and have far to go, so their steps are this much longer
@@ -34,6 +35,14 @@ RAMP_STEPS, SETTLING_STEPS = 100, 200  # at first the steps are short, and the s
 WARMUP_RATE, LATER_RATE = 0.1, 0.01  # at which the curvatures follow a block's estimate
 GREATEST_GROWTH = 10  # of a curvature in one estimate
 RECOVERY = 1.05  # of the step size in each iteration, after a divergence has halved it
+FALLING_ITERATIONS = 10  # in which the fall from a random start may still free much heat
+MOST_COMPARED = 10_000  # rows, up to which a cycle's loss is compared with the last
+
+
+@dataclass(frozen=True)
+class Cycle:
+    curvatures: Floats
+    heats: Floats  # the sum of the squared momenta, after each block
 
 
 class LangevinSampler(Sampler):
@@ -96,14 +105,13 @@ class LangevinSampler(Sampler):
         dynamics.place(last["weights"], last["sigmas"])
         dynamics.momentum[:] = generator.standard_normal(len(dynamics.momentum))
         stepsize = self._stepsize * last["tuned_step"]
-        curvatures = self._cycle(last["tuned_information"] * precision, stepsize, done, generator)
+        cycle = self._cycle(last["tuned_information"] * precision, stepsize, done, generator)
         weights, sigmas = dynamics.network()
 
-        # At equilibrium each momentum's square averages 1; chance alone never reaches this limit.
-        heat, size = float(np.square(dynamics.momentum).sum()), len(dynamics.momentum)
-        is_finite = all(np.isfinite(each).all() for each in (heat, weights, sigmas, curvatures))
-        diverged = not is_finite or heat > 2 * size + 100
-        information = curvatures / precision
+        results = cycle.heats, cycle.curvatures, weights, sigmas
+        is_finite = all(np.isfinite(each).all() for each in results)
+        diverged = not is_finite or self._overheated(cycle, done) or self._loss_leapt(last, weights)
+        information = cycle.curvatures / precision
         if diverged:
             weights, sigmas = last["weights"], last["sigmas"].copy()
             information = last["tuned_information"]
@@ -120,24 +128,48 @@ class LangevinSampler(Sampler):
             "stepsize_factor": stepsize,
         }
 
+    def _overheated(self, cycle: Cycle, done: int) -> bool:
+        """At equilibrium each momentum's square averages 1; chance never reaches this limit.
+
+        An unstable step throws hidden units into saturation, where they stay after friction has
+        drained the heat. So the whole cycle is judged, and not only its end.
+        """
+        heat = cycle.heats[-1] if done < FALLING_ITERATIONS else cycle.heats.max()
+        return bool(heat > 2 * len(self._dynamics.momentum) + 100)
+
+    def _loss_leapt(self, last: Row, weights: Floats) -> bool:
+        """With few cases, an unstable step frees too little heat to show among all the momenta.
+
+        Between two draws the loss differs by about the root of the number of directions that the
+        data pin down, which is at most the number of targets.
+        """
+        engine, layout = self._engine, self._layout
+        if engine.row_count > MOST_COMPARED:
+            return False
+        noise = last["sigmas"][layout.output_noise] if layout.has_noise else None
+        rise = engine.loss(weights, noise) - engine.loss(last["weights"], noise)
+        return rise > 5 * math.sqrt(engine.row_count * layout.columns) + 10
+
     def _cycle(
         self, curvatures: Floats, stepsize: float, done: int, generator: np.random.Generator
-    ) -> Floats:
-        """Move the particle through one cycle, and return the curvatures, brought up to date."""
-        dynamics, batches = self._dynamics, self._batches(self._steps, generator)
+    ) -> Cycle:
+        """Move the particle through one cycle, bringing the curvatures up to date on the way."""
+        dynamics, batches, heats = self._dynamics, self._batches(self._steps, generator), []
+        friction = FRICTION if done else FIRST_FRICTION
         for start in range(0, self._steps, BLOCK):
             block, taken = batches[start : start + BLOCK], done * self._steps + start
             cosine = math.cos(math.pi * (start + len(block) / 2) / self._steps)
             size = stepsize * math.sqrt(COLDEST + (1 - COLDEST) * (1 + cosine) / 2)
             size *= min((taken + BLOCK) / RAMP_STEPS, 1)
             self._set_scales(curvatures, taken >= SETTLING_STEPS)
-            measured = dynamics.advance(block, size, FRICTION, generator)
+            measured = dynamics.advance(block, size, friction, generator)
+            heats.append(dynamics.momentum @ dynamics.momentum)
             limit = GREATEST_GROWTH * (curvatures + dynamics.prior_curvatures)
             rate = max(WARMUP_RATE, 1 / (taken / BLOCK + 1.5))
             if done >= self._warmup:  # fading, so that the tuning stops depending on the state
                 rate = LATER_RATE * (self._warmup + 1) / (done + 1)
             curvatures = curvatures + rate * (np.minimum(measured, limit) - curvatures)
-        return curvatures
+        return Cycle(curvatures, np.array(heats))
 
     def _set_scales(self, curvatures: Floats, sigmas_move: bool) -> None:
         """Each coordinate's conditional spread, over the root of how many the data pin down.

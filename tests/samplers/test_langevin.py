@@ -12,6 +12,7 @@ from fbmpy.spec.network import NetSpec
 from tests.support.geweke import geweke
 from tests.support.logs import assert_same_rows
 from tests.support.networks import MODELS, NETS, layout_of, random_observations
+from tests.support.tables import houses, write_table
 from tests.support.trained import column, regression_log
 
 INPUTS = np.random.default_rng(0).normal(size=(96, 3))
@@ -59,7 +60,7 @@ def test_a_forgotten_hyperprior_fails_geweke():
     frozen_geweke("binary", lambda system: system.assign(alphas=system.alphas / 8)).assert_broken()
 
 
-@pytest.mark.parametrize(("stepsize", "widest"), [(0.25, 1.12), (1, 1.55)])
+@pytest.mark.parametrize(("stepsize", "widest"), [(0.25, 1.12), (1, 1.9)])
 def test_a_sorted_table_gives_a_linear_models_closed_form(cli, stepsize, widest):
     """Long steps keep the mean, but the batches' noise widens the best-determined direction."""
     generator = np.random.default_rng(1)
@@ -98,6 +99,16 @@ def test_a_cycle_that_diverges_is_undone_and_the_steps_shorten_until_they_are_st
     assert rejected[0] == 1 and rejected[20:].mean() < 0.4
     assert column("log", "stepsize_factor")[-1] < 30
     assert np.isfinite(column("log", "weights")).all()
+
+
+def test_no_kept_draw_of_a_small_table_comes_from_an_unstable_cycle(cli):
+    """Long steps on few cases throw the fit away now and then, and free little heat."""
+    write_table("houses.csv", houses(80, 1)[0])
+    cli("net-fit houses.csv log --target price --iterations 10 --chains 1 --jobs 1")
+    cli("mc-spec log langevin 20 200 256 4", "net-mc log 200")
+    losses = 80 * np.loadtxt(cli("net-tbl l log 31:").out.splitlines())
+    assert column("log", "rejection_rate")[30:].any()
+    assert losses.max() < np.median(losses) + 150  # unguarded, they leap by over 300
 
 
 def test_draws_depend_neither_on_stops_nor_on_jobs(cli):
