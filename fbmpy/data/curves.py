@@ -18,7 +18,7 @@ from fbmpy.arrays import Floats
 from fbmpy.spec.curve import Curve
 
 FEWEST_INTERVALS, INTERVALS_A_DETAIL = 16, 2
-DETAIL_SIZE = 3.0  # times the motion, which leaves the first detail with about half z's spread
+DETAIL_SIZE = 2.0  # times the motion, which leaves the first detail about a third of z's spread
 DIGITS = 6  # of the stored shapes
 
 PLAIN_SKEW, PLAIN_REACH = 0.5, 4.5  # a number within both, the second in sds, is not bent

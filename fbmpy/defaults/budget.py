@@ -3,11 +3,13 @@
 Costs are modelled, not measured, so that the same command makes the same draws.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
+from fbmpy.cases import Cases
 from fbmpy.net.layout import Layout
 from fbmpy.spec.operations import McSpec
 from fbmpy.spec.sampling import Sampling
@@ -20,8 +22,10 @@ LOG_BYTES, FEWEST_ROWS = 36e6, 30  # a chain may keep this many rows, whatever t
 WARMUP_ROWS = 0.1  # the share of a chain's rows that its warm-up may take
 
 # The quick sampler. More cases need more steps, to pass over them and to fit finer detail.
-BATCH, QUICK_WARMUP, QUICK_DRAWS, MOST_QUICK_DRAWS = 256, 20, 30, 180
-STEPS_A_CASE, FEWEST_QUICK_STEPS, USUAL_STEPS = 0.15, 40, (200, 800)
+BATCH, QUICK_WARMUP, QUICK_DRAWS, MOST_QUICK_DRAWS = 256, 20, 30, 70
+STEPS_A_CASE, FEWEST_QUICK_STEPS, USUAL_STEPS = 0.15, 40, (500, 800)
+WORTHWHILE_STEPS = 100  # if four chains could not each afford these, fewer run
+LONGEST_STEPSIZE, USUAL_HEAT = 2.0, 16  # see plain_batching
 
 # The exact sampler.
 SHORTEST_WARMUP, LONGEST_WARMUP, EXACT_DRAWS = 150, 1000, 200
@@ -71,6 +75,18 @@ class Batching:
         return [] if is_usual else [str(self.size), f"{self.stepsize:.2g}"]
 
 
+def plain_batching(cases: Cases, classifies: bool) -> Batching:
+    """The batches' errors heat a chain by about stepsize² × batches, so few allow long steps.
+
+    Classes gain nothing from them: a few cases on a boundary are far stiffer than the average.
+    """
+    if classifies:
+        return Batching(lumpiness=cases.lumpiness)
+    batches = max(cases.total_weight, len(cases)) / BATCH
+    stepsize = float(np.clip(math.sqrt(USUAL_HEAT / batches), 1, LONGEST_STEPSIZE))
+    return Batching(stepsize=stepsize, lumpiness=cases.lumpiness)
+
+
 def plan_budget(
     layout: Layout, cases: int, data_bytes: int, wishes: Wishes, batching: Batching | None = None
 ) -> Budget:
@@ -83,7 +99,7 @@ def plan_budget(
     chains = wishes.chains or USUAL_CHAINS
     if wishes.iterations is None:
         least = (QUICK_WARMUP + QUICK_DRAWS) * step  # seconds to the first check, for each step
-        if not wishes.chains and _chain_seconds(wishes, chains) < least * USUAL_STEPS[0] / 2:
+        if not wishes.chains and _chain_seconds(wishes, chains) < least * WORTHWHILE_STEPS:
             chains = int(np.clip(wishes.cores, FEWEST_CHAINS, USUAL_CHAINS))
         longer = 1 if wishes.exact else max(wishes.minutes / DEFAULT_MINUTES, 1)
         fitting = _chain_seconds(wishes, chains) / least / (1 + wishes.exact)

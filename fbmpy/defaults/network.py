@@ -22,6 +22,7 @@ FROM_INPUTS, FROM_HIDDEN, TO_OUTPUTS, LINEAR = 0.7, 1.0, 0.7, 0.3
 TO_CLASSES = 1.5  # in place of TO_OUTPUTS: log odds range more widely than a standardised target
 SCREENED_LINEAR = 0.03  # most of these columns are useless
 BY_COLUMN, BY_UNIT = "1:1.5", "1:3"  # the alphas of a group's sigma and of each source's
+BY_CLASS_COLUMN = "1:3"  # a label says too little to single columns out as boldly
 NOISE_WIDTH = 0.3  # of the second output, relative to the first, so that it can stay constant
 
 
@@ -36,15 +37,16 @@ def design_network(
     columns, roles = len(inputs.sets), len(likelihood.output_roles)
     is_screened = bool(hidden) and len(inputs.curved) < columns
     to_outputs = TO_CLASSES if classes else TO_OUTPUTS
+    by_column = BY_CLASS_COLUMN if classes else BY_COLUMN
     priors = []
     if hidden:
-        priors += [_prior("ih", FROM_INPUTS, len(inputs.curved), BY_COLUMN)]
+        priors += [_prior("ih", FROM_INPUTS, len(inputs.curved), by_column)]
         priors += _omit(~np.isin(inputs.unit_owners, inputs.curved))
     for layer, size in enumerate(hidden):
         if layer:
             priors += [_prior(f"hh{layer}", FROM_HIDDEN, hidden[layer - 1], BY_UNIT)]
         priors += [f"bh{layer}=0.7:1", _prior(f"ho{layer}", to_outputs, size, BY_UNIT)]
-    priors += [_prior("io", SCREENED_LINEAR if is_screened else LINEAR, columns, BY_COLUMN)]
+    priors += [_prior("io", SCREENED_LINEAR if is_screened else LINEAR, columns, by_column)]
     priors += _omit(inputs.is_detail)
     if inputs.is_detail.any():
         priors += ["ai=2"]

@@ -7,7 +7,7 @@ import numpy as np
 
 from fbmpy.data import transforms
 from fbmpy.data.training_set import TrainingSet
-from fbmpy.defaults.budget import Batching, Budget, Wishes, plan_budget
+from fbmpy.defaults.budget import Budget, Wishes, plain_batching, plan_budget
 from fbmpy.defaults.inputs import STANDARDISED, InputPlan, plan_inputs
 from fbmpy.defaults.likelihood import Choice, for_classes, for_quantity, for_rate
 from fbmpy.defaults.network import default_hidden, design_network
@@ -70,7 +70,7 @@ def plan_fit(
     all_inputs = inputs.with_time() if choice.likelihood.time_points else inputs
     net = design_network(all_inputs, hidden, choice.likelihood, len(table.labels))
     layout, data_bytes = Layout(net, choice.likelihood), cases.inputs.nbytes + cases.targets.nbytes
-    batching = Batching(lumpiness=cases.lumpiness)
+    batching = plain_batching(cases, bool(table.labels))
     if table.roles.event:
         batching = hazard_batching(layout, cases, scale[0])
     budget = plan_budget(layout, len(cases), data_bytes, wishes, batching)

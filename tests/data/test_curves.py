@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fbmpy.data import transforms
+from fbmpy.data import curves, transforms
 from fbmpy.spec.transform import Transform
 
 GENERATOR = np.random.default_rng(0)
@@ -32,7 +32,8 @@ def test_details_are_uncorrelated_with_the_input_and_each_other_and_fade(name):
 def test_a_uniform_inputs_details_have_the_sizes_of_brownian_motion():
     """Less its best line, the motion's variance is 1/6 - 1/10, and its first part's 1/(2π)²."""
     raw = np.linspace(0, 1, 5000)[:, None]
-    variances = transforms.network_inputs(resolved(raw[:, 0], "~60"), raw)[:, 1:].var(axis=0) / 9
+    details = transforms.network_inputs(resolved(raw[:, 0], "~60"), raw)[:, 1:]
+    variances = (details / curves.DETAIL_SIZE).var(axis=0)
     assert variances[0] == pytest.approx(1 / (2 * np.pi) ** 2, rel=0.01)
     assert variances.sum() == pytest.approx(1 / 15, rel=0.05)
 
