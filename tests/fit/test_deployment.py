@@ -98,7 +98,7 @@ def test_any_log_can_be_exported_for_net_pred(cli):
 
 
 def test_a_copy_without_data_predicts_rightly_or_refuses(cli, here):
-    cli("log-copy -D log 50: bare", "log-copy bare 60: barer")
+    cli("log-copy -D log 30: bare", "log-copy bare 40: barer")
     inputs = fbmpy.open_log("log").cases()[0]
     for name in "bare", "barer":
         for use in fbmpy.open_log(name).predict, fbmpy.open_log(name).predict_draws:

@@ -81,12 +81,15 @@ def test_a_target_that_the_likelihood_rules_out_is_counted_and_named(cli, likeli
     y = np.random.default_rng(0).poisson(np.exp(2 + x)).astype(float)
     write_table("t.csv", {"x": x, "y": y})
     cli(f"net-fit t.csv log --target y --likelihood {likelihood} {QUICK}")
+    write_table("last.csv", {"x": [1]})
     usual = scored(cli, {"x": x[:5], "y": y[:5]})
     found = scored(cli, {"x": [*x[:5], 1], "y": [*y[:5], wrong]})
     assert (found["cases"], found["impossible"], usual["impossible"]) == (6, 1, 0)
     for name in "log_prob", "baseline_log_prob":
         assert found[name] == pytest.approx(usual[name], rel=1e-5)
-    assert found["rmse"] > usual["rmse"]
+    (mean,) = parse_csv(cli("net-apply log last.csv").out)["mean"]
+    squares = 5 * usual["rmse"] ** 2 + (mean - wrong) ** 2
+    assert found["rmse"] == pytest.approx(np.sqrt(squares / 6), rel=1e-4)
     assert f"first at line 7 ({wrong})" in cli("net-apply log new.csv --score").err
     assert scored(cli, {"x": [1], "y": [wrong]})["log_prob"] is None
 

@@ -83,7 +83,8 @@ def test_copies_keep_the_specifications_then_in_force(cli):
     assert Log("b").last_iteration == -1 and Log("b").spec("seed") is None
     assert Log("b").array("train/inputs").tolist() == [[1], [3]]
     assert Log("c").spec_history("seed") == [(1, {"seed": 4})]
-    assert list(Log("d").stored_specs) == ["net"] and Log("d").array("train/inputs") is None
+    assert sorted(Log("d").stored_specs) == ["dropped_data", "net"]
+    assert Log("d").array("train/inputs") is None
     assert "no iterations in that range" in cli("log-copy a 99 e").err
 
 

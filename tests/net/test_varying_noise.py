@@ -39,7 +39,7 @@ def compiled(words, outputs, targets, precision):
 
 def test_varying_and_positive_have_their_stated_densities():
     (loss,), _ = compiled("varying", [[0.3, 0.2]], [1.5], "double")
-    latent = stats.t(8, 0.3, math.exp(0.2 - 0.7))
+    latent = stats.t(8, 0.3, math.exp(-0.7) * (1 + 0.2))
     assert -loss == pytest.approx(latent.logpdf(1.5))
 
     target, slope = 20 * math.log1p(math.exp(-1 + 2 * 1.5)), 20 * 2 * special.expit(-1 + 2 * 1.5)
@@ -143,10 +143,8 @@ def test_pooled_counts_reach_their_levels(levels):
 def test_pooled_positive_quantiles_mind_the_zeros():
     outputs = scattered([-8, 0, 50], [-6, 0, 2])
     logits = np.random.default_rng(1).normal(-2, 1, outputs[:, :1].shape)
-    zeros, each = (
-        special.expit(logits[:, 0]),
-        stats.t(8, outputs[:, 0], np.exp(outputs[:, 1] - 0.7)),
-    )
+    scales = np.exp(-0.7) * np.where(outputs[:, 1] > 0, 1 + outputs[:, 1], np.exp(outputs[:, 1]))
+    zeros, each = special.expit(logits[:, 0]), stats.t(8, outputs[:, 0], scales)
     found = pooled("positive 5 0 1 zeros", np.hstack([outputs, logits]))
     assert ((found == 0) == (LEVELS[:, None] <= zeros.mean(axis=0))).all()
     for level, points in zip(LEVELS[2:], found[2:] / 5, strict=True):

@@ -77,6 +77,13 @@ def test_networks_differ_by_their_connections():
         ("2 3 1 / ih=1::2 'config:1 1 1'", "second alpha"),
         ("2 3 1 / ih=1 'config:1 1 1' ah=2", "cannot have adjustments"),
         ("2 3 1 / ih=1 config:a=1", "no connections"),
+        ("3 sets:1,1 1 / io=1", "add up to 2, but there are 3"),
+        ("3 sets:1,,2 1 / io=1", "a size in 'sets:'"),
+        ("3 sets:1,2 1 / io=1 ai=2", "there are none"),
+        ("3 sets:1+2 1 / io=1 ai=2 ao=2", "takes one adjustment"),
+        ("3 2 / io=1 ao=2 widths:1", "a width for each unit"),
+        ("3 2 / io=1 widths:1,1", "must follow ah or ao"),
+        ("3 2 / io=1 ao=2 widths:1,0", "a width"),
         ("100000 100000 1 / ih=1 ho=1", "10,000,000,000 parameters"),
         ("900000 900000 1 / bo=1", "1,800,001 units"),
         ("1 " * 53 + "/ bo=1", "51 hidden layers"),
@@ -109,12 +116,25 @@ def test_networks_round_trip_through_words_and_json(data, activation):
     assert stored == net and stored.words() == net.words()
 
 
+@given(st.lists(st.lists(st.integers(1, 3), min_size=2, max_size=4), min_size=1, max_size=4))
+def test_sets_of_inputs_and_widths_round_trip(sets):
+    word = "sets:" + ",".join("+".join(map(str, runs)) for runs in sets)
+    net = parse(f"{sum(map(sum, sets))} {word} 2 2 / ai=2 ih=1:1:1 ho=1 ao=2 widths:1,0.3")
+    assert net.is_detail.sum() == sum(sum(runs[1::2]) for runs in sets)
+    assert NetSpec.parse(net.words()) == net
+    assert NetSpec.from_json(json.loads(json.dumps(net.to_json())), net.arrays().get) == net
+
+
+OUR_FLAGS = st.sampled_from(["sets:1+1", "sets:2", "sets:", "ai=2", "widths:1", "widths:"])
 WORDS = st.sampled_from(
     ["/", "-", "1", "x1:2", "tanh", "omit:1", "config:1 1 1", "ih=1", "ho=1", "ao=2", "=", ""]
 ) | st.text("ihobta01=:x-", max_size=6)
 
 
-@given(st.sampled_from(["", "2 1", "2 1 / bo=1", "2 3 1 / ih=1", "2 1 / - 1"]), st.lists(WORDS))
+@given(
+    st.sampled_from(["", "2", "2 1", "2 1 / bo=1", "2 3 1 / ih=1", "2 1 / - 1"]),
+    st.lists(WORDS | OUR_FLAGS),
+)
 def test_any_words_give_a_network_or_a_clean_error(start, rest):
     if net := parsed_or_none(NetSpec.parse, start.split() + rest):
         assert NetSpec.parse(net.words()) == net
