@@ -45,8 +45,8 @@ def fit_and_score(train, test, fit_options, folder):
     (folder / "model.h5").unlink(missing_ok=True)
     fit = run_script(f"net-fit train.csv model.h5 --target y {fit_options}", FBMPY_BIN, folder)
     scores = json.loads(run_script("net-apply model.h5 test.csv --score", FBMPY_BIN, folder).output)
-    passed = "The diagnostics passed" in fit.output
-    return scores | {"seconds": fit.seconds, "megabytes": fit.megabytes, "passed": passed}
+    settled = "have settled" in fit.output
+    return scores | {"seconds": fit.seconds, "megabytes": fit.megabytes, "settled": settled}
 
 
 def table_row(name, results):
@@ -57,7 +57,7 @@ def table_row(name, results):
         if len(values) > 1:
             cell += " ± " + style.format(np.std(values, ddof=1) / len(values) ** 0.5)
         cells.append(cell)
-    cells.append(str(sum(result["passed"] for result in results)))
+    cells.append(str(sum(result["settled"] for result in results)))
     cells += [f"{max(result[cost] for result in results):.0f}" for cost in ("seconds", "megabytes")]
     return f"| {' | '.join(cells)} |"
 
@@ -69,7 +69,7 @@ def main():
     parser.add_argument("problems", nargs="*", help=f"any of {', '.join(PROBLEMS)}; by default all")
     parser.add_argument("--data", type=Path, help="the data folder")
     parser.add_argument("--splits", type=int, default=20, help="or five-Gaussian sets (20)")
-    parser.add_argument("--minutes", type=float, default=0.9, help="of sampling in a fit (0.9)")
+    parser.add_argument("--minutes", type=float, default=1, help="the most for a fit (1)")
     parser.add_argument("--jobs", type=int, default=2, help="cores for a fit (2)")
     options = parser.parse_args()
     problems = options.problems or PROBLEMS
@@ -81,7 +81,7 @@ def main():
     fit_options = f"--minutes {options.minutes} --jobs {options.jobs}"
     print(f"net-fit {fit_options} on {describe_machine()}; means ± standard errors\n")
     headings = ["Data", "Fits", "Log probability", "RMSE", "90% coverage", "Accuracy"]
-    headings += ["Diagnostics passed", "Most seconds", "Most MB"]
+    headings += ["Settled", "Most seconds", "Most MB"]
     print(f"| {' | '.join(headings)} |\n{'| --- ' * len(headings)}|", flush=True)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
