@@ -70,7 +70,7 @@ def tree_inputs(problem, table):
     for name in problem.dates:
         when = pd.to_datetime(inputs[name], utc=True)
         inputs[name] = (when - when.min()).dt.total_seconds()
-        for part in "dayofyear", "weekday", "hour":
+        for part in "day_of_year", "day_of_week", "hour":
             inputs[f"{name} {part}"] = getattr(when.dt, part)
     texts = list(inputs.select_dtypes(exclude=["number", "bool"]))
     inputs[texts] = inputs[texts].astype(object).fillna("missing").astype(str).astype(object)

@@ -31,7 +31,10 @@ COLDEST = 0.02  # the squared step size at the end of a cycle, over that at its 
 FEWEST_STIFF = 10  # coordinates that the step size allows for
 SIGMA_STRIDE = 2.0  # the sigmas are few and have far to go, so their steps are this much longer
 START_SIZE = 0.5  # of random weights, over their prior's scale
-RAMP_STEPS, SETTLING_STEPS = 100, 200  # at first the steps are short, and the sigmas stay put
+RAMP_STEPS = 100  # at first the steps are short
+# The sigmas stay put, and then gather pace. A sigma that overshoots in the fall from a random start
+# multiplies its weights, and a rare column's take long to come back.
+SETTLING_STEPS, GATHERING_STEPS = 200, 3000
 WARMUP_RATE, LATER_RATE = 0.1, 0.01  # at which the curvatures follow a block's estimate
 GREATEST_GROWTH = 10  # of a curvature in one estimate
 RECOVERY = 1.05  # of the step size in each iteration, after a divergence has halved it
@@ -161,7 +164,7 @@ class LangevinSampler(Sampler):
             cosine = math.cos(math.pi * (start + len(block) / 2) / self._steps)
             size = stepsize * math.sqrt(COLDEST + (1 - COLDEST) * (1 + cosine) / 2)
             size *= min((taken + BLOCK) / RAMP_STEPS, 1)
-            self._set_scales(curvatures, taken >= SETTLING_STEPS)
+            self._set_scales(curvatures, (taken - SETTLING_STEPS) / GATHERING_STEPS)
             measured = dynamics.advance(block, size, friction, generator)
             heats.append(dynamics.momentum @ dynamics.momentum)
             limit = GREATEST_GROWTH * (curvatures + dynamics.prior_curvatures)
@@ -171,7 +174,7 @@ class LangevinSampler(Sampler):
             curvatures = curvatures + rate * (np.minimum(measured, limit) - curvatures)
         return Cycle(curvatures, np.array(heats))
 
-    def _set_scales(self, curvatures: Floats, sigmas_move: bool) -> None:
+    def _set_scales(self, curvatures: Floats, sigma_pace: float) -> None:
         """Each coordinate's conditional spread, over the root of how many the data pin down.
 
         Those coordinates' gradients are strongly correlated. Together they set both the greatest
@@ -181,7 +184,7 @@ class LangevinSampler(Sampler):
         stiff = np.sum(dynamics.run_lengths * curvatures[:runs] / (curvatures[:runs] + 1))
         total = (curvatures + dynamics.prior_curvatures) * max(stiff, FEWEST_STIFF)
         dynamics.scales[:] = np.where(dynamics.prior_curvatures > 0, total, math.inf) ** -0.5
-        dynamics.scales[runs:] *= SIGMA_STRIDE * sigmas_move
+        dynamics.scales[runs:] *= SIGMA_STRIDE * np.clip(sigma_pace, 0, 1)
 
     def _batches(self, steps: int, generator: np.random.Generator) -> Integers:
         """Whole passes in random orders, within each of which the gradients' errors cancel."""
