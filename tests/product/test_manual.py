@@ -26,8 +26,7 @@ def check_run(script, products, shell, folder):
 
 
 def test_the_readmes_commands_run(shell, tmp_path):
-    script = re.sub(r"--minutes \S+", "--iterations 60 --chains 2", blocks("README.md", "sh"))
-    check_run(script, ["predictions.csv", "report.html"], shell, tmp_path)
+    check_run(blocks("README.md", "sh"), ["predictions.csv", "report.html"], shell, tmp_path)
 
 
 def test_the_tutorial_runs_as_written_and_its_figures_hold(cli, shell, tmp_path):
