@@ -88,6 +88,7 @@ def test_net_fit_predicts_and_scores_as_it_does_from_repeated_rows(cli, options)
     printed = cli(f"net-fit weighted.csv a --weights w {fit}")
     assert "whose weight is 0" in printed.err and "1 numeric" in printed.out
     cli(f"net-fit repeated.csv b {fit}")
+    cli("net-mc a 500", "net-mc b 500")  # the fits stop once they have settled
     a, b = (parse_csv(cli(f"net-apply {log} probes.csv --draws 500").out) for log in "ab")
     # Each has about 300 effective draws.
     assert (np.abs(np.subtract(a["mean"], b["mean"])) < 0.35 * np.array(b["function_sd"])).all()

@@ -96,9 +96,11 @@ def test_a_cycle_that_diverges_is_undone_and_the_steps_shorten_until_they_are_st
     regression_log(cli, "log")
     cli("mc-spec log langevin 5 200 256 300", "net-mc log 40")
     rejected = column("log", "rejection_rate")
-    assert rejected[0] == 1 and rejected[20:].mean() < 0.4
-    assert column("log", "stepsize_factor")[-1] < 30
-    assert np.isfinite(column("log", "weights")).all()
+    assert rejected[:10].sum() >= 2 and rejected[20:].mean() < 0.4
+    factors, weights = column("log", "stepsize_factor"), column("log", "weights")
+    undone = np.flatnonzero(rejected[1:-1]) + 1
+    assert (weights[undone] == weights[undone - 1]).all() and np.isfinite(weights).all()
+    assert factors[undone + 1] == pytest.approx(factors[undone] / 2)
 
 
 def test_no_kept_draw_of_a_small_table_comes_from_an_unstable_cycle(cli):
