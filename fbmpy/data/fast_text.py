@@ -27,8 +27,10 @@ def split_by_arrow(
     columns = _columns(whole, separator, width) or _columns(whole, separator, width + 1)
     if not columns or any(ArrowCells(spare).contains(r"\S") for spare in columns[width:]):
         return None
-    starts_blank = ArrowCells(columns[0]).contains(r"^\s*$")
-    if (whole if starts_blank else ArrowCells(columns[0])).contains(irregular):
+    # An irregular row shows in its first filled cell, so the first column is usually enough.
+    first_cells = ArrowCells(columns[0])
+    starts_blank = first_cells.contains(r"^\s*$")
+    if (whole if starts_blank else first_cells).contains(irregular):
         return None
     heights = np.ones(len(columns[0]), np.int64)
     if len(heights) < line_count:

@@ -70,8 +70,9 @@ def plan_fit(
     all_inputs = inputs.with_time() if choice.likelihood.time_points else inputs
     net = design_network(all_inputs, hidden, choice.likelihood, len(table.labels))
     layout, data_bytes = Layout(net, choice.likelihood), cases.inputs.nbytes + cases.targets.nbytes
-    batching = plain_batching(cases, bool(table.labels))
     if table.roles.event:
         batching = hazard_batching(layout, cases, scale[0])
+    else:
+        batching = plain_batching(cases, bool(table.labels))
     budget = plan_budget(layout, len(cases), data_bytes, wishes, batching)
     return FitPlan(inputs, choice, data, net, budget)
