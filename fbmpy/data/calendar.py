@@ -9,20 +9,43 @@ import numpy as np
 from fbmpy.arrays import Floats
 
 YEAR = 365.2425
+MONTH = YEAR / 12
 EPOCH_WEEKDAY = 3  # 1 January 1970 was a Thursday
 SHORTEST_WEEKS = 14  # days
+STEP_SLACK = 4  # days, by which months differ and a date may move to a working day
+REGULAR_SHARE = 0.8  # of a series's steps; it may have a stray date, or end in mid-month
 
 
 def choose_cycles(days: Floats) -> tuple[str, ...]:
-    """The cycles that these days vary in, and cover well enough to tell from the trend."""
-    span = np.ptp(days) if len(days) else 0
+    """The cycles that these days vary in, and cover well enough to tell from the trend.
+
+    Dates that go by whole months or years only name those periods, so their places in shorter
+    cycles are accidents of the calendar.
+    """
+    if not len(days):
+        return ()
+    span, cycles = np.ptp(days), []
+    months = _dates(days).astype("M8[M]").astype(int) % 12
+    if span > YEAR and np.ptp(months) and not _go_by(days, YEAR):
+        cycles.append("season")
+    if span >= SHORTEST_WEEKS and np.ptp(_weekdays(days)) and not _go_by(days, MONTH):
+        cycles.append("weekday")
     has_times = len(np.unique(_time_of_day(days).round(6))) > 2
-    seen = {
-        "season": span > YEAR and len(np.unique(_dates(days).astype("M8[M]").astype(int) % 12)) > 1,
-        "weekday": span >= SHORTEST_WEEKS and len(np.unique(_weekdays(days))) > 1,
-        "hour": has_times and (span > 1 or bool(((days >= 0) & (days < 1)).all())),
-    }
-    return tuple(cycle for cycle, is_seen in seen.items() if is_seen)
+    if has_times and (span > 1 or are_times_of_day(days)):
+        cycles.append("hour")
+    return tuple(cycles)
+
+
+def _go_by(days: Floats, period: float) -> bool:
+    """Whether most steps from one date to the next are whole periods. There must be a step."""
+    steps = np.diff(np.unique(np.floor(days)))
+    whole = period * np.maximum(np.round(steps / period), 1)
+    return bool(np.mean(np.abs(steps - whole) <= STEP_SLACK) >= REGULAR_SHARE)
+
+
+def are_times_of_day(days: Floats) -> bool:
+    """Such cells have no date, and so lie within the first day."""
+    return bool(((days >= 0) & (days < 1)).all())
 
 
 def date_inputs(days: Floats, cycles: tuple[str, ...]) -> Floats:

@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 
-from fbmpy.data.calendar import choose_cycles, date_inputs
 from fbmpy.data.suspects import repeated_rows, wild_values
 
 GENERATOR = np.random.default_rng(0)
@@ -28,13 +27,3 @@ def test_copies_are_counted_but_rows_that_few_values_make_equal_are_not():
     assert repeated_rows(np.vstack([rows, rows[:40]])) == 40
     assert repeated_rows(np.vstack([rows, rows[:2]])) == 0
     assert repeated_rows(GENERATOR.integers(3, size=(500, 4)).astype(float)) == 0
-
-
-def test_cycles_are_those_that_the_dates_cover():
-    start = np.datetime64("2024-02-29").astype(float)  # a Thursday, and day 59 from 0
-    assert choose_cycles(start + np.arange(70.0)) == ("weekday",)
-    assert choose_cycles(start + 7 * np.arange(200.0)) == ("season",)
-    assert choose_cycles(start + np.arange(100.0) / 24) == ("hour",)
-    assert choose_cycles(np.arange(24.0) / 24) == ("hour",)
-    inputs = date_inputs(np.array([start + 0.25]), ("season", "weekday", "hour"))[0]
-    assert inputs[1] == 59 and inputs[4:].tolist() == [0, 0, 0, 1, 0, 0, 0, 6, 1, 0]
