@@ -3,15 +3,14 @@
 import numpy as np
 
 from fbmpy.engines.cpu import Engine
-from fbmpy.engines.structs import Stepping
+from fbmpy.engines.native.loader import load_kernels
+from fbmpy.engines.structs.aleco import Stepping
 
 
 class AlecoSteps:
     """Set `weights` and the previous `step` in place; `advance` changes both."""
 
     def __init__(self, engine: Engine, length: float, xi: float) -> None:
-        from fbmpy.engines.native.loader import load_kernels
-
         self.engine = engine
         self.weights, self.step, gradient = np.zeros((3, engine.layout.weight_count))
         self._kernels = load_kernels("aleco")

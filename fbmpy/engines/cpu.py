@@ -11,7 +11,8 @@ from fbmpy.engines.native.loader import fallen_back, load_kernels
 from fbmpy.engines.native.structs import address
 from fbmpy.engines.precision import REAL_TYPES, resolve_precision
 from fbmpy.engines.program import SET_ACTIVATIONS, Program
-from fbmpy.engines.structs import GRADIENT, LINE, LOSS, OUTPUTS, ROW_LOSSES, Network
+from fbmpy.engines.structs.network import LINE, Network
+from fbmpy.engines.structs.wanted import GRADIENT, LOSS, OUTPUTS, ROW_LOSSES
 from fbmpy.engines.threads import Helpers
 from fbmpy.interrupts import postponed_interrupts
 from fbmpy.net.layout import Layout

@@ -4,10 +4,11 @@ import numpy as np
 
 from fbmpy.arrays import Floats
 from fbmpy.engines.cpu import Engine
+from fbmpy.engines.native.loader import load_kernels
 from fbmpy.engines.native.structs import address
 from fbmpy.engines.online import OnlineDescent
 from fbmpy.engines.posterior import describe_posterior
-from fbmpy.engines.structs import Descending, WeightMatrix
+from fbmpy.engines.structs.descent import Descending, WeightMatrix
 from fbmpy.net.layout import Group
 
 
@@ -22,8 +23,6 @@ class DescentSteps:
         differential: list[Group],
         online: OnlineDescent | None,
     ) -> None:
-        from fbmpy.engines.native.loader import load_kernels
-
         self._kernels, self._online = load_kernels("descent"), online
         posterior = describe_posterior(engine, np.array(sigmas))
         matrices = [
@@ -32,7 +31,7 @@ class DescentSteps:
         ]
         self._plan = Descending(
             posterior=posterior,
-            potential=load_kernels("sampling").address_of("weight_potential"),
+            potential=load_kernels("posterior").address_of("weight_potential"),
             weight_count=len(rates),
             full_rates=rates,
             rates=rates.copy(),

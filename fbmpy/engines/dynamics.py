@@ -1,17 +1,15 @@
 """A sampler's target whose energy, gradient and whole trajectories are single compiled calls."""
 
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fbmpy.arrays import Floats
+from fbmpy.engines.native.loader import Kernels, load_kernels
 from fbmpy.engines.native.structs import Struct, address
-from fbmpy.engines.structs import FRESH, GRADIENT, LOSS, Dynamics, WindowMemory
+from fbmpy.engines.structs.dynamics import Dynamics, WindowMemory
+from fbmpy.engines.structs.wanted import FRESH, GRADIENT, LOSS
 from fbmpy.spec.integrators import Splitting
-
-if TYPE_CHECKING:
-    from fbmpy.engines.native.loader import Kernels
 
 
 class CompiledWindow:
@@ -33,16 +31,10 @@ class CompiledWindow:
 
 
 class CompiledTarget:
-    """Dynamics on the kernel named `potential`, whose first argument is `context`."""
+    """Dynamics on the one of `kernels` named `potential`, whose first argument is `context`."""
 
-    def __init__(
-        self, potential: str, context: Struct, size: int, home: "Kernels | None" = None
-    ) -> None:
-        """`home` holds the potential, if that is not among the kernels for sampling."""
-        from fbmpy.engines.native.loader import load_kernels
-
-        self._kernels = load_kernels("sampling")
-        kernels = home or self._kernels
+    def __init__(self, kernels: Kernels, potential: str, context: Struct, size: int) -> None:
+        self._kernels = load_kernels("dynamics")
         self.size = size
         self.context = context
         self._potential = getattr(kernels, potential)

@@ -4,8 +4,9 @@ import numpy as np
 
 from fbmpy.arrays import Floats
 from fbmpy.engines.interfaces import AnyEngine
+from fbmpy.engines.native.loader import load_kernels
 from fbmpy.engines.native.structs import address, generator_address
-from fbmpy.engines.structs import Forest, Sweep
+from fbmpy.engines.structs.gibbs import Forest, Sweep
 from fbmpy.net.layout import NONE, Layout
 
 _NOISE = -1  # in place of a group's number
@@ -22,10 +23,8 @@ class SigmaSampler:
     """
 
     def __init__(self, layout: Layout, backward: bool = False) -> None:
-        from fbmpy.engines.native.loader import load_kernels
-
         self._layout, self._backward = layout, backward
-        self._kernels = load_kernels("sampling")
+        self._kernels = load_kernels("gibbs")
         self._forest = _describe(layout)
         self._sweeps: dict[tuple[int | None, bool], Sweep] = {}
         self._residuals = np.empty((layout.net.sizes[-1], 0))

@@ -5,8 +5,9 @@ import numpy as np
 from fbmpy.arrays import Floats
 from fbmpy.engines.cpu import Engine
 from fbmpy.engines.dynamics import CompiledTarget
+from fbmpy.engines.native.loader import load_kernels
 from fbmpy.engines.posterior import describe_posterior
-from fbmpy.engines.structs import Joint
+from fbmpy.engines.structs.joint import Joint
 from fbmpy.net.joint import JointCoordinates
 
 
@@ -38,4 +39,4 @@ class JointPosterior(CompiledTarget):
             spreads=np.zeros(layout.sigma_count),
             weights=np.zeros(layout.weight_count),
         )
-        super().__init__("joint_potential", joint, joint.size)
+        super().__init__(load_kernels("joint"), "joint_potential", joint, joint.size)

@@ -4,8 +4,9 @@ import numpy as np
 
 from fbmpy.arrays import Floats, Integers
 from fbmpy.engines.cpu import Engine
+from fbmpy.engines.native.loader import load_kernels
 from fbmpy.engines.native.structs import address, generator_address
-from fbmpy.engines.structs import Langevin, WeightRun
+from fbmpy.engines.structs.langevin import Langevin, WeightRun
 from fbmpy.net.layout import NONE, Layout
 from fbmpy.net.priors import pinned_signs, weight_scales
 
@@ -31,8 +32,6 @@ class MiniBatchDynamics:
     """
 
     def __init__(self, engine: Engine, batch_size: int) -> None:
-        from fbmpy.engines.native.loader import load_kernels
-
         self._engine, self._layout = engine, engine.layout
         self._kernels = load_kernels("langevin")
         layout, sigma_count = engine.layout, engine.layout.noise_sigmas.start

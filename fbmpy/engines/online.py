@@ -9,10 +9,12 @@ import numpy as np
 from fbmpy.arrays import Floats
 from fbmpy.cases import Observations
 from fbmpy.engines.cpu import Engine, aligned_zeros, log_exposures
+from fbmpy.engines.native.loader import load_kernels
 from fbmpy.engines.native.structs import address
 from fbmpy.engines.precision import REAL_TYPES, resolve_precision
 from fbmpy.engines.program import stages_of
-from fbmpy.engines.structs import CELL_VECTORS, Pass, UnitPass
+from fbmpy.engines.structs.across_units import CELL_VECTORS, UnitPass
+from fbmpy.engines.structs.online import Pass
 from fbmpy.engines.unit_program import UnitProgram, suits_units
 from fbmpy.net.layout import Layout
 
@@ -24,8 +26,6 @@ class OnlineDescent:
     def __init__(
         self, layout: Layout, rows: Observations, noise: Floats, precision: str | None = None
     ) -> None:
-        from fbmpy.engines.native.loader import load_kernels
-
         precision, name = resolve_precision(precision), layout.likelihood.twin
         noise = np.broadcast_to(noise if len(noise) else 1.0, layout.net.sizes[-1])
         kernels, plan = load_kernels("across_units", precision), None

@@ -5,7 +5,8 @@ import numpy as np
 from fbmpy.arrays import Floats
 from fbmpy.engines.cpu import Engine
 from fbmpy.engines.dynamics import CompiledTarget
-from fbmpy.engines.structs import WeightPosterior
+from fbmpy.engines.native.loader import load_kernels
+from fbmpy.engines.structs.posterior import WeightPosterior
 
 
 def describe_posterior(engine: Engine, sigmas: Floats) -> WeightPosterior:
@@ -33,7 +34,8 @@ class Posterior(CompiledTarget):
         self.engine = engine
         self.sigmas: Floats = engine.layout.sigma_width.copy()
         self._posterior = describe_posterior(engine, self.sigmas)
-        super().__init__("weight_potential", self._posterior, engine.layout.weight_count)
+        kernels = load_kernels("posterior")
+        super().__init__(kernels, "weight_potential", self._posterior, engine.layout.weight_count)
 
     @property
     def beta(self) -> float:

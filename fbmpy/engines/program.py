@@ -17,7 +17,7 @@ from itertools import chain, compress
 import numpy as np
 
 from fbmpy.arrays import Integers
-from fbmpy.engines.structs import CONSTANT_ONE, MAX_HEIGHT, Block, TileStage
+from fbmpy.engines.structs.network import CONSTANT_ONE, MAX_HEIGHT, Block, TileStage
 from fbmpy.net.layout import Group, Layout
 from fbmpy.spec.network import NetSpec
 

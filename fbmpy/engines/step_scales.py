@@ -9,9 +9,10 @@ import numpy as np
 from fbmpy.arrays import Floats, Integers
 from fbmpy.cases import Cases, Observations
 from fbmpy.engines.interfaces import AnyEngine
+from fbmpy.engines.native.loader import load_kernels
 from fbmpy.engines.native.structs import address
-from fbmpy.engines.structs import Graph, NormalisedSet
-from fbmpy.net.activations import ACTIVATIONS
+from fbmpy.engines.structs.step_scales import Graph, NormalisedSet
+from fbmpy.net.activations import ACTIVATIONS, Bounds
 from fbmpy.net.layout import NONE, Group, Layout
 from fbmpy.net.normalisers import NORMALISERS
 from fbmpy.spec.network import NetSpec, split_activation
@@ -24,9 +25,7 @@ class StepScales:
     """
 
     def __init__(self, layout: Layout, observations: Cases, as_fbm: bool = True) -> None:
-        from fbmpy.engines.native.loader import load_kernels
-
-        self._kernels = load_kernels("sampling")
+        self._kernels = load_kernels("step_scales")
         self._sigmas = np.empty(layout.sigma_count)
         self._result = np.zeros(layout.weight_count)
         self._graph = _describe(layout, Observations(**vars(observations)), as_fbm)
@@ -70,11 +69,15 @@ def _describe(layout: Layout, rows: Observations, as_fbm: bool) -> Graph:
     squares[1 : first_unit[1]] = _input_squares(layout, rows, as_fbm)
     layers = range(len(net.sizes))
     sets = [_normalised_sets(net, layer, first_unit, as_fbm) for layer in layers]
+    bounds = [_bounds(net, layer) for layer in layers]
     return Graph(
         layer_count=len(net.sizes),
         first_unit=first_unit,
         first_link=np.cumsum(link_counts),
-        activations=np.array([_bounds(net, layer) for layer in layers], dtype=float),
+        squares_at_zero=np.array([each.at_zero for each in bounds], dtype=float),
+        squared_slopes=np.array([each.squared_slope for each in bounds], dtype=float),
+        floors=np.array([each.floor for each in bounds], dtype=float),
+        ceilings=np.array([each.ceiling for each in bounds], dtype=float),
         offset=offset,
         gate=_gates(net, first_unit),
         shares_late=np.array([as_fbm and _joins_units(net, n) for n in layers], dtype=np.int64),
@@ -101,7 +104,7 @@ def _describe(layout: Layout, rows: Observations, as_fbm: bool) -> Graph:
     )
 
 
-def _bounds(net: NetSpec, layer: int) -> tuple[float, ...]:
+def _bounds(net: NetSpec, layer: int) -> Bounds:
     name = net.activation_name(layer)
     if name in ACTIVATIONS:
         return ACTIVATIONS[name].bounds

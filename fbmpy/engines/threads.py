@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fbmpy.engines.structs import DISMISSED, LINE, SIGNAL_COUNT, Network, Seat
+from fbmpy.engines.structs.network import DISMISSED, LINE, SIGNAL_COUNT, Network, Seat
 
 
 class Helpers:

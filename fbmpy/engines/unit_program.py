@@ -11,7 +11,8 @@ import numpy as np
 
 from fbmpy.arrays import Integers
 from fbmpy.engines.program import Stage
-from fbmpy.engines.structs import CELL_VECTORS, CONSTANT_ONE, Bundle
+from fbmpy.engines.structs.across_units import CELL_VECTORS, Bundle
+from fbmpy.engines.structs.network import CONSTANT_ONE
 from fbmpy.net.activations import KERNEL_NUMBERS
 
 DOT_PRODUCT_COST = 4  # of summing a vector's lanes, in vectors of cells

@@ -6,16 +6,15 @@ from fbmpy.arrays import Floats
 from fbmpy.engines.cpu import aligned_zeros
 from fbmpy.engines.dynamics import CompiledTarget
 from fbmpy.engines.joint import JointPosterior
+from fbmpy.engines.native.loader import load_kernels
 from fbmpy.engines.precision import REAL_TYPES
-from fbmpy.engines.structs import BAND, Whitened
+from fbmpy.engines.structs.whitened import BAND, Whitened
 
 
 class WhitenedTarget(CompiledTarget):
     """At u, `inner` is at origin + spreads ∘ (matrix u). Set those two vectors in place."""
 
     def __init__(self, inner: JointPosterior, matrix: Floats) -> None:
-        from fbmpy.engines.native.loader import load_kernels
-
         size, engine, self.matrix = inner.size, inner.engine, matrix
         self.origin, self.spreads = np.zeros(size), np.ones(size)
         padded, real = np.pad(matrix, (0, -size % BAND)), REAL_TYPES[engine.precision]
@@ -33,7 +32,7 @@ class WhitenedTarget(CompiledTarget):
             product=aligned_zeros(real, len(padded)),
         )
         kernels = load_kernels("whitened", engine.precision)
-        super().__init__("whitened_potential", view, size, kernels)
+        super().__init__(kernels, "whitened_potential", view, size)
 
 
 def _in_bands(matrix: Floats) -> Floats:

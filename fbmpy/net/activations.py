@@ -9,12 +9,19 @@ import numpy as np
 from fbmpy.arrays import AnyArray, Floats
 
 
+class Bounds(NamedTuple):
+    """For step scales, a unit's typical square is `at_zero + squared_slope * (its input's)`."""
+
+    at_zero: float = 0.0
+    squared_slope: float = 1.0  # the greatest, which also carries curvatures backward
+    floor: float = 0.0  # this and the next limit the typical square
+    ceiling: float = math.inf
+
+
 class Activation(NamedTuple):
     value: Callable[[AnyArray, Any], AnyArray]  # over an array namespace `xp`
     derivatives: Callable[[Floats], tuple[Floats, Floats]]  # first and second, from the value
-    # For step scales: a unit's typical square is a + b * (its input's), kept between c and d.
-    # b is also the greatest squared slope, which carries curvatures backward.
-    bounds: tuple[float, float, float, float]
+    bounds: Bounds
 
 
 def softplus(x: AnyArray, xp: Any = np) -> AnyArray:
@@ -40,27 +47,27 @@ ACTIVATIONS = {
     "identity": Activation(
         value=lambda x, xp: x,
         derivatives=lambda y: (np.ones_like(y), np.zeros_like(y)),
-        bounds=(0, 1, 0, math.inf),
+        bounds=Bounds(),
     ),
     "tanh": Activation(
         value=lambda x, xp: xp.tanh(x),
         derivatives=lambda y: (1 - y * y, -2 * y * (1 - y * y)),
-        bounds=(0, 1, 0, 1),
+        bounds=Bounds(ceiling=1),
     ),
     "logistic": Activation(
         value=logistic,
         derivatives=lambda y: (y * (1 - y), y * (1 - y) * (1 - 2 * y)),
-        bounds=(1 / 4, 1 / 16, 0, 1),
+        bounds=Bounds(at_zero=1 / 4, squared_slope=1 / 16, ceiling=1),
     ),
     "softplus": Activation(
         value=softplus,
         derivatives=_softplus_derivatives,
-        bounds=(0, 1, math.log(2) ** 2, math.inf),
+        bounds=Bounds(floor=math.log(2) ** 2),
     ),
     "softplus0": Activation(
         value=lambda x, xp: softplus(x, xp) - math.log(2),
         derivatives=lambda y: _softplus_derivatives(y + math.log(2)),
-        bounds=(0, 1, 0, math.inf),
+        bounds=Bounds(),
     ),
 }
 KERNEL_NUMBERS = {name: number for number, name in enumerate(ACTIVATIONS)}

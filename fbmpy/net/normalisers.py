@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from fbmpy.arrays import AnyArray, Floats, Integers
+from fbmpy.net.activations import Bounds
 from fbmpy.net.shifts import safe_shift
 
 FLOOR = 0.01  # added to a set's mean square, so that zeros can be normalised
@@ -28,8 +29,8 @@ class Normaliser(ABC):
 
     @staticmethod
     @abstractmethod
-    def bounds(size: int) -> tuple[float, float, float, float]:
-        """As in `Activation`, for sets of this size."""
+    def bounds(size: int) -> Bounds:
+        """For sets of this size."""
 
     @abstractmethod
     def carry(self, vector: Floats) -> Floats:
@@ -49,8 +50,8 @@ class Softmax(Normaliser):
         return powers / _total(powers)
 
     @staticmethod
-    def bounds(size: int) -> tuple[float, float, float, float]:
-        return 0, 1 / 16, 1, 1
+    def bounds(size: int) -> Bounds:
+        return Bounds(squared_slope=1 / 16, floor=1, ceiling=1)
 
     def carry(self, vector: Floats) -> Floats:
         return self.values * (vector - _total(vector * self.values))
@@ -73,8 +74,9 @@ class Normalize(Normaliser):
         return summed / _scale(summed, xp)
 
     @staticmethod
-    def bounds(size: int) -> tuple[float, float, float, float]:
-        return 0, 1, size, size  # the slope depends on the sigmas, so the kernel finds it
+    def bounds(size: int) -> Bounds:
+        # The slope depends on the sigmas, so the kernel finds it.
+        return Bounds(floor=size, ceiling=size)
 
     def carry(self, vector: Floats) -> Floats:
         return (vector - self.values * _total(vector * self.values) / self.size) / self.scale

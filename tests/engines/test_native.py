@@ -16,11 +16,11 @@ def test_a_change_to_any_imported_kernel_changes_the_cache_name(tmp_path, monkey
     monkeypatch.setattr(cache, "PACKAGE", copy)
     assert cache.cache_name(TILE, "single") in names
     edited = [
-        "engines/kernels/elementary.py",
+        "engines/kernels/products.py",
         "engines/native/vectors.py",
-        "engines/kernels/losses.py",
+        "engines/native/pointers.py",  # which it imports only through others
+        "engines/structs/network.py",
     ]
-    edited.append("engines/structs.py")
     for file in edited:
         (copy / file).write_text((copy / file).read_text() + "\n")
         names.add(cache.cache_name(TILE, "single"))

@@ -6,7 +6,7 @@ import pytest
 from fbmpy.cases import Cases
 from fbmpy.engines.cpu import Engine
 from fbmpy.engines.online import OnlineDescent
-from fbmpy.engines.structs import UnitPass
+from fbmpy.engines.structs.across_units import UnitPass
 from fbmpy.net.layout import Layout
 from fbmpy.net.likelihoods import parse_model
 from fbmpy.spec.network import NetSpec

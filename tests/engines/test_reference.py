@@ -129,4 +129,4 @@ def test_ctrl_c_in_an_interpreted_kernel_is_not_lost_in_its_compiled_caller(monk
 def test_an_unknown_engine_is_refused(monkeypatch):
     monkeypatch.setenv("FBMPY_ENGINE", "fast")
     with pytest.raises(UserError, match="compiled or reference, not 'fast'"):
-        load_kernels("sampling")
+        load_kernels("dynamics")

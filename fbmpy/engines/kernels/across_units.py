@@ -25,7 +25,8 @@ from fbmpy.engines.native.language import Real, export, inline, kernel, row_read
 from fbmpy.engines.native.structs import Doubles, Reals
 from fbmpy.engines.native.vectors import LANES, Vector, broadcast_narrow, select, store, total
 from fbmpy.engines.native.vectors import load_narrow as load
-from fbmpy.engines.structs import CELL_VECTORS, CONSTANT_ONE, Bundle, UnitPass
+from fbmpy.engines.structs.across_units import CELL_VECTORS, Bundle, UnitPass
+from fbmpy.engines.structs.network import CONSTANT_ONE
 
 SUM, START, SHIFT, RATE = (number * LANES for number in range(CELL_VECTORS))
 RENEWAL_CASES = 512  # after so many, G is added to the weight in double precision

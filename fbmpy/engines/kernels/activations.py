@@ -6,7 +6,7 @@ from fbmpy.engines.kernels.elementary import LOG2, expm1_nonpositive, logistic, 
 from fbmpy.engines.native.language import export, inline
 from fbmpy.engines.native.structs import Reals
 from fbmpy.engines.native.vectors import WIDE, Vector, load, store
-from fbmpy.engines.structs import TileStage
+from fbmpy.engines.structs.network import TileStage
 from fbmpy.net.activations import KERNEL_NUMBERS
 
 IDENTITY, TANH, LOGISTIC, SOFTPLUS, SOFTPLUS0 = KERNEL_NUMBERS.values()

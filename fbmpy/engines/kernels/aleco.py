@@ -7,29 +7,22 @@ where the previous step belongs; with that corrected, equations 2.12 to 2.17 giv
 
 import math
 
+from fbmpy.engines.kernels.lengths import dot, squared_length
 from fbmpy.engines.native.language import call, export, kernel
-from fbmpy.engines.native.structs import Doubles
-from fbmpy.engines.structs import GRADIENT, Stepping
+from fbmpy.engines.structs.aleco import Stepping
+from fbmpy.engines.structs.wanted import GRADIENT
 
 PARALLEL = 1e-6  # the sine of an angle too small to give a perpendicular direction
-
-
-@kernel
-def _dot(first: Doubles, second: Doubles, size: int) -> float:
-    total = 0.0
-    for k in range(size):
-        total += first[k] * second[k]
-    return total
 
 
 @kernel
 def _turn(plan: Stepping, slope: float) -> None:
     """Replace the previous step with the next. `slope` is the gradient's length."""
     gradient, step, size = plan.gradient, plan.step, plan.size
-    along = _dot(step, gradient, size) / slope**2
+    along = dot(step, gradient, size) / slope**2
     for k in range(size):
         step[k] -= along * gradient[k]
-    width = math.sqrt(_dot(step, step, size))
+    width = math.sqrt(squared_length(step, size))
     across, down = 0.0, plan.length / slope
     if width > PARALLEL * plan.length:
         across, down = plan.length * math.sqrt(1 - plan.xi**2) / width, plan.xi * down
@@ -44,7 +37,7 @@ def advance(plan: Stepping, count: int) -> float:
         call(plan.evaluate, (plan.network, GRADIENT, plan.weights, plan.gradient))
         for k in range(plan.pinned_count):
             plan.gradient[plan.pinned[k]] = 0.0
-        slope = math.sqrt(_dot(plan.gradient, plan.gradient, plan.size))
+        slope = math.sqrt(squared_length(plan.gradient, plan.size))
         if not 0 < slope < math.inf:
             return float(taken)
         _turn(plan, slope)

@@ -1,18 +1,12 @@
 """Iterations of FBM's gradient descent, by batch or on-line, with differential step sizes."""
 
-from fbmpy.engines.native.language import call, export, inline, kernel, row_reader
+from fbmpy.engines.kernels.lengths import squared_length
+from fbmpy.engines.native.language import call, export, kernel, row_reader
 from fbmpy.engines.native.structs import Doubles
-from fbmpy.engines.structs import FRESH, GRADIENT, Descending, WeightMatrix
+from fbmpy.engines.structs.descent import Descending, WeightMatrix
+from fbmpy.engines.structs.wanted import FRESH, GRADIENT
 
 _matrix = row_reader(WeightMatrix)
-
-
-@inline
-def _squared_length(gradient: Doubles, count: int) -> float:
-    square = 0.0
-    for i in range(count):
-        square += gradient[i] * gradient[i]
-    return square
 
 
 @kernel
@@ -21,11 +15,11 @@ def _set_rates(plan: Descending, gradient: Doubles) -> None:
     for number in range(plan.differential_count):
         group, greatest = _matrix(plan.differential, number), 0.0
         for first in range(group.first, group.stop, group.units):
-            square = _squared_length(gradient + first, group.units)
+            square = squared_length(gradient + first, group.units)
             if square > greatest:
                 greatest = square
         for first in range(group.first, group.stop, group.units):
-            ratio = _squared_length(gradient + first, group.units) / greatest if greatest else 1.0
+            ratio = squared_length(gradient + first, group.units) / greatest if greatest else 1.0
             for i in range(first, first + group.units):
                 plan.rates[i] = plan.full_rates[i] * ratio * ratio
 

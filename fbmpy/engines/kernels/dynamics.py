@@ -4,7 +4,8 @@ import math
 
 from fbmpy.engines.native.language import call, export, inline, kernel
 from fbmpy.engines.native.structs import Doubles
-from fbmpy.engines.structs import FREE_ENERGY, FRESH, GRADIENT, INDEX, LOSS, Dynamics, WindowMemory
+from fbmpy.engines.structs.dynamics import FREE_ENERGY, INDEX, Dynamics, WindowMemory
+from fbmpy.engines.structs.wanted import FRESH, GRADIENT, LOSS
 
 
 @inline

@@ -4,7 +4,7 @@ import math
 
 from fbmpy.engines.native.language import export, gamma, inline, kernel, uniform
 from fbmpy.engines.native.structs import Doubles
-from fbmpy.engines.structs import Forest, Sweep
+from fbmpy.engines.structs.gibbs import Forest, Sweep
 
 PRECISION_LIMIT = 1e100  # a draw under a tiny alpha can underflow; squares of sigmas must not
 

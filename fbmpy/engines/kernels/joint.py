@@ -34,7 +34,8 @@ import math
 from fbmpy.engines.kernels.posterior import read_noise
 from fbmpy.engines.native.language import call, export, inline, kernel
 from fbmpy.engines.native.structs import Doubles
-from fbmpy.engines.structs import GRADIENT, LOSS, Joint
+from fbmpy.engines.structs.joint import Joint
+from fbmpy.engines.structs.wanted import GRADIENT, LOSS
 
 
 @kernel

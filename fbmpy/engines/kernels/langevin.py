@@ -19,7 +19,7 @@ import math
 
 from fbmpy.engines.native.language import call, export, inline, kernel, normal, row_reader
 from fbmpy.engines.native.structs import Indexes
-from fbmpy.engines.structs import RENEWAL_STEPS, Langevin, WeightRun
+from fbmpy.engines.structs.langevin import RENEWAL_STEPS, Langevin, WeightRun
 
 GREATEST_KICK = 3.0  # of a momentum in one step; only a wild batch or a bad start reaches it
 

@@ -10,7 +10,7 @@ from fbmpy.engines.kernels.elementary import exp, exp_nonpositive, log, maximum
 from fbmpy.engines.native.language import export, inline
 from fbmpy.engines.native.structs import Reals
 from fbmpy.engines.native.vectors import WIDE, broadcast, load, store
-from fbmpy.engines.structs import TileStage
+from fbmpy.engines.structs.network import TileStage
 from fbmpy.net.normalisers import FLOOR
 
 SOFTMAX, NORMALIZE, PRODUCT = range(3)

@@ -1,6 +1,7 @@
 """The twins of net/likelihoods: each loss less its `row_constants`, and its slopes at the outputs.
 
-Values are computed only on request: steps inside a trajectory need no logarithms.
+A twin sets the slopes of a tile's output rows. It sets each case's loss only on request, as steps
+inside a trajectory need no logarithms.
 """
 
 import math
@@ -17,10 +18,10 @@ from fbmpy.engines.kernels.elementary import (
     polynomial,
     softplus,
 )
-from fbmpy.engines.native.language import call, export, inline
+from fbmpy.engines.native.language import export, inline
 from fbmpy.engines.native.structs import Reals
 from fbmpy.engines.native.vectors import WIDE, Vector, broadcast, load, select, store, total
-from fbmpy.engines.structs import Network
+from fbmpy.engines.structs.network import Network
 from fbmpy.net.likelihoods.negative_binomial import LOG_DISPERSION_LIMIT
 from fbmpy.net.likelihoods.varying import LOG_SCALE_SHIFT
 
@@ -248,11 +249,3 @@ poisson = _each_output(poisson_term)
 varying = _one_target(_varying)
 varying_or_zero = _one_target(_varying_or_zero)
 negative_binomial = _one_target(_negative_binomial)
-
-
-@inline
-def score(
-    network: Network, outputs: Reals, targets: Reals, losses: Reals, with_losses: bool, cases: int
-) -> None:
-    """Set the slopes of a tile's output rows and, if asked, each case's loss."""
-    call(network.loss, (network, outputs, targets, losses, int(with_losses), cases))

@@ -5,7 +5,8 @@ import math
 from fbmpy.engines.native.language import call, exchange, export, kernel
 from fbmpy.engines.native.structs import Doubles, Reals
 from fbmpy.engines.native.vectors import WIDE, broadcast, load, store
-from fbmpy.engines.structs import CONSTANT_ONE, GRADIENT, LINE, LOSS, Network
+from fbmpy.engines.structs.network import CONSTANT_ONE, LINE, Network
+from fbmpy.engines.structs.wanted import GRADIENT, LOSS
 
 
 @export

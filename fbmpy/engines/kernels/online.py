@@ -4,7 +4,8 @@ import math
 
 from fbmpy.engines.native.language import call, export, inline
 from fbmpy.engines.native.structs import Doubles
-from fbmpy.engines.structs import GRADIENT, Pass
+from fbmpy.engines.structs.online import Pass
+from fbmpy.engines.structs.wanted import GRADIENT
 
 
 @inline

@@ -4,7 +4,8 @@ import math
 
 from fbmpy.engines.native.language import call, export, kernel
 from fbmpy.engines.native.structs import Doubles
-from fbmpy.engines.structs import FRESH, GRADIENT, LOSS, WeightPosterior
+from fbmpy.engines.structs.posterior import WeightPosterior
+from fbmpy.engines.structs.wanted import FRESH, GRADIENT, LOSS
 
 
 @kernel
@@ -25,7 +26,7 @@ def _read_sigmas(posterior: WeightPosterior) -> None:
 
 
 @kernel
-def prior_energy(posterior: WeightPosterior, weights: Doubles) -> float:
+def _prior_energy(posterior: WeightPosterior, weights: Doubles) -> float:
     energy = 0.0
     for i in range(posterior.network.weight_count):
         square, inverse = weights[i] ** 2 * posterior.precisions[i], posterior.inverse_alphas[i]
@@ -60,4 +61,4 @@ def weight_potential(
     elif wanted & GRADIENT:
         for i in range(network.weight_count):
             gradient[i] = beta * gradient[i] + weights[i] * precisions[i]
-    return energy + prior_energy(posterior, weights) if wanted & LOSS else 0.0
+    return energy + _prior_energy(posterior, weights) if wanted & LOSS else 0.0

@@ -15,7 +15,7 @@ from fbmpy.engines.native.vectors import (
     store,
     wide_zeros,
 )
-from fbmpy.engines.structs import MAX_HEIGHT, Block, Network
+from fbmpy.engines.structs.network import MAX_HEIGHT, Block, Network
 
 STRIP_VECTORS = 16 * 1024 // (WIDE * REAL_BYTES)  # half of a first cache
 

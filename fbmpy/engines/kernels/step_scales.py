@@ -4,7 +4,7 @@ import math
 
 from fbmpy.engines.native.language import export, inline, kernel, row_reader
 from fbmpy.engines.native.structs import Doubles
-from fbmpy.engines.structs import Graph, NormalisedSet
+from fbmpy.engines.structs.step_scales import Graph, NormalisedSet
 from fbmpy.net.normalisers import FLOOR
 
 _set = row_reader(NormalisedSet)
@@ -40,11 +40,11 @@ def _find_squares(graph: Graph, sigmas: Doubles) -> None:
             for unit in range(members.first, members.stop, members.step):
                 total, size = total + graph.squares[unit], size + 1
             graph.set_squares[number] = FLOOR + total / size
-        bounds = graph.activations + 4 * layer
-        at_zero, squared_slope, least, greatest = bounds[0], bounds[1], bounds[2], bounds[3]
+        at_zero, squared_slope = graph.squares_at_zero[layer], graph.squared_slopes[layer]
+        floor, ceiling = graph.floors[layer], graph.ceilings[layer]
         for unit in units:
             square = at_zero + squared_slope * graph.squares[unit]
-            graph.squares[unit] = graph.own_squares[unit] = min(max(square, least), greatest)
+            graph.squares[unit] = graph.own_squares[unit] = min(max(square, floor), ceiling)
             if graph.gate[unit] >= 0:
                 graph.squares[unit] *= graph.squares[graph.gate[unit]]
 
@@ -76,7 +76,7 @@ def find_curvatures(graph: Graph, sigmas: Doubles) -> None:
         if not graph.shares_late[layer]:
             _share_with_offsets_and_gates(graph, layer)
         for unit in range(graph.first_unit[layer], graph.first_unit[layer + 1]):
-            curvatures[unit] *= graph.activations[4 * layer + 1]
+            curvatures[unit] *= graph.squared_slopes[layer]
             if graph.gate[unit] >= 0:
                 curvatures[unit] *= graph.squares[graph.gate[unit]]
         for number in range(graph.first_set[layer], graph.first_set[layer + 1]):

@@ -17,7 +17,16 @@ from fbmpy.engines.native.language import (
     sched_yield,
     usleep,
 )
-from fbmpy.engines.structs import DISMISSED, FINISHED, HANDLE, LINE, ROUND, WANTED, Network, Seat
+from fbmpy.engines.structs.network import (
+    DISMISSED,
+    FINISHED,
+    HANDLE,
+    LINE,
+    ROUND,
+    WANTED,
+    Network,
+    Seat,
+)
 
 PATIENCE = 2000  # offers of its core to other threads, before a thread gives up: about 1 ms
 NAP_MICROSECONDS = 50

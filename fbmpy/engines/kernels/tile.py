@@ -1,11 +1,11 @@
 """One tile of cases, taken forward and back while it is in cache."""
 
-from fbmpy.engines.kernels.losses import score
 from fbmpy.engines.kernels.products import combine, correlate
 from fbmpy.engines.native.language import call, export, inline, row_reader
 from fbmpy.engines.native.structs import Reals
 from fbmpy.engines.native.vectors import WIDE, broadcast, load, store, total
-from fbmpy.engines.structs import GRADIENT, LOSS, OUTPUTS, ROW_LOSSES, Network, TileStage
+from fbmpy.engines.structs.network import Network, TileStage
+from fbmpy.engines.structs.wanted import GRADIENT, LOSS, OUTPUTS, ROW_LOSSES
 
 _stage = row_reader(TileStage)
 
@@ -66,9 +66,8 @@ def run_tile(
         return 0.0
 
     losses = slopes  # the row of ones has no slope
-    score(
-        network, outputs, network.targets + first, losses, wanted & (LOSS | ROW_LOSSES) != 0, cases
-    )
+    with_losses = int(wanted & (LOSS | ROW_LOSSES) != 0)
+    call(network.loss, (network, outputs, network.targets + first, losses, with_losses, cases))
     if wanted & ROW_LOSSES:
         _copy_rows(network.row_losses + first, 0, losses, 0, 1, cases)
     if network.is_weighted:

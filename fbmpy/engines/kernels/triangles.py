@@ -3,7 +3,7 @@
 from fbmpy.engines.native.language import kernel
 from fbmpy.engines.native.structs import Reals
 from fbmpy.engines.native.vectors import WIDE, load, store, wide_zeros
-from fbmpy.engines.structs import BAND
+from fbmpy.engines.structs.whitened import BAND
 
 
 @kernel

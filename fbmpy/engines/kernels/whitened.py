@@ -3,7 +3,7 @@
 from fbmpy.engines.kernels.triangles import multiply
 from fbmpy.engines.native.language import call, export
 from fbmpy.engines.native.structs import Doubles
-from fbmpy.engines.structs import Whitened
+from fbmpy.engines.structs.whitened import Whitened
 
 
 @export

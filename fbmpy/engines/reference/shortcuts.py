@@ -7,7 +7,9 @@ import numpy as np
 
 from fbmpy.engines.native.structs import Doubles
 from fbmpy.engines.reference.language import call, export, row_reader
-from fbmpy.engines.structs import BAND, CONSTANT_ONE, GRADIENT, LOSS, Block, Network
+from fbmpy.engines.structs.network import CONSTANT_ONE, Block, Network
+from fbmpy.engines.structs.wanted import GRADIENT, LOSS
+from fbmpy.engines.structs.whitened import BAND
 
 WIDEST_VECTOR_BYTES = 128  # cases padded to this suit any compiled kernels that are at hand
 MOST_PLACES = 2**40
