@@ -57,13 +57,17 @@ def copy_log(
     _install(os.fspath(path), Contents(encoded, arrays, columns, room, list(chains)))
 
 
-def export_model(path: str, specs: Mapping[str, Spec], rows: Block) -> None:
+def export_model(
+    path: str, specs: Mapping[str, Spec], arrays: Mapping[str, np.ndarray], rows: Block
+) -> None:
     """Create a log of one chain, whose rows keep their types. It replaces only its own kind."""
     if os.path.exists(path) and os.path.getsize(path) and not _is_exported(path):
         raise UserError(f"{path} exists and is no exported model, so it is not overwritten")
     encoded = {name: encode_history([(-1, value)]) for name, value in specs.items()}
     columns = {name: Column(values.dtype, values.shape[1:]) for name, values in rows.items()}
-    _install(path, Contents(encoded, {}, columns, len(rows["iteration"]), [[rows]]), backup=False)
+    _install(
+        path, Contents(encoded, arrays, columns, len(rows["iteration"]), [[rows]]), backup=False
+    )
 
 
 def _is_exported(path: str) -> bool:

@@ -9,7 +9,7 @@ import pytest
 import fbmpy
 from fbmpy.cli.main import run
 from fbmpy.run.fitting import deployment
-from tests.support.linear_logs import linear_log
+from tests.support.linear_logs import add_networks, linear_log
 from tests.support.tables import houses, parse_csv, strict_json, write_table
 
 TRAIN = houses(300, 1)[0]
@@ -123,3 +123,13 @@ def test_the_first_releases_copy_of_a_fit_is_refused_too(cli, net):
         del file["specs/dropped_data"]  # which that release did not write
     with pytest.raises(fbmpy.UserError, match="log-copy -D"):
         fbmpy.open_log("bare").predict([[2.0]])
+
+
+def test_a_configured_network_takes_its_connections_along(cli):
+    Path("cases").write_text("1 2 0\n3 5 0\n")
+    Path("shared").write_text("1 1 1  2 1 1\n")
+    cli("net-spec log 2 1 / io=1 config:shared bo=1", "model-spec log real 1")
+    cli("data-spec log 2 1 / cases .")
+    add_networks("log", [[2, 1]])
+    cli("net-export --model log small")
+    assert [*map(float, cli("net-pred nb small / cases").out.split())] == [7, 17]

@@ -46,13 +46,15 @@ def write_model(
         specs["baseline"] = load_baseline(log).to_json()
         specs["effects"] = {"effects": _leading_effects(pool, precision)}
 
+    connections = pool.layout.net.arrays()  # of any configured groups
+    other_bytes = len(json.dumps(specs)) + sum(each.nbytes for each in connections.values())
     network_bytes = 4 * (pool.layout.weight_count + pool.layout.sigma_count)
-    room = int((USUAL_BYTES - len(json.dumps(specs))) / network_bytes)
+    room = int((USUAL_BYTES - other_bytes) / network_bytes)
     kept = evenly_spaced(pool.selections, draws or min(max(room, FEWEST_NETWORKS), MOST_NETWORKS))
     blocks = [_block(rows) for rows in kept.selections]
     rows = {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
     rows["iteration"] = np.arange(1, len(kept) + 1)
-    export_model(path, specs, rows)
+    export_model(path, specs, connections, rows)
     size = size_text(os.path.getsize(path))
     note(f"{path}: {len(kept):,} of the {len(pool):,} networks, in {size}.")
 
