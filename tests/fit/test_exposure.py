@@ -8,6 +8,7 @@ import pytest
 from scipy import stats
 
 import fbmpy
+from tests.support.linear_logs import add_networks
 from tests.support.tables import parse_csv, write_table
 from tests.support.trained import column
 
@@ -109,3 +110,20 @@ def test_the_baselines_median_follows_the_overall_rate(cli):
     found = json.loads(cli("net-apply log t.csv --score").out)["baseline_mae"]
     by_hand = np.abs(counts - years * counts.sum() / years.sum()).mean()
     assert found == pytest.approx(by_hand, rel=0.3)  # the median lies a little below the mean
+
+
+def exposed_log(cli, path, count):
+    """Its one network predicts the base rate, which is `count`."""
+    Path(f"{path}.txt").write_text(f"0 1 {count}\n1 1 {count}\n")
+    cli(f"net-spec {path} 1 1 / io=1 bo=1", f"model-spec {path} count")
+    cli(f"data-spec {path} 1 1 + / {path}.txt . --exposure")
+    add_networks(path, [[0, 0]])
+
+
+def test_only_logs_with_the_same_base_rate_are_pooled(cli):
+    for path, count in ("low", 1), ("high", 100), ("twin", 100):
+        exposed_log(cli, path, count)
+    pooled = cli("net-pred nb high 1: twin 1: / low.txt").out
+    assert [*map(float, pooled.split())] == pytest.approx([100, 100])
+    for command in "net-pred nb", "committee":
+        assert "exposures differently" in cli.refused(f"{command} low 1: high 1: / low.txt .")

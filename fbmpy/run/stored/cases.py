@@ -43,6 +43,8 @@ def check_same_transforms(logs: Iterable[Log]) -> None:
         same_inputs = other.input_transforms == spec.input_transforms
         if not same_inputs or other.target_transforms != spec.target_transforms:
             raise UserError(f"{log.path} and {first.path} transform their data differently")
+        if (other.exposed, other.base_rate) != (spec.exposed, spec.base_rate):
+            raise UserError(f"{log.path} and {first.path} scale their exposures differently")
 
 
 def load_cases(log: Log, part: Part) -> Cases | None:
