@@ -12,6 +12,7 @@ from fbmpy.run.inspection import assessment
 from fbmpy.spec.table import Column, TableSpec
 from tests.support.linear_logs import NOISE, add_networks, linear_log
 from tests.support.pages import Page
+from tests.support.tables import write_table
 from tests.support.trained import gauss5_log, write_gauss5
 
 GENERATOR = np.random.default_rng(1)
@@ -169,3 +170,16 @@ def test_a_narrow_browser_shows_every_figure_without_overflow(cli):
     command = ["chromium", *flags.split(), Path("measured.html").resolve().as_uri()]
     shown = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120).stdout
     assert "<title>log · fbmpy report|[true,true]|</title>" in shown
+
+
+def test_a_column_named_like_a_numbered_input_keeps_its_name(cli):
+    write_table("t.csv", {"a, input 77": X[:, 0], "town": np.array([*"pqrs"])[COUNTS], "y": Y})
+    cli("net-fit t.csv log --target y --hidden 2 --iterations 100 --chains 1 --jobs 1")
+    assert "sigma ih0, a, input 77" in report(cli).text
+
+
+def test_the_commands_keep_weights_and_exposures(cli):
+    np.savetxt("cases", np.column_stack([X[:, 0], 1 + COUNTS, COUNTS, 1 + COUNTS]))
+    cli("net-spec log 1 1 / io=1", "model-spec log count")
+    cli(line := "data-spec log 1 1 + / cases . --weights --exposure")
+    assert line in report(cli).text

@@ -6,6 +6,7 @@ from scipy import stats
 
 from fbmpy.log import Log, LogWriter
 from fbmpy.run.inspection.assessment import assess
+from fbmpy.run.inspection.effects import Explainer
 from fbmpy.run.inspection.relevance import relevance
 from fbmpy.run.inspection.slices import Slicer
 from fbmpy.run.stored.results import is_warmup, result_pool
@@ -74,3 +75,20 @@ def test_the_warm_up_stands_in_only_until_a_few_draws_follow_it(cli):
     assert is_warmup(pool()) and len(pool()) == 22
     add_networks("log", np.zeros((8, 2)), first=44)
     assert not is_warmup(pool()) and len(pool()) == 10
+
+
+def test_a_slice_holds_other_inputs_at_their_weighted_median(cli):
+    np.savetxt("cases", [[0, 1, 0, 1], [1, 2, 0, 1], [2, 3, 0, 1], [3, 9, 0, 20]])
+    cli("net-spec log 2 1 / io=1 bo=1", "model-spec log real 0.5")
+    cli("data-spec log 2 1 / cases . --weights")
+    add_networks("log", [[0, 1, 0]])
+    slicer = Slicer(pool())
+    np.testing.assert_allclose(slicer.curve(slicer.axis(0, 5)).function, 9)
+
+
+def test_effects_on_survival_are_at_the_weighted_median_event(cli):
+    np.savetxt("cases", [[0, 1, 1], [1, 2, 1], [2, -50, 30], [3, 9, 20]])
+    cli("net-spec log 1 1 / io=1 bo=1", "model-spec log survival const-hazard")
+    cli("data-spec log 1 1 / cases . --weights")
+    add_networks("log", [[0, 0]])
+    assert Explainer(pool()).effects(0)[0].outputs == ["s_9"]

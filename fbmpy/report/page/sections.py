@@ -3,6 +3,7 @@
 import math
 import os
 import re
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -172,11 +173,7 @@ def _describe_run(
     chain: int | None,
     precision: str | None,
 ) -> Context:
-    def named(text: str) -> str:
-        """net-diag knows inputs only by their numbers."""
-        text = re.sub(r"input set (\d+)", lambda hit: names.input_sets[int(hit[1]) - 1], text)
-        return re.sub(r", input (\d+)", lambda hit: f", {names.input_units[int(hit[1]) - 1]}", text)
-
+    named = partial(_with_input_names, names)
     diagnosis = diagnose(pool.log, span, chain, precision)
     slowest = sorted(diagnosis.moving, key=lambda quantity: quantity.ess)[:1]
     worst = sorted(diagnosis.moving, key=lambda quantity: quantity.rhat)[-1:]
@@ -195,6 +192,17 @@ def _describe_run(
         "shaded": any(rows[:1].read("iteration")[0] < first for rows in history.chains),
         "thinned": any(len(rows) < len(rows.chain) for rows in history.chains),
     }
+
+
+def _with_input_names(names: Names, text: str) -> str:
+    """net-diag knows inputs only by their numbers. In one pass, as a name may look like one."""
+
+    def name(hit: re.Match[str]) -> str:
+        if hit["set"]:
+            return names.input_sets[int(hit["set"]) - 1]
+        return names.input_units[int(hit["unit"]) - 1]
+
+    return re.sub(r"input set (?P<set>\d+)|(?<=, )input (?P<unit>\d+)", name, text)
 
 
 def _iterations(pool: NetworkPool) -> tuple[int, int]:

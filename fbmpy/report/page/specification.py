@@ -65,7 +65,7 @@ def commands(log: Log, layout: Layout) -> Iterator[str]:
         yield line("model-spec", layout.model.words())
     if (data := load_data_spec(log)) is not None:
         encoded = "  # on the table as net-fit encoded it" if load_table_spec(log) else ""
-        yield line("data-spec", data.words(), encoded)
+        yield line("data-spec", data.words() + data.options(), encoded)
     yield line("rand-seed", [str(load_seed(log))])
     if (schedule := load_schedule(log)) is not None:
         yield line("mc-temp-sched", schedule.words())

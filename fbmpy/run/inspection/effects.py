@@ -28,6 +28,7 @@ POINTS = 25  # along a number
 MOST_NETWORKS, SORTING_NETWORKS = 120, 4
 MOST_ROWS, FEWEST_ROWS = 200, 20  # that are averaged over
 MOST_CANDIDATES = 10_000  # rows that those are chosen from
+MOST_COUNTED = 100_000  # rows that show where a column's values lie
 BATCH_VALUES = 1 << 21  # of inputs
 
 
@@ -87,7 +88,7 @@ class Explainer:
     def effects(self, place: int) -> list[Effect]:
         """Of one column of the table. A date has several."""
         column, inputs = self._names.table.columns[place], np.flatnonzero(self._owners == place)
-        rows = self._train.typical_rows(10 * MOST_CANDIDATES, np.random.default_rng(0))
+        rows = self._train.typical_rows(MOST_COUNTED, np.random.default_rng(0))
         raw = self._train.inputs[np.ix_(rows, inputs)]
         effects: list[Effect] = []
         for axis in column_axes(column, inputs, raw, POINTS):
@@ -171,7 +172,9 @@ class Explainer:
                 raise UserError("--time is for a model of censored times, as net-fit --event makes")
             return None
         assert train.targets is not None
-        events = train.targets[train.targets > 0]
+        rows = train.typical_rows(max(len(train), MOST_COUNTED), np.random.default_rng(0))
+        lifetimes = train.targets[rows]
+        events = lifetimes[lifetimes > 0]
         return time or float(f"{np.median(events) if len(events) else 1:.2g}")
 
     def _outputs(self) -> tuple[list[str], str]:

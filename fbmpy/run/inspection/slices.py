@@ -52,7 +52,7 @@ class Slicer:
             corners = np.linspace(*EMPTY_RANGE, 3)[:, None].repeat(self._spec.inputs, axis=1)
             self._inputs = transforms.invert(self._spec.input_transforms, corners)
         else:
-            shown = np.random.default_rng(0).permutation(len(train))[:SHOWN_CASES]
+            shown = train.typical_rows(SHOWN_CASES, np.random.default_rng(0))
             assert train.targets is not None
             self._inputs = train.inputs[shown]
             self.targets = transforms.apply(self._spec.target_transforms, train.targets[shown])
