@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from fbmpy.report.prediction_table import DIGITS, as_text, csv_text
+from fbmpy.report.prediction_table import DIGITS
+from fbmpy.report.spreadsheet import as_text, csv_text
 from fbmpy.run.inspection.effects import Effect
 
 HEADER = "column", "value", "share", "output", "mean", "low", "high"

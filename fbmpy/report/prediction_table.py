@@ -1,9 +1,6 @@
-"""Predictions as CSV that is safe to open in a spreadsheet."""
+"""What net-apply prints: predictions as CSV, or the encoded rows."""
 
-import csv
-import io
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -11,12 +8,12 @@ from fbmpy.arrays import Floats
 from fbmpy.cases import Cases
 from fbmpy.predict.scores import chosen_classes
 from fbmpy.report.number_rows import number_rows
+from fbmpy.report.spreadsheet import as_text, csv_text
 from fbmpy.run.fitting.fitted import FittedModel
 from fbmpy.run.prediction.summary import Summary
 
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "＝", "＋", "－", "＠")
-SIGNED_NUMBER = re.compile(r"[-+][.,]?\d[\d.,' \u00a0\u202f]*([eE][-+]?\d+)?")
 DIGITS = 6
+FORMAT = f"%.{DIGITS}g"
 
 
 def header(
@@ -42,17 +39,15 @@ def rows(
     if model.table.labels:
         values, labels = model.probabilities(summary), [*map(as_text, model.table.labels)]
         texts.append([labels[best] for best in chosen_classes(values, threshold)])
-        formats = [f"%.{DIGITS}g"] * len(labels)
+        formats = [FORMAT] * len(labels)
     else:
         spreads = summary.sd, summary.function_sd, summary.noise_sd
         values = np.hstack([summary.mean, *spreads, *summary.quantiles])
         located = f"%.{_located_digits(model)}g"
-        formats = [located, *[f"%.{DIGITS}g"] * len(spreads), *[located] * len(summary.quantiles)]
+        formats = [located, *[FORMAT] * len(spreads), *[located] * len(summary.quantiles)]
     if chances is not None:
-        values, formats = (
-            np.hstack([values, chances]),
-            formats + [f"%.{DIGITS}g"] * chances.shape[1],
-        )
+        values = np.hstack([values, chances])
+        formats += [FORMAT] * chances.shape[1]
     numbers = "".join(number_rows(",".join(formats), values))
     if not texts:
         return numbers
@@ -70,24 +65,7 @@ def encoded_rows(cases: Cases) -> str:
     return "".join(number_rows(" ".join(["%r"] * values.shape[1]), values)).replace("nan", "?")
 
 
-def as_text(cell: str) -> str:
-    """A leading apostrophe stops a spreadsheet from running the cell as a formula."""
-    is_formula = cell.startswith(FORMULA_STARTS) and not SIGNED_NUMBER.fullmatch(cell)
-    return f"'{cell}" if is_formula else cell
-
-
 def _located_digits(model: FittedModel) -> int:
     """More digits for targets, such as times, that vary little beside their size."""
     (transform,) = model.data.target_transforms
     return min(17, DIGITS + 1 + int(np.log10(max(1, abs(transform.shift * transform.scale)))))
-
-
-def csv_text(rows: Iterable[Iterable[str]]) -> str:
-    """Some spreadsheets split at semicolons or tabs, so a row that has one is quoted."""
-    text = io.StringIO()
-    plain = csv.writer(text, lineterminator="\n")
-    quoted = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_ALL)
-    for cells in map(list, rows):
-        joined = "".join(cells)
-        (quoted if ";" in joined or "\t" in joined else plain).writerow(cells)
-    return text.getvalue()
