@@ -16,6 +16,7 @@ from fbmpy.errors import UserError
 from fbmpy.log import Log
 from fbmpy.predict.outputs import Predictor
 from fbmpy.run.fitting.fitted import fitted_from
+from fbmpy.run.fitting.frames import FrameRows, named_columns
 from fbmpy.run.fitting.survival import survival_chances
 from fbmpy.run.inspection.variables import equal_ends, named_variables
 from fbmpy.run.prediction.summary import Summary, network_means, output_scale, summarise
@@ -24,9 +25,13 @@ from fbmpy.run.stored.names import load_names, load_table_spec
 from fbmpy.run.stored.network import check_data, data_sizes
 from fbmpy.run.stored.results import result_pool, without_warmup
 from fbmpy.run.stored.selection import NetworkPool
+from fbmpy.run.stored.temperatures import heating_caveat
 from fbmpy.spec.data import DataSpec
 from fbmpy.spec.numbers import parse_real
 from fbmpy.spec.ranges import IterationRange
+
+# Those that the first release's net-fit gave a network with hidden layers, and a linear one.
+FIRST_FITS_PRIORS = {"x0.2:0.5:1", "0.1:0.5", "x0.3:0.5", "3"}, {"0.1:0.5:1", "3"}
 
 
 class OpenLog:
@@ -45,13 +50,14 @@ class OpenLog:
         elif span is None:
             warnings.warn(f"{path} is still in its warm-up; using its later half", stacklevel=3)
         self._layout, self._chains = self._pool.layout, equal_ends(self._pool.selections)
-        self._names = names = load_names(self._log, self._layout)
+        if caveat := heating_caveat(self._pool.selections):
+            warnings.warn(caveat, stacklevel=3)
+        self._names = load_names(self._log, self._layout)
+        self._table = load_table_spec(self._log)
         self._spec = load_data_spec(self._log) or DataSpec(*data_sizes(self._layout))
-        self.input_names, self.target_names, self.classes = (
-            names.inputs,
-            names.targets,
-            names.classes,
-        )
+        self.input_names = self._names.inputs
+        self.target_names = self._names.targets
+        self.classes = self._names.classes
 
     def __enter__(self) -> "OpenLog":
         return self
@@ -99,24 +105,21 @@ class OpenLog:
         """Each network's own means, as chains by draws by cases by targets or classes."""
         predictor = Predictor(self._layout, transformed(self._checked(inputs), self._spec))
         scale = output_scale(self._layout, self._spec)
-        means = np.empty(
-            (len(self._chains), len(self._chains[0]), len(predictor.inputs), len(scale))
-        )
-        in_order, start = means.reshape(-1, *means.shape[2:]), 0
-        for block in predictor.blocks(NetworkPool(self._chains)):
-            in_order[start : start + len(block)] = network_means(block, scale)
+        pool = NetworkPool(self._chains)
+        means, start = np.empty((len(pool), len(predictor.inputs), len(scale))), 0
+        for block in predictor.blocks(pool):
+            means[start : start + len(block)] = network_means(block, scale)
             start += len(block)
-        return means
+        return means.reshape(len(self._chains), -1, *means.shape[1:])
 
     def survival(self, inputs: Any, times: Sequence[float]) -> Floats:
         """After net-fit --event, the chances of outlasting these times, as cases by times."""
-        table = load_table_spec(self._log)
-        if table is None or not table.roles.event:
+        if self._table is None or not self._table.roles.event:
             raise UserError(f"{self._log.path} is no model of censored times from net-fit --event")
         wanted = [parse_real(str(time), "a time", positive=True) for time in np.ravel(times)]
         if not wanted:
             raise UserError("give at least one time")
-        if caveat := late_time_caveat(table.roles, max(wanted)):
+        if caveat := late_time_caveat(self._table.roles, max(wanted)):
             warnings.warn(caveat, stacklevel=2)
         model = fitted_from(self._pool, len(self._pool))
         return survival_chances(model, self._checked(inputs), wanted)
@@ -136,8 +139,7 @@ class OpenLog:
 
     def _has_first_fits_priors(self) -> bool:
         """The first release's copies bear no mark, but its net-fit always scaled the data."""
-        priors = {each["prior"] for each in self._layout.net.to_json()["groups"]}
-        return priors in ({"x0.2:0.5:1", "0.1:0.5", "x0.3:0.5", "3"}, {"0.1:0.5:1", "3"})
+        return {each["prior"] for each in self._layout.net.to_json()["groups"]} in FIRST_FITS_PRIORS
 
     def _checked(self, inputs: Any) -> Cases:
         """A data frame or an array as raw cases, if the log's network can take them."""
@@ -146,11 +148,12 @@ class OpenLog:
         else:
             self._check_scales()
         exposures = None
-        if hasattr(inputs, "keys") and (table := load_table_spec(self._log)):
-            from fbmpy.data.encoding import encode_frame
-            from fbmpy.data.new_rows import frame_exposures
-
-            inputs, exposures = encode_frame(table, inputs), frame_exposures(table, inputs)
+        if self._table is not None and (frame := named_columns(inputs)) is not None:
+            rows = FrameRows(self._table, frame)
+            for caveat in rows.caveats:
+                warnings.warn(caveat, stacklevel=3)
+            encoded = rows.cases()
+            inputs, exposures = encoded.inputs, encoded.exposures
         try:
             raw = np.array(inputs, dtype=float)
         except (TypeError, ValueError) as error:

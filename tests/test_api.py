@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pyarrow
 import pytest
 from scipy import stats
 
@@ -62,17 +63,38 @@ def test_a_logged_target_is_log_normal_and_has_no_mean_under_t_noise(cli):
     np.testing.assert_allclose(found.quantiles[0], np.exp(X), rtol=1e-5)
 
 
-def test_named_columns_are_encoded_as_the_table_was(cli):
+def table_log(cli):
     linear_log(cli, [[1, 0], [2, 1]], [0, 1], [[1, -2, 0]], "binary")
     columns = Column("area", (), (1.5,)), Column("garden", ("no", "yes"), (0.5,))
     with LogWriter("log") as writer:
         writer.set_spec("table", TableSpec(columns, "sold", ("no", "yes")).to_json())
-    log = fbmpy.open_log("log")
+    return fbmpy.open_log("log")
+
+
+@pytest.mark.parametrize("frame", [dict, pyarrow.table, pyarrow.RecordBatch.from_pydict])
+def test_named_columns_are_encoded_as_the_table_was(cli, frame):
+    log = table_log(cli)
     assert (log.input_names, log.classes) == (["area", "garden = yes"], ["no", "yes"])
-    chances = log.predict({"garden": ["yes", "no"], "area": [2, 3]}).mean[:, 0]
+    chances = log.predict(frame({"garden": ["yes", "no"], "area": [2, 3]})).mean[:, 0]
     np.testing.assert_allclose(chances, stats.logistic.cdf([0, 3]), rtol=1e-5)
     with pytest.raises(fbmpy.UserError, match="no quantiles"):
         log.predict([[1, 0]], [0.5])
+
+
+@pytest.mark.parametrize(("name", "output"), [("area", 1.5), ("garden", 1)])
+def test_a_gap_that_training_never_had_is_filled_with_a_warning(cli, name, output):
+    with pytest.warns(UserWarning, match=f"'{name}' had no gaps in training"):
+        found = table_log(cli).predict({"area": [2], "garden": ["no"]} | {name: [None]})
+    assert found.mean == pytest.approx(stats.logistic.cdf(output))
+
+
+def test_draws_at_another_temperature_are_owned_up_to(cli):
+    linear_log(cli, X, Y, [[1, 0]])
+    add_networks("log", [[1, 0]], first=2, temperature=[3.0])
+    with pytest.warns(UserWarning, match="TEMPERATURE"):
+        fbmpy.open_log("log")
+    for line in "net-effects log", "net-export --model log small", "net-export log draws.nc":
+        assert "TEMPERATURE" in cli(line).err
 
 
 def test_only_a_run_still_in_its_warm_up_gives_warm_up_draws_and_it_warns(cli):

@@ -1,16 +1,14 @@
 """Turning rows into a network's inputs and targets, as a table specification says."""
 
 from collections import Counter
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from fbmpy.arrays import Floats
 from fbmpy.cases import Cases
 from fbmpy.data.calendar import date_inputs
-from fbmpy.data.new_rows import NewRows, frame_values
+from fbmpy.data.new_rows import NewRows
 from fbmpy.data.table import Chunk, Table
 from fbmpy.spec.table import Column, TableSpec
 
@@ -33,11 +31,6 @@ def encode_values(column: Column, values: Floats) -> Floats:
         encoded = encoded == np.arange(len(column.categories))[-len(column.indicated) :]
     encoded = np.where(gaps, column.fills, encoded)
     return np.hstack([encoded, gaps]) if column.marks_gaps else encoded
-
-
-def encode_frame(spec: TableSpec, frame: Mapping[str, Any]) -> Floats:
-    """Inputs from named columns in memory, such as a dict of lists or a data frame."""
-    return np.hstack([*map(encode_values, spec.columns, frame_values(spec, frame))])
 
 
 class TableEncoder:

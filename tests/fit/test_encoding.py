@@ -4,12 +4,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fbmpy.data import transforms
-from fbmpy.data.encoding import TableEncoder, encode_frame
+from fbmpy.data.encoding import TableEncoder
 from fbmpy.data.labels import label_key
 from fbmpy.data.table import open_table
 from fbmpy.data.training_set import read_training_set
 from fbmpy.defaults.inputs import plan_inputs
 from fbmpy.errors import UserError
+from fbmpy.run.fitting.frames import FrameRows
 from fbmpy.spec.table import TableSpec
 from tests.support.tables import write_table
 
@@ -47,7 +48,7 @@ def test_numbers_categories_and_gaps_become_named_inputs(read):
         [3, 0, 1 / 3, 1 / 3, 1 / 3, 1, 0],
     ]
     np.testing.assert_allclose(training.cases.inputs, expected)
-    np.testing.assert_allclose(encode_frame(training.table, columns), expected)
+    np.testing.assert_allclose(FrameRows(training.table, columns).cases().inputs, expected)
     assert TableSpec.from_json(training.table.to_json()) == training.table
 
     seen = transforms.apply(plan_inputs(training, linear=True).transforms, training.cases.inputs)

@@ -49,6 +49,11 @@ def test_net_fit_finds_rates_that_the_counts_alone_would_hide(cli):
     assert (found["function_sd"] <= 0.1 * truth).all() and found["q95"][3] == 0
     assert found["mean"][2] == pytest.approx(10 * found["mean"][1], rel=1e-4)
     assert fbmpy.open_log("log").predict(new).mean[:, 0] == pytest.approx(found["mean"], rel=0.01)
+    with pytest.warns(
+        UserWarning, match="no column 'days', so predictions are for an exposure of 1"
+    ):
+        rates = fbmpy.open_log("log").predict({"x": new["x"]}).mean[:, 0]
+    assert rates * new["days"] == pytest.approx(found["mean"], rel=0.01)
 
     write_table("bare.csv", {"x": new["x"], "claims": [1] * 4})
     rates = cli("net-apply log bare.csv")

@@ -13,8 +13,7 @@ import pandas as pd
 from joblib import parallel_config
 from sklearn.exceptions import ConvergenceWarning
 
-from fbmpy import sklearn as estimators
-from fbmpy.sklearn import BayesianMLPClassifier, BayesianMLPRegressor
+from fbmpy.sklearn import BayesianMLPClassifier, BayesianMLPRegressor, base
 from tests.support.tables import houses, parse_csv
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -132,13 +131,13 @@ def test_what_was_assumed_of_a_column_of_text_is_a_warning():
 
 
 def test_n_jobs_follows_joblib(monkeypatch):
-    asked, run_fit = [], estimators.run_fit
+    asked, run_fit = [], base.run_fit
 
     def spy(*arguments, jobs, **options):
         asked.append(jobs)
         return run_fit(*arguments, jobs=1, **options)
 
-    monkeypatch.setattr(estimators, "run_fit", spy)
+    monkeypatch.setattr(base, "run_fit", spy)
     monkeypatch.setattr("joblib._parallel_backends.cpu_count", lambda: 8)
     for n_jobs in None, 3, -1, -2:
         BayesianMLPRegressor(**QUICK, n_jobs=n_jobs).fit(Y[:, None], Y)

@@ -11,8 +11,7 @@ import pytest
 
 pytest.importorskip("sklearn")
 
-from fbmpy import old_pickles
-from fbmpy.sklearn import BayesianMLPRegressor
+from fbmpy.sklearn import BayesianMLPRegressor, old_pickles
 
 FOLDER = Path(__file__).parent / "pickles"
 NAMES = ["regressor", "binary", "classes"]

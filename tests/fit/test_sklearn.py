@@ -5,6 +5,7 @@ import pytest
 
 pytest.importorskip("sklearn")
 
+from sklearn.exceptions import NotFittedError
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fbmpy.sklearn import BayesianMLPClassifier, BayesianMLPRegressor
@@ -64,3 +65,12 @@ def test_a_budget_in_minutes_is_repeatable():
 def test_bad_parameters_are_value_errors(mistake):
     with pytest.raises(ValueError):
         BayesianMLPRegressor(**QUICK | mistake).fit(*noisy_line())
+
+
+def test_a_failed_fit_leaves_no_earlier_model_to_predict():
+    X, y = noisy_line()
+    regressor = BayesianMLPRegressor(**QUICK).fit(X, y)
+    with pytest.raises(ValueError):
+        regressor.fit(X[:, ::-1], y[1:])
+    with pytest.raises(NotFittedError):
+        regressor.predict(X)

@@ -22,6 +22,7 @@ from fbmpy.run.stored.cases import load_raw_cases, require_data_spec
 from fbmpy.run.stored.names import load_table_spec
 from fbmpy.run.stored.results import evenly_spaced, result_pool
 from fbmpy.run.stored.selection import NetworkPool, Selection
+from fbmpy.run.stored.temperatures import heating_caveat
 from fbmpy.spec.ranges import IterationRange
 
 USUAL_BYTES = 4.8e6
@@ -39,6 +40,8 @@ def write_model(
     precision: str | None = None,
 ) -> None:
     pool = result_pool(log, span, chain)
+    if caveat := heating_caveat(pool.selections):
+        note(f"Warning: {caveat}")
     data = replace(require_data_spec(log), train_words=(".", "."), test_words=(), copied=True)
     specs = {name: spec for name in ("net", "model", "table", "cv") if (spec := log.spec(name))}
     specs |= {"data": data.to_json(), "export": {"version": __version__}}

@@ -24,6 +24,7 @@ from fbmpy.run.stored.cases import require_data_spec
 from fbmpy.run.stored.names import load_table_spec
 from fbmpy.run.stored.results import is_warmup, result_pool, thinned
 from fbmpy.run.stored.selection import NetworkPool
+from fbmpy.run.stored.temperatures import heating_caveat
 from fbmpy.spec.data import DataSpec
 from fbmpy.spec.network import NetSpec
 from fbmpy.spec.table import TableSpec
@@ -94,7 +95,10 @@ def load_encoding(log: Log) -> TableSpec:
 def load_fitted(log: Log, draws: int = DEFAULT_DRAWS) -> FittedModel:
     """With at most `draws` networks, spread evenly over the chains."""
     load_encoding(log)  # a log that names no columns is told so, with or without networks
-    return fitted_from(result_pool(log), draws)
+    pool = result_pool(log)
+    if caveat := heating_caveat(pool.selections):
+        note(f"Warning: {caveat}")
+    return fitted_from(pool, draws)
 
 
 def fitted_from(pool: NetworkPool, draws: int = DEFAULT_DRAWS) -> FittedModel:

@@ -11,6 +11,7 @@ from fbmpy.run.inspection.relevance import relevance
 from fbmpy.run.stored.names import load_names
 from fbmpy.run.stored.results import is_warmup, result_pool
 from fbmpy.run.stored.selection import NetworkPool
+from fbmpy.run.stored.temperatures import heating_caveat
 
 
 def explain(
@@ -29,6 +30,8 @@ def explain(
         raise UserError(f"{log.path} has no inputs")
     if is_warmup(pool):
         note(f"Warning: {log.path} is hardly past its warm-up, so these are rough.")
+    if caveat := heating_caveat(pool.selections):
+        note(f"Warning: {caveat}")
     if log.is_exported:
         yield from _stored_effects(log, [names[place] for place in places], most, time)
         return

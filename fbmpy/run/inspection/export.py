@@ -19,6 +19,7 @@ from fbmpy.run.stored.names import Names, load_names
 from fbmpy.run.stored.network import check_data
 from fbmpy.run.stored.results import result_pool, without_warmup
 from fbmpy.run.stored.selection import NetworkPool, Selection, every_row, select
+from fbmpy.run.stored.temperatures import heating_caveat
 from fbmpy.samplers.registry import SAMPLERS
 from fbmpy.spec.ranges import IterationRange
 
@@ -79,6 +80,8 @@ def plan_export(
         export.notes.append("Not all these networks were sampled, and ArviZ takes them for draws.")
     if any(rows.log_weights().any() for rows in chains):
         export.notes.append("ArviZ ignores the annealing runs' weights, sample_stats.log_weight.")
+    if caveat := heating_caveat(chains):
+        export.notes.append(caveat)
 
     numbers = {rows.chain_number for rows in chains}
     in_range = every_row(log) if span is None else select(log, span)

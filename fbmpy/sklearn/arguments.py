@@ -1,0 +1,78 @@
+"""X, y and sample_weight, checked as scikit-learn expects and read as net-fit reads a table."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils import check_array, check_X_y
+from sklearn.utils.validation import validate_data
+
+from fbmpy.cases import MAX_WEIGHT
+from fbmpy.data.columns import RawColumn
+from fbmpy.data.frames import is_categorical, read_column
+from fbmpy.data.marks import Marks
+from fbmpy.data.training_set import RawRows, TrainingSet
+from fbmpy.data.values import Setting
+from fbmpy.spec.table import Roles
+
+Columns = dict[str, Any]  # by name
+
+
+def checked_columns(estimator: BaseEstimator, X: Any, reset: bool) -> Columns:
+    """A data frame's keep their types, as do those of an array that holds text."""
+    if hasattr(X, "columns") or _holds_text(X):
+        X = X if hasattr(X, "columns") else np.asarray(X, object)
+        if len(X.shape) != 2 or not all(X.shape):
+            raise ValueError(f"X must have some rows and columns, but its shape is {X.shape}")
+        validate_data(estimator, X, reset=reset, skip_check_array=True)
+    else:
+        X = validate_data(
+            estimator, X, reset=reset, dtype=np.float64, ensure_all_finite="allow-nan"
+        )
+    names = getattr(estimator, "feature_names_in_", [f"x{n}" for n in range(X.shape[1])])
+    if len(set(names)) < len(names):
+        raise ValueError("the columns of X must have different names")
+    by_place = getattr(X, "iloc", X)
+    return {name: by_place[:, place] for place, name in enumerate(names)}
+
+
+def checked_target(estimator: BaseEstimator, columns: Columns, y: Any, numeric: bool) -> np.ndarray:
+    """Only the number of rows in X matters here, so zeros stand in for it."""
+    first = next(iter(columns.values()))
+    _, y = check_X_y(np.zeros((len(first), 1)), y, y_numeric=numeric, estimator=estimator)
+    return y
+
+
+def checked_weights(sample_weight: Any, y: np.ndarray) -> Marks:
+    if sample_weight is None:
+        return Marks()
+    weights = check_array(sample_weight, ensure_2d=False, dtype=float, input_name="sample_weight")
+    if weights.shape != y.shape:
+        raise ValueError(f"sample_weight has shape {weights.shape}, but y has {y.shape}")
+    if weights.min() < 0 or not 0 < weights.max() <= MAX_WEIGHT:
+        raise ValueError(
+            f"sample_weight must lie between 0 and {MAX_WEIGHT:g}, and not be all zero"
+        )
+    return Marks(Roles(weights="sample_weight"), weights)
+
+
+def training_set(columns: Columns, target: RawColumn, marks: Marks, keep_wild: bool) -> TrainingSet:
+    setting = Setting()
+    inputs = [read_column(name, column, setting) for name, column in columns.items()]
+    declared = [
+        raw.name for raw in inputs if is_categorical(columns[raw.name]) and not raw.overflowed
+    ]
+    raw = RawRows(target, inputs, marks, False, keep_wild, declared)
+    training = raw.training_set(marks.informative(target.values))
+    return replace(training, notes=(*setting.notes.take(), *training.notes))
+
+
+def _holds_text(X: Any) -> bool:
+    """As the array or the rows of a mixed data frame do."""
+    if not isinstance(X, np.ndarray | list | tuple):
+        return False
+    values = np.asarray(X)
+    if values.dtype.kind == "O":
+        return any(isinstance(value, str) for value in values.flat)
+    return values.dtype.kind in "UT"
