@@ -6,6 +6,7 @@ Costs are modelled, not measured, so that the same command makes the same draws.
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -19,15 +20,19 @@ USUAL_CHAINS, FEWEST_CHAINS = 4, 2
 WARMUP_SHARE = 0.4  # of the iterations up to the first check
 GROWTH = 1.5  # of the draws, from one check to the next
 LOG_BYTES, FEWEST_ROWS = 36e6, 30  # a chain may keep this many rows, whatever their size
+SPARSE, SPARSE_BYTES = 1 / 3, 12  # below this share of nonzero inputs, each costs about so much
 WARMUP_ROWS = 0.1  # the share of a chain's rows that its warm-up may take
 
 # The quick sampler. More cases need more steps, to pass over them and to fit finer detail.
 BATCH, QUICK_WARMUP, QUICK_DRAWS, MOST_QUICK_DRAWS = 256, 20, 30, 70
-STEPS_A_CASE, FEWEST_QUICK_STEPS, USUAL_STEPS = 0.15, 40, (500, 800)
+FIRST_CHECK = QUICK_WARMUP + QUICK_DRAWS
+STEPS_A_CASE, USUAL_STEPS = 0.15, (500, 800)
+FEWEST_QUICK_STEPS, MOST_QUICK_STEPS = 40, 10**6
 WORTHWHILE_STEPS = 100  # if four chains could not each afford these, fewer run
 LONGEST_STEPSIZE, USUAL_HEAT = 2.0, 16  # see plain_batching
 
 # The exact sampler.
+START_SHARE = 0.2  # of a given number of iterations, at most, go to the quick one to find a start
 SHORTEST_WARMUP, LONGEST_WARMUP, EXACT_DRAWS = 150, 1000, 200
 FEWEST_STEPS, MOST_STEPS = 10, 1000  # leapfrog steps in an iteration
 
@@ -87,44 +92,68 @@ def plain_batching(cases: Cases, classifies: bool) -> Batching:
     return Batching(stepsize=stepsize, lumpiness=cases.lumpiness)
 
 
+def stored_bytes(cases: Cases) -> int:
+    """About what the cases take in the log, which compresses arrays that are mostly zeros."""
+    assert cases.targets is not None
+    nonzero = np.count_nonzero(cases.inputs)
+    is_sparse = nonzero < SPARSE * cases.inputs.size
+    return cases.targets.nbytes + (SPARSE_BYTES * nonzero if is_sparse else cases.inputs.nbytes)
+
+
 def plan_budget(
     layout: Layout, cases: int, data_bytes: int, wishes: Wishes, batching: Batching | None = None
 ) -> Budget:
     batching = batching or Batching()
     observations = round(cases * batching.rows_a_case)
-    step = _step_seconds(
-        layout, min(observations, round(batching.size * max(batching.lumpiness, 1)))
-    )
-    steps = int(np.clip(STEPS_A_CASE * cases, *USUAL_STEPS))
-    chains = wishes.chains or USUAL_CHAINS
-    if wishes.iterations is None:
-        least = (QUICK_WARMUP + QUICK_DRAWS) * step  # seconds to the first check, for each step
-        if not wishes.chains and _chain_seconds(wishes, chains) < least * WORTHWHILE_STEPS:
-            chains = int(np.clip(wishes.cores, FEWEST_CHAINS, USUAL_CHAINS))
-        longer = 1 if wishes.exact else max(wishes.minutes / DEFAULT_MINUTES, 1)
-        fitting = _chain_seconds(wishes, chains) / least / (1 + wishes.exact)
-        steps = int(np.clip(min(steps * longer, fitting), FEWEST_QUICK_STEPS, 10**6))
-    row_bytes = 8 * (layout.weight_count * 1.05 + 3 * layout.sigma_count + 50)
-    if wishes.exact and layout.weight_count <= MOST_ANCHORED_WEIGHTS:
-        row_bytes += 8 * ANCHORS_KEPT * (layout.weight_count + 4 * layout.sigma_count)
-    rows = max(int((LOG_BYTES - data_bytes) / (chains * row_bytes)), FEWEST_ROWS)
+    batch = min(observations, round(batching.size * max(batching.lumpiness, 1)))
+    step_seconds = _step_seconds(layout, batch)
+    chains = wishes.chains or _affordable_chains(step_seconds, wishes)
+    steps = _quick_steps(cases, step_seconds, chains, wishes)
+    rows = max(int((LOG_BYTES - data_bytes) / (chains * _row_bytes(layout, wishes))), FEWEST_ROWS)
 
-    last = wishes.iterations
-    warmup = QUICK_WARMUP if last is None else min(int(WARMUP_SHARE * last), QUICK_WARMUP)
-    if wishes.exact:
-        warmup = warmup if last is None else min(warmup, last // 5)
+    warmup = QUICK_WARMUP
+    if wishes.iterations is not None:
+        share = START_SHARE if wishes.exact else WARMUP_SHARE
+        warmup = min(int(share * wishes.iterations), QUICK_WARMUP)
     quick = McSpec.parse(["langevin", str(warmup), str(steps), *batching.words()])
     if wishes.exact:
-        start = Phase(quick, tuple(_thinned(0, warmup, 1)))
-        return Budget(
-            chains, start, _exact_phase(layout, observations, warmup, rows, chains, wishes)
-        )
+        exact = _exact_phase(layout, observations, warmup, rows, chains, wishes)
+        return Budget(chains, Phase(quick, tuple(_thinned(0, warmup, 1))), exact)
+
+    last = wishes.iterations
     if last is None:
-        affordable = int(_chain_seconds(wishes, chains) / (steps * step)) - warmup
-        last = warmup + max(
-            min(MOST_QUICK_DRAWS, affordable, int((1 - WARMUP_ROWS) * rows)), QUICK_DRAWS
-        )
+        affordable = int(_chain_seconds(wishes, chains) / (steps * step_seconds)) - warmup
+        draws = min(MOST_QUICK_DRAWS, affordable, int((1 - WARMUP_ROWS) * rows))
+        last = warmup + max(draws, QUICK_DRAWS)
     return Budget(chains, Phase(quick, tuple(_rounds(0, warmup, QUICK_DRAWS, last, rows))))
+
+
+def _affordable_chains(step_seconds: float, wishes: Wishes) -> int:
+    needed = FIRST_CHECK * WORTHWHILE_STEPS * step_seconds
+    if wishes.iterations is None and _chain_seconds(wishes, USUAL_CHAINS) < needed:
+        return int(np.clip(wishes.cores, FEWEST_CHAINS, USUAL_CHAINS))
+    return USUAL_CHAINS
+
+
+def _quick_steps(cases: int, step_seconds: float, chains: int, wishes: Wishes) -> int:
+    """The steps in an iteration: more for more minutes, and no more than reach the first check."""
+    usual = int(np.clip(STEPS_A_CASE * cases, *USUAL_STEPS))
+    if wishes.iterations is not None:
+        return usual
+    affordable = _chain_seconds(wishes, chains) / (FIRST_CHECK * step_seconds)
+    if wishes.exact:
+        steps = min(usual, affordable / 2)
+    else:
+        steps = min(usual * max(wishes.minutes / DEFAULT_MINUTES, 1), affordable)
+    return int(np.clip(steps, FEWEST_QUICK_STEPS, MOST_QUICK_STEPS))
+
+
+def _row_bytes(layout: Layout, wishes: Wishes) -> float:
+    """Roughly: the network, what its sampler has tuned, and some statistics."""
+    numbers = 1.05 * layout.weight_count + 3 * layout.sigma_count + 50
+    if wishes.exact and layout.weight_count <= MOST_ANCHORED_WEIGHTS:
+        numbers *= 1 + ANCHORS_KEPT  # each is a copy of about as much
+    return 8 * numbers
 
 
 def _exact_phase(
@@ -143,15 +172,20 @@ def _exact_phase(
 
 
 def _rounds(start: int, warm: int, draws: int, last: int, rows: int) -> Iterator[Sampling]:
-    """They end at set iterations, so a fit that settles does not depend on the machine's speed."""
+    """They end at set iterations, so a fit that settles does not depend on the machine's speed.
+
+    Half of the rows go to the rounds by their lengths. The other half go to them equally, since
+    most fits stop after an early, short round.
+    """
     yield from _thinned(start, warm, WARMUP_ROWS * rows)
-    reached = warm
-    while reached < last:
-        goal = warm + draws if last - warm > 1.25 * draws else last
-        # Each round keeps its share of the rows, and the first enough to be judged by.
-        share = (1 - WARMUP_ROWS) * rows * (goal - reached) / (last - warm)
-        yield from _thinned(reached, goal, max(share, QUICK_DRAWS if reached == warm else 1))
-        reached, draws = goal, int(GROWTH * draws)
+    ends = [warm]
+    while ends[-1] < last:
+        ends.append(warm + draws if last - warm > 1.25 * draws else last)
+        draws = int(GROWTH * draws)
+    for reached, goal in pairwise(ends):
+        share = ((goal - reached) / (last - warm) + 1 / (len(ends) - 1)) / 2
+        fewest = QUICK_DRAWS if reached == warm else 1  # the first check needs these to judge by
+        yield from _thinned(reached, goal, max((1 - WARMUP_ROWS) * rows * share, fewest))
 
 
 def _thinned(start: int, goal: int, rows: float) -> Iterator[Sampling]:

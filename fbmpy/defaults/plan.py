@@ -7,7 +7,7 @@ import numpy as np
 
 from fbmpy.data import transforms
 from fbmpy.data.training_set import TrainingSet
-from fbmpy.defaults.budget import Budget, Wishes, plain_batching, plan_budget
+from fbmpy.defaults.budget import Budget, Wishes, plain_batching, plan_budget, stored_bytes
 from fbmpy.defaults.inputs import STANDARDISED, InputPlan, plan_inputs
 from fbmpy.defaults.likelihood import Choice, for_classes, for_quantity, for_rate
 from fbmpy.defaults.network import default_hidden, design_network
@@ -69,10 +69,10 @@ def plan_fit(
     hidden = default_hidden(inputs) if hidden is None else hidden
     all_inputs = inputs.with_time() if choice.likelihood.time_points else inputs
     net = design_network(all_inputs, hidden, choice.likelihood, len(table.labels))
-    layout, data_bytes = Layout(net, choice.likelihood), cases.inputs.nbytes + cases.targets.nbytes
+    layout = Layout(net, choice.likelihood)
     if table.roles.event:
         batching = hazard_batching(layout, cases, scale[0])
     else:
         batching = plain_batching(cases, bool(table.labels))
-    budget = plan_budget(layout, len(cases), data_bytes, wishes, batching)
+    budget = plan_budget(layout, len(cases), stored_bytes(cases), wishes, batching)
     return FitPlan(inputs, choice, data, net, budget)

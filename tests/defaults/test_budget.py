@@ -1,6 +1,10 @@
+import numpy as np
 import pytest
 
-from fbmpy.defaults.budget import LOG_BYTES, Wishes, plan_budget
+from fbmpy.cases import Cases
+from fbmpy.convergence.verdicts import MIN_ESS
+from fbmpy.defaults.budget import LOG_BYTES, Wishes, plan_budget, stored_bytes
+from fbmpy.log import create_log
 from fbmpy.net.layout import Layout
 from fbmpy.spec.network import NetSpec
 
@@ -49,3 +53,22 @@ def test_a_small_exact_fit_leaves_room_for_the_anchors_in_its_rows():
     layout = layout_of(10)
     budget = plan_budget(layout, 500, 0, Wishes(1, 2, None, 10**6, exact=True))
     assert budget.chains * follow(budget)[1] * 4 * 8 * layout.weight_count < LOG_BYTES
+
+
+def test_an_exact_fit_that_stops_at_its_first_check_has_kept_enough_draws_for_diagnostics():
+    layout = Layout(NetSpec.parse(["8", "1", "/", "io=1:1:1", "bo=1"]))
+    budget = plan_budget(layout, 100, 0, Wishes(5, 2, exact=True))
+    first_draws = next(each for each in budget.exact.rounds if each.iteration > 1500)
+    assert budget.exact.rounds[-1].iteration > 100_000
+    assert budget.chains * 1000 / first_draws.save_every > 3 * MIN_ESS
+
+
+@pytest.mark.parametrize("categories", [1, 12, 30, 200])
+def test_the_room_for_a_table_is_near_what_it_takes_in_the_log(tmp_path, categories):
+    generator, rows = np.random.default_rng(1), 60_000 if categories < 100 else 15_000
+    indicators = np.eye(categories)[generator.integers(categories, size=rows)]
+    inputs = np.hstack([generator.normal(size=(rows, 8)), indicators])
+    cases = Cases(inputs, generator.normal(size=(rows, 1)))
+    arrays = {"train/inputs": cases.inputs, "train/targets": cases.targets}
+    create_log(tmp_path / "log", {}, arrays, compress=True)
+    assert 0.9 < stored_bytes(cases) / (tmp_path / "log").stat().st_size < 2.5

@@ -45,8 +45,7 @@ def test_a_fit_stops_when_its_predictions_settle_and_gives_two_verdicts(cli):
 
 
 def test_an_exact_fit_can_pass_the_diagnostics_and_ranks_the_inputs(cli):
-    options = "--hidden 0 --chains 2 --jobs 1 --exact --iterations 2500"  # so no draw is thinned
-    out = cli(f"net-fit houses.csv log --target PRICE {options}").out
+    out = cli("net-fit houses.csv log --target PRICE --hidden 0 --chains 2 --jobs 1 --exact").out
     assert out.startswith("Regression of 'price'")
     assert "The diagnostics passed" in out and "approximate" not in out
     assert [line.split()[0] for line in out.splitlines()[-3:]] == ["area", "town", "door"]
