@@ -7,14 +7,13 @@ import numpy as np
 
 from fbmpy.arrays import Floats, Integers
 from fbmpy.cases import Cases
-from fbmpy.engines.native.loader import fallen_back, load_kernels
+from fbmpy.engines.native.loader import load_kernels
 from fbmpy.engines.native.structs import address
 from fbmpy.engines.precision import REAL_TYPES, resolve_precision
 from fbmpy.engines.program import SET_ACTIVATIONS, Program
 from fbmpy.engines.structs.network import LINE, Network
 from fbmpy.engines.structs.wanted import GRADIENT, LOSS, OUTPUTS, ROW_LOSSES
 from fbmpy.engines.threads import Helpers
-from fbmpy.interrupts import postponed_interrupts
 from fbmpy.net.layout import Layout
 from fbmpy.net.likelihoods.loss import Loss
 
@@ -107,14 +106,10 @@ class Engine:
         return np.arange(count + 1) * vectors // count * self._width
 
     def _evaluate(self, wanted: int, weights: Floats, noise: Floats | None = None) -> float:
-        self._weights[:] = weights
         if self._has_noise:
             self.noise[:] = 1.0 if noise is None else noise
-        if not fallen_back:
-            return self.kernels.evaluate(self.network.address, wanted, *self._arguments)
-        # An interrupt cannot pass up through compiled code, which would go on with half a tile.
-        with postponed_interrupts():
-            return self.kernels.evaluate(self.network.address, wanted, *self._arguments)
+        self._weights[:] = weights
+        return self.kernels.evaluate(self.network.address, wanted, *self._arguments)
 
     def _find_twin(self) -> None:
         try:

@@ -2,10 +2,12 @@
 
 import os
 import threading
+import weakref
 from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
 
+from fbmpy.engines.native.callbacks import raising_failures
 from fbmpy.engines.native.compiler_process import CompileError
 from fbmpy.engines.native.notices import FAILED, note_once
 from fbmpy.errors import UserError
@@ -15,7 +17,8 @@ ENGINES = ("compiled", "reference")
 SLOWDOWN = "from 25 times slower on large networks to 1000 times on tiny ones"
 
 _loading = threading.RLock()
-fallen_back: set[str] = set()  # kernels that are interpreted, though their callers may be compiled
+_fallen_back: set[str] = set()  # kernels that are interpreted, though a caller may be compiled
+_all_kernels: "weakref.WeakSet[Kernels]" = weakref.WeakSet()
 
 
 class Kernel(NamedTuple):
@@ -34,6 +37,8 @@ class Kernels:
     def __init__(self, module: str, precision: str | None, engine: str) -> None:
         self._module, self._precision, self._engine = module, precision, engine
         self._found: dict[str, Kernel] = {}
+        with _loading:
+            _all_kernels.add(self)
 
     def address_of(self, name: str) -> int:
         """For another kernel to `call`."""
@@ -45,8 +50,16 @@ class Kernels:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
-        setattr(self, name, self._kernel(name).function)
-        return getattr(self, name)
+        with _loading:
+            function = self._kernel(name).function
+            if _fallen_back:
+                function = raising_failures(function)
+            setattr(self, name, function)
+        return function
+
+    def _forget_attributes(self) -> None:
+        for name in self._found:
+            vars(self).pop(name, None)
 
     def _kernel(self, name: str) -> Kernel:
         with _loading:
@@ -72,7 +85,9 @@ class Kernels:
         from fbmpy.engines.reference.interpreter import find_kernel
 
         if self._engine != "reference":
-            fallen_back.add(name)
+            _fallen_back.add(name)
+            for kernels in _all_kernels:  # any that were named before may now call this one
+                kernels._forget_attributes()
         return Kernel(*find_kernel(self._module, name, self._precision), is_compiled=False)
 
 

@@ -17,6 +17,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from fbmpy.engines.native.callbacks import keeping_failures
 from fbmpy.engines.native.structs import argument_codes, argument_kinds, c_function_type
 from fbmpy.engines.precision import REAL_TYPES
 from fbmpy.engines.reference import language, vectors
@@ -45,7 +46,7 @@ def find_kernel(module: str, name: str, precision: str | None) -> tuple[Callable
         with np.errstate(all="ignore"):
             return float(function(*values) or 0)
 
-    _callbacks.append(c_function_type(argument_codes(function))(entry))
+    _callbacks.append(c_function_type(argument_codes(function))(keeping_failures(entry)))
     address: Any = ctypes.cast(_callbacks[-1], ctypes.c_void_p).value
     language.ENTRIES[address] = entry
     return entry, address
