@@ -1,27 +1,25 @@
 """Run assignments on a Dask cluster, whose workers need no files but fbmpy's own."""
 
 import asyncio
-import logging
 import pickle
-import pkgutil
 import queue
 import threading
 import uuid
 import warnings
 from collections import Counter
+from collections.abc import Set
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-import fbmpy
-from fbmpy.errors import UserError, extra_advice, note
+from fbmpy.errors import UserError, note
 from fbmpy.executors import cluster_worker
+from fbmpy.executors.cluster_client import checked_workers, connect
 from fbmpy.executors.interface import Assignment, Segment, TaskStatus, Work
 from fbmpy.executors.losses import Losses
 from fbmpy.interrupts import Stopped
 
-CONNECT_SECONDS, BUSY_SECONDS = 5, 60
+CLOSE_SECONDS = 5
 SURVEY_SECONDS = 1.0
-MATCHING_PACKAGES = ("python", "distributed", "numpy")
 KILLS_WORKERS = "the same work killed several Dask workers; have they enough memory?"
 
 
@@ -46,7 +44,7 @@ class ClusterExecutor:
         self._losses, self._is_waiting = Losses(), False
         self._results: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
         self._closed = threading.Event()
-        self._client = _connect(address)
+        self._client = connect(address)
         self._workers: dict[str, int] = {}  # threads by address
         self._seen: frozenset[str] = frozenset()
         try:
@@ -85,7 +83,7 @@ class ClusterExecutor:
         self._closed.set()
         closer = threading.Thread(target=self._leave, daemon=True)
         closer.start()
-        closer.join(CONNECT_SECONDS if patient else 0.5)
+        closer.join(CLOSE_SECONDS if patient else 0.5)
 
     def _accept(self, key: str, result: Any) -> list[Segment]:
         if key not in self._sent:  # it was taken back
@@ -168,10 +166,9 @@ class ClusterExecutor:
     def _survey(self) -> None:
         """Learn of workers that have come or gone, and use none before it has been checked."""
         workers = self._client.nthreads()
-        self._workers = {address: it for address, it in workers.items() if address in self._workers}
+        self._workers = _among(workers, self._workers.keys())
         if not self._seen or workers.keys() - self._workers.keys():
-            checked = _checked_workers(self._client)
-            workers = {address: slots for address, slots in workers.items() if address in checked}
+            workers = _among(workers, checked_workers(self._client))
         self._seen = self._seen.union(workers)
         self._workers = workers
 
@@ -203,63 +200,12 @@ class ClusterExecutor:
 
     def _disconnect(self) -> None:
         with suppress(Exception):
-            self._client.close(timeout=CONNECT_SECONDS)
+            self._client.close(timeout=CLOSE_SECONDS)
+
+
+def _among(workers: dict[str, int], addresses: Set[str]) -> dict[str, int]:
+    return {address: threads for address, threads in workers.items() if address in addresses}
 
 
 def _is_cancel(error: BaseException) -> bool:
     return any(kind.__name__ == "CancelledError" for kind in type(error).__mro__)
-
-
-def _connect(address: str) -> Any:
-    try:
-        import distributed
-    except ImportError:
-        raise UserError(f"--scheduler needs Dask: {extra_advice('dask')}") from None
-    # What goes wrong is reported in one line, so Dask's own tracebacks would only bury it.
-    logging.getLogger("distributed").setLevel(logging.CRITICAL + 1)
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            with suppress(asyncio.TimeoutError):  # it is there, but busy
-                return distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-            return distributed.Client(address, timeout=BUSY_SECONDS, set_as_default=False)
-    except (ValueError, TypeError) as error:
-        raise UserError(f"cannot use '{address}' as a Dask scheduler's address: {error}") from None
-    except Exception:
-        raise UserError(f"no Dask scheduler answers at {address}") from None
-
-
-def _checked_workers(client: Any) -> set[str]:
-    """Other versions than ours could misread a message, or give other draws."""
-    versions = client.get_versions()
-    ours = versions["client"]["packages"]
-    places = {"scheduler": versions["scheduler"]}
-    places |= {f"worker {address}": found for address, found in versions["workers"].items()}
-    for place, found in places.items():
-        for package in MATCHING_PACKAGES:
-            parts = 2 if package == "python" else None  # its patch releases agree
-            here, there = (_release(it.get(package), parts) for it in (ours, found["packages"]))
-            _check_version(place, package, here, there)
-
-    # Asked in this way, a checkout that is not installed answers too.
-    question = pkgutil.resolve_name, "fbmpy:__version__"
-    try:
-        answers = {"scheduler": client.run_on_scheduler(*question)}
-    except ImportError:
-        answers = {"scheduler": None}
-    replies = client.run(*question, on_error="return")
-    answered = {key: it for key, it in replies.items() if isinstance(it, str | ImportError)}
-    answers |= {f"worker {address}": reply for address, reply in answered.items()}
-    for place, answer in answers.items():
-        _check_version(place, "fbmpy", fbmpy.__version__, answer if isinstance(answer, str) else "")
-    return answered.keys() & versions["workers"].keys()
-
-
-def _check_version(place: str, package: str, here: str, there: str) -> None:
-    if there != here:
-        found = f"{package} {there}" if there else f"no {package}"
-        raise UserError(f"the Dask {place} has {found}, but this command has {package} {here}")
-
-
-def _release(version: str | None, parts: int | None) -> str:
-    return ".".join((version or "").split(".")[:parts])

@@ -2,6 +2,7 @@
 
 import pickle
 import threading
+from typing import NamedTuple
 
 from fbmpy.executors.interface import (
     SEGMENT_BYTES,
@@ -16,29 +17,36 @@ from fbmpy.rows import Row, memory_of
 
 KEPT_JOBS = 4  # a submitter that is killed cannot tell us to forget its job
 
+
+class _Job(NamedTuple):
+    pickled_work: bytes
+    idle_copies: list[Work]  # threads must not share one, as it holds engines
+
+
 _lock = threading.Lock()
-# By token, least recently used first: the pickled work, and the copies that no thread is using.
-_jobs: dict[str, tuple[bytes, list[Work]]] = {}
+_jobs: dict[str, _Job] = {}  # by token, least recently used first
 
 
 def run_assignment(token: str, pickled_work: bytes | None, assignment: bytes) -> bytes | None:
     """Return the pickled segments and failure, or None to ask for the work."""
     with _lock:
-        job = _jobs.pop(token, None) or (pickled_work and (pickled_work, []))
-        if not job:
+        if token in _jobs:
+            job = _jobs.pop(token)
+        elif pickled_work:
+            job = _Job(pickled_work, [])
+        else:
             return None
         _jobs[token] = job
         for old in list(_jobs)[:-KEPT_JOBS]:
             del _jobs[old]
-        pickled, idle_copies = job
-        work = idle_copies.pop() if idle_copies else None
+        work = job.idle_copies.pop() if job.idle_copies else None
     segments: list[Segment] = []
     try:
-        work = pickle.loads(pickled) if work is None else work
+        work = pickle.loads(job.pickled_work) if work is None else work
         _gather(work, pickle.loads(assignment), segments)
     except Exception as error:
         return pickle.dumps((segments, portable(error)))
-    idle_copies.append(work)
+    job.idle_copies.append(work)
     return pickle.dumps((segments, None))
 
 
@@ -59,5 +67,6 @@ def _gather(work: Work, assignment: Assignment, segments: list[Segment]) -> None
         else:
             segments[current].rows.append(made)
             size = size or memory_of(made)
-            if (room := room - size) < 0:
+            room -= size
+            if room < 0:
                 return

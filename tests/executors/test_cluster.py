@@ -10,6 +10,7 @@ import pytest
 import fbmpy
 from fbmpy.errors import UserError
 from fbmpy.executors import cluster as executor
+from fbmpy.executors import cluster_client
 from fbmpy.executors import tasks as task_queue
 from fbmpy.log import Log, LogWriter, create_log
 from fbmpy.run import jobs
@@ -102,7 +103,7 @@ def test_a_worker_without_fbmpy_is_named(cluster):
 
 
 def test_a_scheduler_that_does_not_answer(monkeypatch):
-    monkeypatch.setattr(executor, "CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr(cluster_client, "CONNECT_SECONDS", 0.3)
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{unused.getsockname()[1]}"
@@ -176,7 +177,8 @@ def test_killing_a_worker_loses_nothing(cluster):
 
 def test_losing_the_scheduler_leaves_a_log_that_resumes(cluster, monkeypatch):
     """The last test, since it ends the cluster."""
-    monkeypatch.setattr(executor, "CONNECT_SECONDS", 2)
+    monkeypatch.setattr(cluster_client, "CONNECT_SECONDS", 2)
+    monkeypatch.setattr(executor, "CLOSE_SECONDS", 2)
     with pytest.raises(UserError, match="lost the Dask scheduler"):
         run_and_then(cluster.scheduler.kill, Walk(10**6, 0.01), cluster.address)
     length = max(map(len, column("log", "iteration"))) + 2
