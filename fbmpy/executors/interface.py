@@ -15,7 +15,7 @@ SEGMENT_BYTES = 32 * 2**20
 
 
 class Work(Protocol):
-    """Picklable; it builds its engines lazily, once in each worker."""
+    """Picklable; it builds its engines lazily, once in each worker. No two threads share it."""
 
     def rows(self, task: int, last: Row | None, threads: int) -> Iterator[Row]:
         """Yield the rows of a chain, member or restart that follow `last`, if any do.

@@ -1,85 +1,26 @@
 """The cycle of Extended Bayesian Learning (Gutjahr and Nautze, section 4), and its baselines."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from fbmpy.arrays import Floats
 from fbmpy.errors import UserError
-from fbmpy.net.layout import Layout
 from fbmpy.spec.ebl import EblSpec
 from fbmpy.train.data_term import DataTerm, Misfit
+from fbmpy.train.ebl_state import Best, Cycle, State
 from fbmpy.train.evidence import clipped_curvature, log_evidence, reestimate, truncated_curvature
-from fbmpy.train.hessian import Hessian
 from fbmpy.train.regroup import class_cost, regroup
 from fbmpy.train.rprop import FIRST_STEP, rprop
 from fbmpy.train.weight_classes import WeightClasses, slot_count, starting_membership
 
-MAX_WEIGHTS = 4000  # the Hessian and its eigenvectors then take about 800 MB
-MAX_NUMBERS_PER_CASE = 60_000_000  # in the Hessian's working arrays
 FIRST_ALPHA, FIRST_WEIGHT_SD = 0.01, 0.5
 CYCLES_BETWEEN_CHANGES = 5  # of class, unless the hyperparameters converge sooner
 PATIENCE = 0.75  # the share of the cap that `ebl` waits, since a hasty merger is seldom undone
 TOLERANCE = 0.01  # relative, in each α and β; in prior standard deviations, in each μ
 RIVAL_ALPHA, RIVAL_CYCLES = 10.0, 5  # a second start, and how long each has to prove itself
 CLEAR_GAIN = 1.0  # in log evidence
-
-
-@dataclass(frozen=True, eq=False)
-class Best:
-    """A restart's trained network of highest evidence so far, with its hyperparameters."""
-
-    weights: Floats
-    classes: WeightClasses
-    beta: float
-    evidence: float
-
-
-@dataclass(frozen=True, eq=False)
-class State:
-    """A network and the hyperparameters under which it is trained."""
-
-    weights: Floats
-    steps: Floats  # RPROP's
-    classes: WeightClasses
-    beta: float
-    best: Best | None = None  # of the earlier cycles
-
-
-@dataclass(frozen=True, eq=False)
-class Cycle:
-    """A trained network, what is known about it, and where the next cycle starts."""
-
-    number: int  # from 1
-    state: State
-    misfit: Misfit
-    gammas: Floats  # of each class
-    variances: Floats  # of each weight's posterior
-    evidence: float | None  # equation 4 less `class_cost`; none without a prior
-    class_cost: float
-    best: Best | None  # counting this cycle; none for `paper` and `none`, which never go back
-    following: State
-    converged: bool
-
-
-def check_size(layout: Layout, spec: EblSpec) -> None:
-    """Refuse a network that cannot be trained in bounded memory."""
-    weights = layout.weight_count
-    if layout.is_pinned.all():
-        raise UserError("the network has no weights to train")
-    if spec.method == "none":
-        return
-    if weights > MAX_WEIGHTS:
-        raise UserError(
-            f"the Hessian of {weights} weights would not fit in memory; the limit is "
-            f"{MAX_WEIGHTS} weights (net-mc and --method none need no Hessian)"
-        )
-    if (numbers := Hessian(layout).numbers_per_case) > MAX_NUMBERS_PER_CASE:
-        raise UserError(
-            f"the Hessian would not fit in memory: with so many units it needs {numbers:,} "
-            f"numbers for each case, and the limit is {MAX_NUMBERS_PER_CASE:,}"
-        )
 
 
 class Learner:
@@ -207,21 +148,21 @@ class Learner:
         best = state.best
         if not paper and (best is None or evidence > best.evidence):
             best = Best(weights, classes, state.beta, evidence)
-        updated = reestimate(classes, weights, gammas, paper | (classes.means != 0), fallback=paper)
+        free_means = paper | (classes.means != 0)
+        updated = reestimate(classes, weights, gammas, free_means, fallback=paper)
         beta = self.term.next_beta(state.beta, misfit.error, gammas.sum())
         following = replace(state, classes=updated, beta=beta, best=best)
-        converged = _settled(state, updated, beta)
         return Cycle(
-            number,
-            state,
-            misfit,
-            gammas,
-            curvature.variances,
-            evidence,
-            cost,
-            best,
-            following,
-            converged,
+            number=number,
+            state=state,
+            misfit=misfit,
+            gammas=gammas,
+            following=following,
+            converged=_settled(state, updated, beta),
+            variances=curvature.variances,
+            evidence=evidence,
+            class_cost=cost,
+            best=best,
         )
 
     def _assess_without_prior(self, number: int, state: State, misfit: Misfit) -> Cycle:
@@ -230,7 +171,7 @@ class Learner:
         beta = self.term.next_beta(state.beta, misfit.error, 0)
         still = bool(state.steps.max() < TOLERANCE**2) and _settled(state, state.classes, beta)
         following = replace(state, beta=beta)
-        return Cycle(number, state, misfit, gammas, np.empty(0), None, 0.0, None, following, still)
+        return Cycle(number, state, misfit, gammas, following, converged=still)
 
 
 def _class_count(state: State) -> int:

@@ -6,7 +6,7 @@ import numpy as np
 
 from fbmpy.net.layout import Layout
 from fbmpy.train.data_term import DataTerm
-from fbmpy.train.ebl import Best, Cycle, State
+from fbmpy.train.ebl_state import Best, Cycle, State
 from fbmpy.train.spread import spread_sigmas
 from fbmpy.train.weight_classes import WeightClasses
 

@@ -57,13 +57,11 @@ class Hessian:
         self.direction_count = 0
         first_of_layer: dict[int, int] = {}
         for group in layout.groups:
-            if group.configured is not None or group.spec.kind == "offsets":
-                first, within = self.direction_count, np.arange(group.size)
-            else:
-                within = np.arange(group.size) % group.units
-                first = self.direction_count
-                if group.size:
-                    first = first_of_layer.setdefault(group.spec.layer, first)
+            first, within = self.direction_count, np.arange(group.size)
+            if group.size and group.configured is None and group.spec.kind != "offsets":
+                # A layer's dense weights and biases share its units' directions.
+                first = first_of_layer.setdefault(group.spec.layer, first)
+                within %= group.units
             self.direction[group.weights] = first + within
             self.direction_count = max(self.direction_count, first + within.max(initial=-1) + 1)
         # Sorted by direction, a parameter comes after all that can move its source.
@@ -125,9 +123,8 @@ class Hessian:
                 source = group.spec.source or 0
                 if source in moving and moving[source][direction]:
                     tangent, delta = passed_tangents[source][direction], deltas[group.spec.layer]
-                    terms[self.place[group.weights] - start] += self._products(
-                        group, tangent, delta
-                    )
+                    places = self.place[group.weights] - start
+                    terms[places] += self._products(group, tangent, delta)
             half[start:stop, start:] += multipliers[start:stop] @ terms.T
 
     def _backward(
@@ -195,11 +192,10 @@ class Hessian:
         *hidden, last = summed
         tangents = [summed[layer] for layer in hidden]
         bent = [tile.derivatives[n].bend(slopes.activated[n], summed[n]) for n in hidden]
-        for layer, gate, units in (
-            (p.layer, p.gate, p.gate_units) for p in self.layout.net.products
-        ):
+        for product in self.layout.net.products:
+            layer = product.layer
             of_own = tile.derivatives[layer].carry(summed[layer])
-            of_gate = np.broadcast_to(passed[gate][:, units], of_own.shape)
+            of_gate = np.broadcast_to(passed[product.gate][:, product.gate_units], of_own.shape)
             tangents += [of_own, of_gate]
             bent += [slopes.passed_on[layer] * of_gate, slopes.passed_on[layer] * of_own]
         by_case = np.concatenate([*tangents, summed[last]], axis=1).transpose(2, 0, 1).copy()

@@ -10,6 +10,8 @@ A class's mean is exactly zero, and costs nothing more, until a mean of its own 
 
 import math
 from collections.abc import Iterator
+from operator import itemgetter
+from typing import NamedTuple
 
 import numpy as np
 
@@ -83,6 +85,12 @@ def regroup(
     return WeightClasses(membership, alphas, means)
 
 
+class _Fit(NamedTuple):
+    alphas: Floats
+    means: Floats
+    scores: Floats
+
+
 class _Search:
     """A greedy search over memberships."""
 
@@ -98,9 +106,9 @@ class _Search:
         while True:
             for proposals in (self.merges, self.moves, self.splits):
                 scored = [(self.score(proposal), proposal) for proposal in proposals(membership)]
-                best = max(scored, key=lambda pair: pair[0], default=(score, membership))
-                if best[0] > score + LEAST_GAIN:
-                    score, membership = best
+                highest, best = max(scored, key=itemgetter(0), default=(score, membership))
+                if highest > score + LEAST_GAIN:
+                    score, membership = highest, best
                     break
             else:
                 return membership
@@ -109,7 +117,7 @@ class _Search:
         """Each slot's size, sum and expected sum of squares."""
         return np.array([np.bincount(membership, power, self.slots) for power in self.powers])
 
-    def fit(self, moments: Floats) -> tuple[Floats, Floats, Floats]:
+    def fit(self, moments: Floats) -> _Fit:
         """The best α and μ for classes with these moments, and their scores.
 
         A score is the expected log prior of the weights, less the cost of α and μ.
@@ -121,27 +129,29 @@ class _Search:
         scores = sizes * (np.log(alphas) - alphas * spreads) / 2
         scores -= _hyperparameter_costs(sizes, alphas, means, self.weights)
         best = scores.argmax(axis=0), np.arange(len(sizes))
-        return alphas[best], means[best], scores[best]
+        return _Fit(alphas[best], means[best], scores[best])
 
     def fitted(self, membership: Integers) -> WeightClasses:
-        alphas, means, _ = self.fit(self.moments(membership))
-        return WeightClasses(membership, alphas, means)
+        fit = self.fit(self.moments(membership))
+        return WeightClasses(membership, fit.alphas, fit.means)
 
     def score(self, membership: Integers) -> float:
         moments = self.moments(membership)
-        fit = self.fit(moments[:, moments[0] > 0])[2].sum()
+        fit = self.fit(moments[:, moments[0] > 0]).scores.sum()
         return float(fit) - self.share * assignment_cost(membership, self.starting)
 
     def merges(self, membership: Integers) -> Iterator[Integers]:
         used = np.unique(membership)
         moments = self.moments(membership)[:, used]
-        alphas, _, apart = self.fit(moments)
-        lower, gap = np.nonzero(
-            np.arange(len(used))[:, None] + np.arange(1, NEIGHBOURS) < len(used)
-        )
-        first, second = np.sort(np.argsort(alphas)[np.array([lower, lower + gap + 1])], axis=0)
-        together = self.fit(moments[:, first] + moments[:, second])[2]
-        for pair in np.argsort(apart[first] + apart[second] - together)[:MERGES_TRIED]:
+        apart = self.fit(moments)
+        # Each class is paired with those next above it in α.
+        ranks_above = np.arange(len(used))[:, None] + np.arange(1, NEIGHBOURS)
+        lower, gap = np.nonzero(ranks_above < len(used))
+        by_alpha = np.argsort(apart.alphas)
+        first, second = np.sort([by_alpha[lower], by_alpha[ranks_above[lower, gap]]], axis=0)
+        together = self.fit(moments[:, first] + moments[:, second])
+        losses = apart.scores[first] + apart.scores[second] - together.scores
+        for pair in np.argsort(losses)[:MERGES_TRIED]:
             yield np.where(membership == used[second[pair]], used[first[pair]], membership)
 
     def moves(self, membership: Integers) -> Iterator[Integers]:

@@ -1,10 +1,9 @@
 """aleco-train's job: one network's epochs, or a committee's members side by side."""
 
-import threading
 import time
 import zlib
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -41,7 +40,7 @@ class AlecoWork:
     start: Floats | None  # random if None
     seed: int
     precision: str
-    _trainers: dict[tuple[int, int], AlecoTrainer] = field(default_factory=dict)
+    _trainers: dict[int, AlecoTrainer] = field(default_factory=dict)  # by number of threads
 
     def rows(self, task: int, last: Row | None, threads: int) -> Iterator[Row]:
         """A row for each kept epoch of the one network, or for a member's last epoch alone."""
@@ -50,10 +49,12 @@ class AlecoWork:
             return
         trainer, clock = self._trainer(threads), time.process_time()
         start, start_checksum = self._start(task, last), _checksum(self.start)
-        epochs = trainer.kept_epochs(
-            start, lambda n: iteration_generator(self.seed, task, -1 - n), member
+        epochs: Iterable[Epoch] = trainer.kept_epochs(
+            start, lambda n: iteration_generator(self.seed, task, -1 - n), skip=member
         )
-        for epoch in (deque(epochs, maxlen=1) or [start]) if member else epochs:
+        if member:
+            epochs = deque(epochs, maxlen=1) or [start]
+        for epoch in epochs:
             row: Row = {
                 "weights": epoch.weights,
                 "sigmas": trainer.sigmas(epoch.weights),
@@ -68,12 +69,11 @@ class AlecoWork:
             clock = time.process_time()
 
     def _trainer(self, threads: int) -> AlecoTrainer:
-        key = threading.get_ident(), threads  # a worker's threads must not share engines
-        if key not in self._trainers:
-            self._trainers[key] = AlecoTrainer(
+        if threads not in self._trainers:
+            self._trainers[threads] = AlecoTrainer(
                 self.layout, self.spec, self.train, self.validation, self.precision, threads
             )
-        return self._trainers[key]
+        return self._trainers[threads]
 
     def _start(self, task: int, last: Row | None) -> Epoch:
         """The epoch to go on from: the last row, the given weights, or random ones."""

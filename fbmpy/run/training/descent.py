@@ -57,16 +57,15 @@ def descend(path: str, spec: DescentSpec, precision: str | None, jobs: int | Non
         layout, cases = load_training(writer.log)
         if layout.model is None:
             raise UserError(f"{path} has no data model; give one with model-spec")
-        weight_stepsizes(layout, spec), differential_groups(layout, spec)  # refuse before starting
+        spec = _holding_pinned(layout, spec)
+        differential_groups(layout, spec)  # refuses now, not in a worker
         start = _start(writer, layout)
         if spec.is_over(start["iteration"], start["cpu_seconds"]):
             note(f"{path} already goes up to iteration {start['iteration']}: nothing more to save.")
             return
         if count := spec.rows_after(start["iteration"]):
             writer.reserve(0, count, start | {"epochs": 0})
-        work = DescentWork(
-            layout, _holding_pinned(layout, spec), cases, resolve_precision(precision)
-        )
+        work = DescentWork(layout, spec, cases, resolve_precision(precision))
         progress = "iterations saved", count
         run_tasks(work, {0: start}, writer.append, writer, jobs=jobs, progress=progress)
 

@@ -5,7 +5,7 @@ import time
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,9 +23,18 @@ from fbmpy.run.training.appender import Appender
 from fbmpy.run.training.cases import load_plain_training
 from fbmpy.spec.ebl import EblSpec
 from fbmpy.train.data_term import DataTerm
-from fbmpy.train.ebl import Learner, State, check_size
+from fbmpy.train.ebl import Learner
+from fbmpy.train.ebl_limits import check_size
 from fbmpy.train.ebl_rows import cycle_columns, stored_state
+from fbmpy.train.ebl_state import State
 from fbmpy.train.objective import choose_objective
+
+
+class _Pause(NamedTuple):
+    """A task's latest cycle in this worker. Keeping what follows it saves a Hessian."""
+
+    cycle: int
+    following: State
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,8 +46,7 @@ class EblWork:
     spec: EblSpec
     seed: int
     precision: str
-    # Each task's latest cycle here and what follows it, which saves a Hessian after a pause.
-    _paused: dict[int, tuple[int, State]] = field(default_factory=dict, init=False)
+    _paused: dict[int, _Pause] = field(default_factory=dict, init=False)  # by task
 
     def key(self) -> int:
         """Marks the run's rows. Other settings, model or seed make another run."""
@@ -64,15 +72,15 @@ class EblWork:
         done = 0 if last is None else int(last["cycle"])
         if last is None:
             state = learner.start(iteration_generator(self.seed, task, 0))
-        elif task in self._paused and self._paused[task][0] == done:
-            state = self._paused[task][1]
+        elif task in self._paused and self._paused[task].cycle == done:
+            state = self._paused[task].following
         else:
             state = learner.assess(done, stored_state(layout, last)).following
         for number in range(done + 1, self.spec.cycles + 1):
             started = time.process_time()
             cycle = learner.assess(number, learner.train(state))
             state = cycle.following
-            self._paused[task] = number, state
+            self._paused[task] = _Pause(number, state)
             yield cycle_columns(term, cycle) | {
                 "ebl_run": self.key(),
                 "restart": task,
