@@ -1,12 +1,13 @@
 """A network bound to rows of cases, evaluated by the compiled kernels."""
 
 import math
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from fbmpy.arrays import Floats, Integers
 from fbmpy.cases import Cases
+from fbmpy.engines.alignment import CACHE_LINE, aligned_zeros, round_up
 from fbmpy.engines.native.loader import load_kernels
 from fbmpy.engines.native.structs import address
 from fbmpy.engines.precision import REAL_TYPES, resolve_precision
@@ -17,10 +18,15 @@ from fbmpy.engines.threads import Helpers
 from fbmpy.net.layout import Layout
 from fbmpy.net.likelihoods.loss import Loss
 
-CACHE_LINE = 64
-# A tile's scratch bytes and most cases: it is long if it fits the first cache, or the second.
-TILE_SIZINGS = (48 * 1024, 512), (512 * 1024, 320)
-REFERENCE_SIZINGS = ((4096 * 1024, 8192),)  # NumPy wants long rows
+
+class Sizing(NamedTuple):
+    scratch_bytes: int
+    most_cases: int
+
+
+# A tile is long if it fits the first cache, or the second.
+TILE_SIZINGS = Sizing(48 * 1024, 512), Sizing(512 * 1024, 320)
+REFERENCE_SIZINGS = (Sizing(4096 * 1024, 8192),)  # NumPy wants long rows
 LEAST_TILE = 192  # shorter tiles spend too long on summing lanes
 MAX_SLABS = 64
 SLAB_CASES = 512  # at least, so that adding up the slabs' gradients costs little
@@ -60,7 +66,7 @@ class Engine:
         self.set_rows(rows)
 
     def outputs(self, weights: Floats) -> Floats:
-        """Rows by outputs, as a view that the next call overwrites."""
+        """Rows by outputs, as a view that the next call overwrites. It leaves `noise` as it is."""
         self._evaluate(OUTPUTS, weights)
         return self.last_outputs
 
@@ -106,7 +112,7 @@ class Engine:
         return np.arange(count + 1) * vectors // count * self._width
 
     def _evaluate(self, wanted: int, weights: Floats, noise: Floats | None = None) -> float:
-        if self._has_noise:
+        if self._has_noise and wanted != OUTPUTS:
             self.noise[:] = 1.0 if noise is None else noise
         self._weights[:] = weights
         return self.kernels.evaluate(self.network.address, wanted, *self._arguments)
@@ -127,10 +133,7 @@ class Engine:
         program, sizes = Program(self.layout, self._stage_kernel), self.layout.net.sizes
         self._program = program
         line = CACHE_LINE // self._real.itemsize
-        case_bytes = 2 * program.row_count * self._real.itemsize
-        sizings = TILE_SIZINGS if self._tiles.is_compiled("run_tile") else REFERENCE_SIZINGS
-        tile = max(min(room // case_bytes, most) for room, most in sizings)
-        tile = _round_up(max(tile, LEAST_TILE), self._width)
+        tile = self._tile_cases()
         stride = self._row_stride(tile)
         scratch = self._zeros(self._threads, 2 * program.row_count, stride)
         scratch[:, 0] = 1
@@ -161,7 +164,7 @@ class Engine:
             noise=self.noise,
             noisy_targets=np.zeros(sizes[-1]),
             slab_losses=np.zeros(MAX_SLABS),
-            slab_gradient_size=_round_up(program.forward_packed + 3, max(line, self._width)),
+            slab_gradient_size=round_up(program.forward_packed + 3, max(line, self._width)),
             run_tile=self._tiles.address_of("run_tile"),
             half_done=np.zeros(MAX_SLABS * LINE, np.int64),
         )
@@ -169,12 +172,16 @@ class Engine:
             self._helpers = Helpers(network, self._threads, MAX_SLABS)
         return network
 
+    def _tile_cases(self) -> int:
+        case_bytes = 2 * self._program.row_count * self._real.itemsize  # values and slopes
+        sizings = TILE_SIZINGS if self._tiles.is_compiled("run_tile") else REFERENCE_SIZINGS
+        cases = max(min(each.scratch_bytes // case_bytes, each.most_cases) for each in sizings)
+        return round_up(max(cases, LEAST_TILE), self._width)
+
     def _make_room(self, rows: int) -> None:
-        sizes, padded = self.layout.net.sizes, _round_up(rows, self._width)
+        sizes, padded = self.layout.net.sizes, round_up(rows, self._width)
         work = rows * self._program.connection_count
-        by_cases = max(rows // SLAB_CASES, min(2, rows // LEAST_TILE))
-        slabs = min(MAX_SLABS, by_cases, work // SLAB_WORK)
-        slabs = 2 ** int(math.log2(max(slabs, 1)))  # divides evenly among most thread counts
+        slabs = _slab_count(rows, work)
         if self._threads > 1:
             self._helpers.dismiss()  # they read the counts that change here
             self._helpers.allow()
@@ -213,24 +220,19 @@ class Engine:
     def _row_stride(self, cases: int) -> int:
         """An odd number of cache lines, so that rows spread over the cache."""
         line = CACHE_LINE // self._real.itemsize
-        return (_round_up(cases, line) // line | 1) * line
+        return (round_up(cases, line) // line | 1) * line
 
     def _zeros(self, *shape: int) -> Floats:
         return aligned_zeros(self._real, *shape)
 
 
-def aligned_zeros(real: Any, *shape: int) -> Floats:
-    """An array that starts on a cache line."""
-    size = math.prod(shape) * np.dtype(real).itemsize
-    memory = np.zeros(size + CACHE_LINE, dtype=np.uint8)
-    start = -address(memory) % CACHE_LINE
-    return memory[start : start + size].view(real).reshape(shape)
+def _slab_count(rows: int, work: int) -> int:
+    """A power of two, which divides evenly among most thread counts."""
+    by_cases = max(rows // SLAB_CASES, min(2, rows // LEAST_TILE))
+    most = min(MAX_SLABS, by_cases, work // SLAB_WORK)
+    return 2 ** int(math.log2(max(most, 1)))
 
 
 @np.errstate(divide="ignore")  # no exposure gives a mean of zero
 def log_exposures(rows: Cases) -> Floats:
     return np.zeros(len(rows)) if rows.exposures is None else np.log(rows.exposures)
-
-
-def _round_up(count: int, unit: int) -> int:
-    return -(-count // unit) * unit

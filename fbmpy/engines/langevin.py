@@ -50,22 +50,22 @@ class MiniBatchDynamics:
         self._position = np.zeros(layout.weight_count + sigma_count)
         self.momentum = np.zeros_like(self._position)
         self._weights, self._sigmas = np.zeros(layout.weight_count), layout.sigma_width.copy()
-        runs = zip(
-            firsts,
-            stops,
-            layout.weight_sigma[firsts],
-            layout.weight_adjustment[firsts],
-            strict=True,
-        )
+        runs = [
+            WeightRun.row(
+                first=first,
+                stop=stop,
+                sigma=layout.weight_sigma[first],
+                adjustment=layout.weight_adjustment[first],
+            )
+            for first, stop in zip(firsts, stops, strict=True)
+        ]
         self._system = Langevin(
             network=engine.network.address,
             batch_gradient=engine.kernels.address_of("batch_gradient"),
             batch_starts=batch_starts,
             batch_count=self.batch_count,
             weight_count=layout.weight_count,
-            runs=np.array(
-                [WeightRun.row(first=a, stop=b, sigma=c, adjustment=d) for a, b, c, d in runs]
-            ),
+            runs=np.array(runs),
             run_count=len(firsts),
             inverse_alphas=1 / layout.weight_alpha,
             sigma_count=sigma_count,

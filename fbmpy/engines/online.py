@@ -8,8 +8,9 @@ import numpy as np
 
 from fbmpy.arrays import Floats
 from fbmpy.cases import Observations
-from fbmpy.engines.cpu import Engine, aligned_zeros, log_exposures
-from fbmpy.engines.native.loader import load_kernels
+from fbmpy.engines.alignment import aligned_zeros
+from fbmpy.engines.cpu import Engine, log_exposures
+from fbmpy.engines.native.loader import Kernels, load_kernels
 from fbmpy.engines.native.structs import address
 from fbmpy.engines.precision import REAL_TYPES, resolve_precision
 from fbmpy.engines.program import stages_of
@@ -26,19 +27,15 @@ class OnlineDescent:
     def __init__(
         self, layout: Layout, rows: Observations, noise: Floats, precision: str | None = None
     ) -> None:
-        precision, name = resolve_precision(precision), layout.likelihood.twin
+        precision = resolve_precision(precision)
         noise = np.broadcast_to(noise if len(noise) else 1.0, layout.net.sizes[-1])
-        kernels, plan = load_kernels("across_units", precision), None
-        is_simple = rows.case_of_row is None and name in UNIT_LOSSES
-        is_simple = is_simple and suits_units(stages := stages_of(layout))
-        # Interpreted, `lane_count` would not tell how wide the compiled kernel's vectors are.
-        if is_simple and kernels.is_compiled(name) and kernels.is_compiled("lane_count"):
-            program = UnitProgram(stages, lanes := int(kernels.lane_count()))
-            if program.source_count * lanes <= MAX_CELLS:
-                plan = _unit_pass(layout, program, lanes, rows, noise, REAL_TYPES[precision])
-        if plan is None:
+        kernels, name = load_kernels("across_units", precision), layout.likelihood.twin
+        self.plan: UnitPass | Pass
+        if program := _unit_program(layout, rows, kernels):
+            self.plan = _unit_pass(layout, program, rows, noise, REAL_TYPES[precision])
+        else:
             kernels, name = load_kernels("online", precision), "descend"
-        self.plan = plan or _tile_pass(layout, rows, noise, precision)
+            self.plan = _tile_pass(layout, rows, noise, precision)
         self.kernel_address, self._kernel = kernels.address_of(name), getattr(kernels, name)
 
     def descend(self, weights: Floats, rates: Floats, shift: Floats) -> Floats:
@@ -51,9 +48,23 @@ class OnlineDescent:
         return total
 
 
+def _unit_program(layout: Layout, rows: Observations, kernels: Kernels) -> UnitProgram | None:
+    """None if vectors across units do not suit."""
+    twin, stages = layout.likelihood.twin, stages_of(layout)
+    if rows.case_of_row is not None or twin not in UNIT_LOSSES or not suits_units(stages):
+        return None
+    # Interpreted, `lane_count` would not tell how wide the compiled kernel's vectors are.
+    if not (kernels.is_compiled(twin) and kernels.is_compiled("lane_count")):
+        return None
+    program = UnitProgram(stages, int(kernels.lane_count()))
+    return program if program.source_count * program.lanes <= MAX_CELLS else None
+
+
 def _unit_pass(
-    layout: Layout, program: UnitProgram, lanes: int, rows: Observations, noise: Floats, real: type
+    layout: Layout, program: UnitProgram, rows: Observations, noise: Floats, real: type
 ) -> UnitPass:
+    lanes = program.lanes
+
     @np.errstate(over="ignore")
     def padded(values: np.ndarray) -> Floats:
         """With room for the last vector to overhang."""

@@ -10,9 +10,9 @@ units and then a spare row, which keeps the factor that scaled them. For a produ
 the two factors and then the result.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import chain, compress
 
 import numpy as np
 
@@ -38,7 +38,7 @@ class Program:
     def __init__(self, layout: Layout, stage_kernel: Callable[[str], int]) -> None:
         """`stage_kernel` gives the address of an activation's kernel."""
         stages = stages_of(layout)
-        links = np.concatenate([stage.links for stage in stages], axis=1)
+        links = all_links(stages)
         self.row_count = stages[-1].rows.stop
         self.connection_count = links.shape[1]
         self._blocks: list[list[int]] = []
@@ -49,22 +49,31 @@ class Program:
         source, row, weight = links
         backward = [self._add_blocks(stage.rows, row, source, weight) for stage in stages[:-1]]
         backward.append(range(0))  # the loss gives the outputs' slopes
-        are_inputs = [stage.links[0][stage.links[0] > 0] < stages[0].rows.start for stage in stages]
-        is_direct = [bool(each.all()) for each in are_inputs]
-        self.mixes_inputs = any(each.any() and not each.all() for each in are_inputs)
-        kernels = [stage_kernel(stage.activation) for stage in stages]
-        self.stages: Integers = np.array(
-            [*map(_stage_row, stages, kernels, is_direct, forward, backward)]
-        )
         self.blocks: Integers = np.array(self._blocks)
         self.rows = self._rows.joined()
+
+        self.mixes_inputs = False  # whether a stage has both inputs and other sources
         self.is_input_row = np.zeros(len(self.rows), bool)  # of `inputs`, not of the scratch
-        for number in chain.from_iterable(compress(forward, is_direct)):
+        table = []
+        for stage, ahead, back in zip(stages, forward, backward, strict=True):
+            sources = stage.links[0]
+            are_inputs = sources[sources > 0] < stages[0].rows.start
+            reads_inputs = bool(are_inputs.all())
+            if reads_inputs:
+                self._read_in_place(ahead)
+            elif are_inputs.any():
+                self.mixes_inputs = True
+            kernel = stage_kernel(stage.activation)
+            table.append(_stage_row(stage, kernel, reads_inputs, ahead, back))
+        self.stages: Integers = np.array(table)
+        self.packed_index = self._packed.joined()
+        self.first_packed, self.repeats = self._places_of_weights(layout.weight_count)
+
+    def _read_in_place(self, blocks: range) -> None:
+        for number in blocks:
             block = dict(zip(Block.fields, self._blocks[number], strict=True))
             start = block["rows_start"] + block["height"]
             self.is_input_row[start : start + block["source_count"]] = True
-        self.packed_index = self._packed.joined()
-        self.first_packed, self.repeats = self._places_of_weights(layout.weight_count)
 
     def _places_of_weights(self, count: int) -> tuple[Integers, Integers]:
         places = np.flatnonzero(self.packed_index[: self.forward_packed] != CONSTANT_ONE)
@@ -87,7 +96,7 @@ class Program:
         first_block = len(self._blocks)
         for members in alike.values():
             sources = source[spans[members[0]]]
-            for block in np.array_split(members, -(-len(members) // MAX_HEIGHT)):
+            for block in np.array_split(members, math.ceil(len(members) / MAX_HEIGHT)):
                 weights = np.column_stack([weight[spans[r]] for r in block])
                 entry = Block.row(
                     height=len(block),
@@ -100,14 +109,14 @@ class Program:
 
 
 def _stage_row(
-    stage: Stage, kernel: int, is_direct: bool, forward: range, backward: range
+    stage: Stage, kernel: int, reads_inputs: bool, forward: range, backward: range
 ) -> list[int]:
     return TileStage.row(
         activation=kernel,
         first_row=stage.rows.start,
         row_count=len(stage.rows),
         set_rows=stage.set_rows,
-        reads_inputs=is_direct,
+        reads_inputs=reads_inputs,
         forward_start=forward.start,
         forward_stop=forward.stop,
         backward_start=backward.start,
@@ -164,6 +173,10 @@ def stages_of(layout: Layout) -> list[Stage]:
             units = own + add_stage("identity", 1, size, links)
         passed_on.append(units)
     return stages
+
+
+def all_links(stages: list[Stage]) -> Integers:
+    return np.concatenate([stage.links for stage in stages], axis=1)
 
 
 def _unit_places(net: NetSpec, layer: int) -> tuple[Integers, int, int]:

@@ -10,7 +10,8 @@ its own, on the reversed connections, so most weights have two cells.
 import numpy as np
 
 from fbmpy.arrays import Integers
-from fbmpy.engines.program import Stage
+from fbmpy.engines.alignment import round_up
+from fbmpy.engines.program import Stage, all_links
 from fbmpy.engines.structs.across_units import CELL_VECTORS, Bundle
 from fbmpy.engines.structs.network import CONSTANT_ONE
 from fbmpy.net.activations import KERNEL_NUMBERS
@@ -20,36 +21,32 @@ DOT_PRODUCT_COST = 4  # of summing a vector's lanes, in vectors of cells
 
 def suits_units(stages: list[Stage]) -> bool:
     """Each activation must take a unit alone, and no two units may be joined twice."""
-    source, row, _ = np.concatenate([stage.links for stage in stages], axis=1)
+    source, row, _ = all_links(stages)
     is_simple = len(np.unique(source * stages[-1].rows.stop + row)) == len(row)
     return is_simple and all(stage.activation in KERNEL_NUMBERS for stage in stages)
 
 
 class UnitProgram:
     def __init__(self, stages: list[Stage], lanes: int) -> None:
-        self._lanes = lanes
+        self.lanes = lanes
         # The inputs have the first places, and the constant comes after their last vector.
         input_count = stages[0].rows.start - 1
-        self.one = self._whole_vectors(input_count)
-        places, self.place_count = [np.array([self.one]), np.arange(input_count)], self.one + lanes
+        self.one = round_up(input_count, lanes)
+        self.place_count = self.one + lanes
+        stage_places = []
         for stage in stages:
-            places.append(self.place_count + np.arange(len(stage.rows)))
-            self.place_count += self._whole_vectors(len(stage.rows))
-        self.first_output = int(places[-1][0])
-        links = np.concatenate([stage.links for stage in stages], axis=1)
-        _, numbers, uses = np.unique(links[2], return_inverse=True, return_counts=True)
-        is_shared = (uses[numbers] > 1) & (links[2] != CONSTANT_ONE)
-        source, row, self.weights = links[:, np.lexsort((links[2], is_shared))].copy()
-        # The links of each shared weight are consecutive, and come after all the others.
-        first = len(is_shared) - is_shared.sum()
-        changes = np.flatnonzero(np.diff(self.weights[first:], prepend=-1, append=-1))
-        self.shared_starts: Integers = first + (changes if len(changes) else np.zeros(1, int))
-        self.link_sources, self.link_units = np.concatenate(places)[[source, row]]
+            stage_places.append((stage, self.place_count + np.arange(len(stage.rows))))
+            self.place_count += round_up(len(stage.rows), lanes)
+        of_stages = [places for _, places in stage_places]
+        self.first_output = int(of_stages[-1][0])
+        place_of_row = np.concatenate([[self.one], np.arange(input_count), *of_stages])
+
+        (source, row, self.weights), self.shared_starts = _shared_last(all_links(stages))
+        self.link_sources, self.link_units = place_of_row[source], place_of_row[row]
 
         self._bundles: list[list[int]] = []
         self._sources: list[Integers] = []
         self.source_count = 0
-        stage_places = list(zip(stages, places[2:], strict=True))
         self.forward_cells = self._add_bundles(stage_places, self.link_sources, self.link_units)
         self.forward_count = len(self._bundles)
         hidden = stage_places[-2::-1]  # the loss gives the outputs' slopes
@@ -61,7 +58,7 @@ class UnitProgram:
         self, stages: list[tuple[Stage, Integers]], source: Integers, unit: Integers
     ) -> Integers:
         """Add these stages' bundles. Returns each link's cell among them, or -1."""
-        lanes, cells, order = self._lanes, np.full(len(unit), -1), np.argsort(unit, kind="stable")
+        lanes, cells, order = self.lanes, np.full(len(unit), -1), np.argsort(unit, kind="stable")
         bounds = np.searchsorted(unit[order], np.arange(0, self.place_count + 1, lanes))
         for stage, places in stages:
             for first in places[::lanes]:
@@ -70,7 +67,7 @@ class UnitProgram:
         return cells
 
     def _add_bundle(self, stage: Stage, first: int, source: Integers, lane: Integers) -> Integers:
-        lanes, start, units = self._lanes, self.source_count, lane.max(initial=-1) + 1
+        lanes, start, units = self.lanes, self.source_count, lane.max(initial=-1) + 1
         sources, numbers = np.unique(source, return_inverse=True)
         vectors, vector_numbers = np.unique(source // lanes * lanes, return_inverse=True)
         by_dots = units * (len(vectors) + DOT_PRODUCT_COST) < len(sources)
@@ -89,5 +86,13 @@ class UnitProgram:
         )
         return (start + numbers) * CELL_VECTORS * lanes + lane
 
-    def _whole_vectors(self, count: int) -> int:
-        return -(-count // self._lanes) * self._lanes
+
+def _shared_last(links: Integers) -> tuple[Integers, Integers]:
+    """The links with each shared weight's together, after the rest; and where those groups lie."""
+    weight = links[2]
+    _, numbers, uses = np.unique(weight, return_inverse=True, return_counts=True)
+    is_shared = (uses[numbers] > 1) & (weight != CONSTANT_ONE)
+    order = np.lexsort((weight, is_shared))
+    unshared = np.count_nonzero(~is_shared)
+    _, firsts = np.unique(weight[order[unshared:]], return_index=True)
+    return links[:, order].copy(), np.append(unshared + firsts, len(weight))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fbmpy.arrays import Floats
-from fbmpy.engines.cpu import aligned_zeros
+from fbmpy.engines.alignment import aligned_zeros
 from fbmpy.engines.dynamics import CompiledTarget
 from fbmpy.engines.joint import JointPosterior
 from fbmpy.engines.native.loader import load_kernels

@@ -31,8 +31,8 @@ class JointCoordinates:
         self.size = layout.weight_count + len(self.free)
         # The coordinate that holds each sigma's log: its own, its parent's if tied, or NONE.
         own = np.where(is_free, layout.weight_count + np.cumsum(is_free) - 1, NONE)
-        self.parent_coordinate: Integers = np.append(own, NONE)[layout.sigma_parent]
-        self.coordinate: Integers = np.where(is_free, own, self.parent_coordinate)
+        of_parent = np.append(own, NONE)[layout.sigma_parent]
+        self.coordinate: Integers = np.where(is_free, own, of_parent)
 
     def position(self, weights: Floats, sigmas: Floats, curvatures: Floats) -> Floats:
         layout, z = self.layout, weights / self._spreads(sigmas, curvatures, np)

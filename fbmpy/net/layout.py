@@ -6,6 +6,7 @@ forest: each one's precision has a Gamma prior whose mean is its parent's precis
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -45,6 +46,12 @@ class Group:
         return self.sources[within // self.units], within % self.units, within + self.weights.start
 
 
+class _Sigma(NamedTuple):
+    parent: int  # always earlier, or NONE
+    alpha: float  # infinite where it is tied to its parent or its width
+    width: float  # of its root
+
+
 class Layout:
     """The parameters of a network with its data model, if it has one."""
 
@@ -55,7 +62,7 @@ class Layout:
         self.columns = self.likelihood.columns(net.sizes[-1])  # of coded targets, and of means
         self.groups: list[Group] = []  # FBM's group n is groups[n - 1]
         self.weight_count = 0
-        self._forest: list[tuple[int, float, float]] = []
+        self._forest: list[_Sigma] = []
         for spec in net.ordered_groups():
             self._add_group(spec)
 
@@ -66,10 +73,9 @@ class Layout:
         self.noise_sigmas = slice(first_noise, self.sigma_count)  # common, then each output's
         self.output_noise = slice(min(first_noise + 1, self.sigma_count), self.sigma_count)
 
-        forest = np.array(self._forest, dtype=float).reshape(-1, 3)
-        self.sigma_parent: Integers = forest[:, 0].astype(np.int64)  # always earlier, or NONE
-        self.sigma_alpha: Floats = forest[:, 1].copy()  # infinite where tied to parent or width
-        self.sigma_width: Floats = forest[:, 2].copy()  # of its root
+        self.sigma_parent: Integers = np.array([each.parent for each in self._forest], np.int64)
+        self.sigma_alpha: Floats = np.array([each.alpha for each in self._forest], float)
+        self.sigma_width: Floats = np.array([each.width for each in self._forest], float)
 
         # A weight's prior has scale sigmas[weight_sigma] * sigmas[weight_adjustment], and is
         # Gaussian where weight_alpha is infinite and otherwise t with that many degrees of freedom.
@@ -107,7 +113,7 @@ class Layout:
         if spec.kind == "adjustments":
             units = units if spec.layer else len(self.net.detailed_sets)
             widths = spec.widths or (1.0,) * units
-            self._forest += [(NONE, spec.prior.alphas[0], width) for width in widths]
+            self._forest += [_Sigma(NONE, spec.prior.alphas[0], width) for width in widths]
         else:
             children = len(sets) if spec.kind == "weights" and configured is None else 0
             self._add_tree(spec.prior.top_width(len(sets)), spec.prior.alphas, children)
@@ -120,7 +126,8 @@ class Layout:
 
     def _add_tree(self, width: float, alphas: tuple[float, ...], children: int) -> None:
         root = len(self._forest)
-        self._forest += [(NONE, alphas[0], width)] + [(root, alphas[1], width)] * children
+        self._forest.append(_Sigma(NONE, alphas[0], width))
+        self._forest += [_Sigma(root, alphas[1], width)] * children
 
     def _link_weights(self, group: Group) -> None:
         spec, within = group.spec, np.arange(group.size)

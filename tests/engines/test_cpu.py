@@ -39,6 +39,9 @@ def test_kernels_match_the_reference_and_its_finite_differences(net, model, loss
     )
     value, gradient = engine.loss_gradient(weights, noise)
     assert value == engine.loss(weights, noise)
+    before = engine.noise.copy()
+    engine.outputs(weights)  # ALECO-2's steps go on with the noise that was set
+    assert np.array_equal(engine.noise, before)
     assert gradient == pytest.approx(slopes, abs=max(close["abs"], 1e-8) * abs(slopes).max())
 
 
