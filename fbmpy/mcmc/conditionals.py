@@ -49,7 +49,7 @@ def gaussian_gibbs(state: ChainState, among: Coordinates | None, one_at_random: 
             state.position[coordinate], state.known_energy = new, energy
         if not (accepted and abs(misfit) < ROUNDING):
             proposals, rejections = proposals + 1, rejections + (not accepted)
-    return state, ProposalInfo(proposals, rejections, 0, None, None, None)
+    return state, ProposalInfo(proposals, rejections)
 
 
 def _energy_at(state: ChainState, coordinate: int, value: float) -> float:

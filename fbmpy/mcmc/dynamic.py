@@ -48,6 +48,5 @@ def dynamic(
         rejections=int(rejected),
         nonfinite=int(not finite),
         energy_change=change if record or not finite else None,
-        move_offset=None,
         stepsize_factor=abs(factor),
     )

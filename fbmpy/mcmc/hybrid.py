@@ -46,9 +46,18 @@ def _between_windows(
         place, first, second = state.generator.random(3).tolist()
         offset, pick = int(place * length.window), (first, second)
     stay, move = state.target.trajectory(
-        state.position, state.momentum, stepsizes, length.steps, length.window, length.jump,
-        offset, temper, state.temperature, state.half_momentum, pick,
-    )  # fmt: skip
+        state.position,
+        state.momentum,
+        stepsizes,
+        length.steps,
+        window=length.window,
+        jump=length.jump,
+        offset=offset,
+        temper=temper,
+        temperature=state.temperature,
+        half_momentum=state.half_momentum,
+        pick=pick,
+    )
     state.known_energy = None
     decision = state.decide(move.free_energy - stay.free_energy, state.draw_allowance())
     if decision.accepted:

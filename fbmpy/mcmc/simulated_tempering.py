@@ -23,7 +23,8 @@ def change_rung(state: ChainState, path: Path, ladder: Ladder) -> Transition:
         accepted = change < state.draw_fresh_allowance()
         info = ProposalInfo.of([Decision(accepted, change)], int(accepted))
     else:
-        accepted, info = False, ProposalInfo(1, 1, 0, math.inf, 0, None)
+        accepted = False
+        info = ProposalInfo(proposals=1, rejections=1, energy_change=math.inf, move_offset=0)
     if accepted:
         state.temperature_direction *= -1
     # Also after a rejection, or how long multiply-stepsizes lasts would depend on the state.

@@ -21,11 +21,11 @@ MOST_SHARPENING = 1e12  # of one crumb's precision over the last's, even for an 
 
 
 class MultivariateInfo(NamedTuple):
-    slices: int
-    slice_evaluations: int
-    nonfinite: int
-    energy_change: float | None
     stepsize_factor: float
+    slices: int = 0
+    slice_evaluations: int = 0
+    nonfinite: int = 0
+    energy_change: float | None = None
 
 
 def slice_in_box(
@@ -48,19 +48,23 @@ def _first_inside(
 ) -> tuple[ChainState, MultivariateInfo]:
     factor, old_energy = state.draw_factor(stepsize), state.energy()
     if not math.isfinite(old_energy):
-        return state, MultivariateInfo(0, 0, 1, None, abs(factor))
+        return state, MultivariateInfo(abs(factor), nonfinite=1)
     height = old_energy + state.draw_allowance()
     trials = make_trials(state, state.stepsizes(factor))
-    trial = next(trials)
-    for count in range(1, MOST_TRIALS + 1):
+    trial, evaluations, change = next(trials), 0, 0.0
+    while evaluations < MOST_TRIALS:
         energy = state.target.energy(trial)
+        evaluations += 1
         if not math.isfinite(energy):
             energy = math.inf
         if energy < height:
             state.move_within_slice(trial, energy)
-            return state, MultivariateInfo(1, count, 0, energy - old_energy, abs(factor))
+            change = energy - old_energy
+            break
         trial = trials.send(energy - height)
-    return state, MultivariateInfo(1, MOST_TRIALS, 0, 0.0, abs(factor))
+    return state, MultivariateInfo(
+        abs(factor), slices=1, slice_evaluations=evaluations, energy_change=change
+    )
 
 
 def _box_trials(state: ChainState, widths: Floats, share: float | None) -> Trials:

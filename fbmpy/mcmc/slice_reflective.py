@@ -22,7 +22,7 @@ def reflect_inside(
     """
     factor, energy = state.draw_factor(stepsize), state.energy()
     if not math.isfinite(energy):
-        return state, ProposalInfo(1, 1, 1, None, None, abs(factor))
+        return state, _impossible_start(factor)
     target, stepsizes, rejections = state.target, state.stepsizes(factor), 0
     height = energy + state.draw_allowance()
     position, momentum = state.position, state.momentum
@@ -38,7 +38,7 @@ def reflect_inside(
             momentum = reflected
     state.move_within_slice(position, energy)
     np.negative(momentum, state.momentum)
-    return state, ProposalInfo(steps, rejections, 0, None, None, abs(factor))
+    return state, ProposalInfo(proposals=steps, rejections=rejections, stepsize_factor=abs(factor))
 
 
 def reflect_outside(
@@ -47,7 +47,7 @@ def reflect_outside(
     """Reflect at every point that is outside, and reject a path that ends at one."""
     factor, energy = state.draw_factor(stepsize), state.energy()
     if not math.isfinite(energy):
-        return state, ProposalInfo(1, 1, 1, None, None, abs(factor))
+        return state, _impossible_start(factor)
     stepsizes, inside = state.stepsizes(factor), 0
     height = energy + state.draw_allowance()
     position, momentum = state.position, state.momentum
@@ -62,8 +62,16 @@ def reflect_outside(
     if accepted := energy < height:
         state.move_within_slice(position, energy)
         np.negative(momentum, state.momentum)
-    nonfinite = int(not math.isfinite(energy))
-    return state, ProposalInfo(1, int(not accepted), nonfinite, None, None, abs(factor))
+    return state, ProposalInfo(
+        proposals=1,
+        rejections=int(not accepted),
+        nonfinite=int(not math.isfinite(energy)),
+        stepsize_factor=abs(factor),
+    )
+
+
+def _impossible_start(factor: float) -> ProposalInfo:
+    return ProposalInfo(proposals=1, rejections=1, nonfinite=1, stepsize_factor=abs(factor))
 
 
 def _reflected(state: ChainState, position: Floats, momentum: Floats) -> Floats:

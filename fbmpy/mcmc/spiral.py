@@ -28,9 +28,17 @@ def spiral(
     start = int(generator.integers(steps + 1))
     switch = int(generator.integers(steps + 1)) if double else steps
     chosen = state.target.spiral(
-        state.position, state.momentum, state.stepsizes(factor), steps, start, switch,
-        temper, state.temperature, state.half_momentum, generator.random(),
-    )  # fmt: skip
+        state.position,
+        state.momentum,
+        state.stepsizes(factor),
+        steps,
+        start=start,
+        switch=switch,
+        temper=temper,
+        temperature=state.temperature,
+        half_momentum=state.half_momentum,
+        pick=generator.random(),
+    )
     if chosen.index:
         state.position[:], state.momentum[:] = chosen.position, chosen.momentum
         state.known_energy = None

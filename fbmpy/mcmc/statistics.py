@@ -26,10 +26,10 @@ class ProposalInfo(NamedTuple):
 
     proposals: int
     rejections: int
-    nonfinite: int
-    energy_change: float | None
-    move_offset: int | None  # the steps from the start to the state that was taken
-    stepsize_factor: float | None
+    nonfinite: int = 0
+    energy_change: float | None = None
+    move_offset: int | None = None  # the steps from the start to the state that was taken
+    stepsize_factor: float | None = None
 
     @classmethod
     def of(

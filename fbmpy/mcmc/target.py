@@ -1,5 +1,6 @@
 """All that a move may know of the distribution it samples."""
 
+import math
 from typing import Protocol
 
 from fbmpy.arrays import Floats
@@ -50,14 +51,14 @@ class Target(Protocol):
         momentum: Floats,
         stepsizes: Floats,
         steps: int,
-        window: int,
-        jump: int,
-        offset: int,
-        temper: float,
-        temperature: float,
-        half_momentum: bool,
-        pick: tuple[float, float],
-        tolerance: float = ...,
+        window: int = 1,
+        jump: int = 1,
+        offset: int = 0,
+        temper: float = 1.0,
+        temperature: float = 1.0,
+        half_momentum: bool = True,
+        pick: tuple[float, float] = (0.0, 0.0),
+        tolerance: float = math.inf,
     ) -> tuple[Window, Window]:
         """The reject and accept windows of a trajectory that starts `offset` jumps back.
 

@@ -6,7 +6,6 @@ away when the network is saved. Nothing corrects what error is left; it vanishes
 """
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +16,7 @@ from fbmpy.engines.gibbs import SigmaSampler
 from fbmpy.engines.interfaces import AnyEngine
 from fbmpy.engines.langevin import MiniBatchDynamics, run_starts
 from fbmpy.errors import UserError
+from fbmpy.ladder import Ladder
 from fbmpy.net.layout import Layout
 from fbmpy.rows import Row
 from fbmpy.samplers.easing import Easing
@@ -69,7 +69,7 @@ class LangevinSampler(Sampler):
 
     @classmethod
     def build(
-        cls, spec: McSpec, engine: AnyEngine, schedule: Sequence[float], sampling: Sampling
+        cls, spec: McSpec, engine: AnyEngine, schedule: Ladder, sampling: Sampling
     ) -> Sampler:
         if not isinstance(engine, Engine):
             raise UserError("langevin runs only on the CPU; for the GPU, give: mc-spec LOG auto")
@@ -154,7 +154,7 @@ class LangevinSampler(Sampler):
         engine, layout = self._engine, self._layout
         if engine.row_count > MOST_COMPARED:
             return False
-        noise = last["sigmas"][layout.output_noise] if layout.has_noise else None
+        noise = last["sigmas"][layout.output_noise]
         rise = engine.loss(weights, noise) - engine.loss(last["weights"], noise)
         return rise > 5 * math.sqrt(engine.row_count * layout.columns) + 10
 

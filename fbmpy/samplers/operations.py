@@ -115,13 +115,13 @@ class OperationSampler(Sampler):
         target, position = self._target, np.array(last["weights"], dtype=float)
         state = ChainState(
             target,
-            lambda: self._step_scales.compute(target.sigmas, target.beta),
-            generator,
-            position,
-            np.zeros(len(position)),
-            self._temperature,
-            self._half_momentum,
-            self._pinned,
+            find_scales=lambda: self._step_scales.compute(target.sigmas, target.beta),
+            generator=generator,
+            position=position,
+            momentum=np.zeros(len(position)),
+            temperature=self._temperature,
+            half_momentum=self._half_momentum,
+            pinned=self._pinned,
             accepts_in_a_row=last.get("accepts_in_a_row", 0),
             accepts_before_rejection=last.get("accepts_before_rejection", 0),
         )

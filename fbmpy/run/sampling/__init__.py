@@ -1,1 +1,1 @@
-"""net-mc's job: a log's Markov chains, and where they start."""
+"""The jobs of net-mc and net-rej: a log's Markov chains, and independent draws."""

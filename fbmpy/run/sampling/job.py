@@ -125,14 +125,14 @@ def _load_work(log: Log, sampling: Sampling, precision: str, device: str) -> Cha
         note(f"Warning: {latest.caveat}")
     return Chains(
         layout,
-        load_observations(log, layout),
-        load_seed(log),
-        stages,
-        schedule or Schedule(()),
-        _find_origin(log),
-        sampling,
-        precision,
-        device,
+        observations=load_observations(log, layout),
+        seed=load_seed(log),
+        stages=stages,
+        schedule=schedule or Schedule(()),
+        origin=_find_origin(log),
+        sampling=sampling,
+        precision=precision,
+        device=device,
         plotter=_load_plotter(log, latest, sampling, precision),
     )
 
