@@ -79,7 +79,9 @@ def test_a_lenient_decision_fails_geweke(operations, monkeypatch):
 @pytest.mark.parametrize("operations", SPIRALS)
 def test_a_spiral_that_always_starts_at_one_end_fails_geweke(operations, monkeypatch):
     fair = Posterior.spiral
-    monkeypatch.setattr(Posterior, "spiral", lambda *given: fair(*given[:5], 0, *given[6:]))
+    monkeypatch.setattr(
+        Posterior, "spiral", lambda *given, **named: fair(*given, **named | {"start": 0})
+    )
     run_geweke(operations).assert_broken()
 
 
