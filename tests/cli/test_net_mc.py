@@ -129,3 +129,16 @@ def test_a_refusal_leaves_the_log_as_it_was(cli, lines, message):
     before = Path("log").read_bytes()
     assert message in cli.refused(lines[-1])
     assert Path("log").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    "job", ["net-mc late 2", "net-rej late 2", "net-gd late 2 / 0.1", "aleco-train late 2"]
+)
+def test_a_survival_time_of_zero_is_refused_though_the_data_came_before_the_model(cli, job):
+    Path("times").write_text("1 2\n2 0\n3 -1\n")
+    cli(
+        "net-spec late 1 1 / io=1 bo=1",
+        "data-spec late 1 1 / times .",
+        "model-spec late survival const-hazard",
+    )
+    assert "the target 0 is no survival time" in cli.refused(job)

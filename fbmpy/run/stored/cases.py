@@ -87,6 +87,7 @@ def load_observations(log: Log, layout: Layout) -> Observations:
     if layout.model is None:
         raise UserError(f"{log.path} has no data model; give one with model-spec")
     check_data(layout, data_spec)
+    layout.likelihood.refuse_faults(cases.targets[cases.multiplicities > 0])
     return layout.observe(cases)
 
 

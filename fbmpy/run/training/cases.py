@@ -25,6 +25,7 @@ def load_training(log: Log) -> tuple[Layout, Cases]:
     if data_spec is None or cases is None or cases.targets is None:
         raise UserError(f"{log.path} has no training data; give some with data-spec")
     check_data(layout, data_spec)
+    layout.likelihood.refuse_faults(cases.targets[cases.multiplicities > 0])
     if np.isnan(cases.targets).all():
         raise UserError(f"{log.path} has no training case with a known target")
     return layout, cases
