@@ -7,14 +7,13 @@ of the loosest direction to the stiffest at its last network, with weights in un
 scales. If conditioning were the only trouble, the chains' mean log likelihoods would agree.
 """
 
-import argparse
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from harness import FBMPY_BIN, run_script
-from mixing import PROBLEMS, specification, write_cases
+from mixing import PROBLEMS, problem_parser, specification, write_cases
 
 from fbmpy.engines.cpu import Engine
 from fbmpy.log import Log
@@ -67,10 +66,7 @@ def describe(chains):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("data", type=Path, metavar="DATA")
-    parser.add_argument("problems", nargs="*", metavar="PROBLEM", help=", ".join(PROBLEMS))
-    parser.add_argument("--seeds", type=int, default=8)
+    parser = problem_parser(__doc__, seeds=8)
     parser.add_argument("--iterations", type=int, default=1000)
     arguments = parser.parse_intermixed_args()
     print(f"| {' | '.join(HEADINGS)} |\n| --- {'| ---: ' * (len(HEADINGS) - 1)}|")

@@ -6,15 +6,15 @@ DATA holds thyroid/train.txt and uci/{yacht,concrete}/data.txt. Each sampler run
 seed: a warm-up that is not timed, then about S seconds of CPU time. A chain's figure is the least
 bulk ESS, by ArviZ, among the log likelihood and the group and per-input sigmas, and a sampler's is
 the median chain's. An ESS under about 20 says only that the chain has not mixed, and flatters it.
+One change of mode leaves some quantity with such an ESS, so a second row has the median quantity's.
 """
 
 import argparse
-import sys
 import tempfile
 import time
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
+from statistics import median_low
 from typing import NamedTuple
 
 import numpy as np
@@ -47,19 +47,18 @@ PROBLEMS = {
 }
 
 
-class Result(NamedTuple):
-    ess: float
-    seconds: float
+class Rates(NamedTuple):
+    """A chain's effective draws a second, for its slowest quantity and its median one."""
 
-    @property
-    def rate(self):
-        return self.ess / self.seconds
+    least: float
+    median: float
 
 
-def least_ess(draws):
+def ess_rates(draws, seconds):
     import arviz
 
-    return min(float(arviz.ess(column[None])) for column in np.transpose(draws))
+    rates = [float(arviz.ess(column[None])) / seconds for column in np.transpose(draws)]
+    return Rates(min(rates), np.median(rates))
 
 
 def write_cases(problem, data, folder):
@@ -100,7 +99,7 @@ def run_commands(problem, inputs, programs, recipe, seconds, folder, seed):
     count = iterations_in(seconds, run, warmup)
     elapsed = run(f"net-mc log {warmup + count}").cpu_seconds
     table = run(f"net-tbl lh1h2h3h4h1@ log {warmup + 1}:").output
-    return Result(least_ess(np.loadtxt(table.splitlines())), elapsed)
+    return ess_rates(np.loadtxt(table.splitlines()), elapsed)
 
 
 def iterations_in(seconds, run, start):
@@ -164,53 +163,64 @@ def run_nuts(problem, cases, seconds, seed):
         state, judged = advance(state)
         draws.append(np.asarray(judged))
     elapsed = time.process_time() - began
-    return Result(least_ess(np.concatenate(draws)), elapsed)
-
-
-def median_chain(run, seeds):
-    """The Result of the seed with the median rate; the lower, if there are two."""
-    results = sorted((run(seed) for seed in range(1, seeds + 1)), key=lambda each: each.rate)
-    print(" ", *(f"{each.rate:.3g}" for each in results), file=sys.stderr)
-    return results[(seeds - 1) // 2]
+    return ess_rates(np.concatenate(draws), elapsed)
 
 
 def measure(problem, arguments, folder):
-    """The results of auto, of FBM's best recipe and, if wanted, of NumPyro."""
+    """For each sampler and each of its recipes, the Rates of every seed's chain."""
     cases = write_cases(problem, arguments.data, folder)
+    seeds = range(1, arguments.seeds + 1)
 
-    def commands(programs, recipe):
+    def chains(programs, recipe):
         shared = problem, cases.shape[1] - 1, programs, recipe, arguments.seconds, folder
-        return median_chain(partial(run_commands, *shared), arguments.seeds)
+        return [run_commands(*shared, seed) for seed in seeds]
 
-    results = [commands(FBMPY_BIN, "auto")]
-    results += [max((commands(fbm_bin(), r) for r in problem.recipes), key=lambda each: each.rate)]
+    results = {
+        "auto": [chains(FBMPY_BIN, "auto")],
+        "FBM": [chains(fbm_bin(), recipe) for recipe in problem.recipes],
+    }
     if not arguments.no_numpyro:
-        nuts = partial(run_nuts, problem, cases, arguments.seconds)
-        results += [median_chain(nuts, arguments.seeds)]
-    return f"{cases.shape[1] - 1}-{problem.hidden}-{problem.classes or 1}", results
+        results["NumPyro"] = [[run_nuts(problem, cases, arguments.seconds, s) for s in seeds]]
+    return results
+
+
+def describe(results, quantity):
+    """Each sampler's median chain and range, by its best recipe, and then auto's ratios."""
+    cells, medians = [], []
+    for recipes in results.values():
+        by_recipe = [[getattr(chain, quantity) for chain in chains] for chains in recipes]
+        rates = max(by_recipe, key=median_low)
+        medians.append(median_low(rates))
+        cells.append(f"{medians[-1]:.3g} ({min(rates):.2g} to {max(rates):.2g})")
+    return cells + [f"{medians[0] / peer:.1f}×" for peer in medians[1:]]
+
+
+def problem_parser(doc, seeds):
+    parser = argparse.ArgumentParser(description=doc.splitlines()[0])
+    parser.add_argument("data", type=Path, metavar="DATA")
+    parser.add_argument("problems", nargs="*", metavar="PROBLEM", help=", ".join(PROBLEMS))
+    parser.add_argument("--seeds", type=int, default=seeds)
+    return parser
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("data", type=Path, metavar="DATA")
-    parser.add_argument("problems", nargs="*", metavar="PROBLEM", help=", ".join(PROBLEMS))
+    parser = problem_parser(__doc__, seeds=1)
     parser.add_argument("--seconds", type=float, default=60)
-    parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--no-numpyro", action="store_true")
     arguments = parser.parse_intermixed_args()
     one_core()
     peers = ["FBM"] if arguments.no_numpyro else ["FBM", "NumPyro"]
     headings = ["auto", *peers, *(f"Against {peer}" for peer in peers)]
-    print(f"{describe_machine()}; ESS a second, and in brackets the ESS\n")
-    print(
-        f"| Problem | Network | {' | '.join(headings)} |\n| --- | --- {'| ---: ' * len(headings)}|"
-    )
+    print(f"{describe_machine()}; ESS a second, and in brackets its range over seeds\n")
+    print(f"| Problem | Quantity | {' | '.join(headings)} |")
+    print(f"| --- | --- {'| ---: ' * len(headings)}|")
     for name in arguments.problems or PROBLEMS:
         with tempfile.TemporaryDirectory() as folder:
-            network, results = measure(PROBLEMS[name], arguments, folder)
-        cells = [f"{result.rate:.3g} ({result.ess:,.0f})" for result in results]
-        cells += [f"{results[0].rate / result.rate:.1f}×" for result in results[1:]]
-        print(f"| {name} | {network} | {' | '.join(cells)} |", flush=True)
+            results = measure(PROBLEMS[name], arguments, folder)
+        for quantity in Rates._fields:
+            print(
+                f"| {name} | {quantity} | {' | '.join(describe(results, quantity))} |", flush=True
+            )
 
 
 if __name__ == "__main__":
