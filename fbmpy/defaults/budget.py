@@ -95,7 +95,7 @@ def plain_batching(cases: Cases, classifies: bool) -> Batching:
 def stored_bytes(cases: Cases) -> int:
     """About what the cases take in the log, which compresses arrays that are mostly zeros."""
     assert cases.targets is not None
-    nonzero = np.count_nonzero(cases.inputs)
+    nonzero = int(np.count_nonzero(cases.inputs))
     is_sparse = nonzero < SPARSE * cases.inputs.size
     return cases.targets.nbytes + (SPARSE_BYTES * nonzero if is_sparse else cases.inputs.nbytes)
 

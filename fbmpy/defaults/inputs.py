@@ -80,16 +80,14 @@ def _plain(column: Column, values: Floats, linear: bool) -> list[Transform]:
     """A transformation, as yet without details, for each of the column's inputs."""
     number = STANDARDISED if linear else Transform.parse("~0")
     if column.categories:
-        chosen = [INDICATOR if len(column.indicated) > 1 else LONE_INDICATOR] * len(
-            column.indicated
-        )
+        count = len(column.indicated)
+        chosen = [INDICATOR if count > 1 else LONE_INDICATOR] * count
     elif column.date:
         by_cycle = {"weekday": [INDICATOR] * 7}
         around = [number, INDICATOR, INDICATOR]  # the sine and cosine are well scaled already
         chosen = [number, *(each for name in column.cycles for each in by_cycle.get(name, around))]
     else:
-        is_indicator = (
-            np.isin(values[:, 0], [0, 1, *column.fills]).all() and np.ptp(values[:, 0]) == 1
-        )
+        numbers = values[:, 0]
+        is_indicator = np.isin(numbers, [0, 1, *column.fills]).all() and np.ptp(numbers) == 1
         chosen = [LONE_INDICATOR if is_indicator else number]
     return chosen + [INDICATOR] * column.marks_gaps

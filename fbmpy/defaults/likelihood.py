@@ -83,10 +83,8 @@ def for_quantity(
     name: str, inputs: Floats, targets: Floats, wanted: str | None, weights: Floats | None = None
 ) -> Choice:
     """`inputs` are transformed, and `wanted` is one of CHOICES if the user chose."""
-    is_whole, weights = (
-        not (targets % 1).any(),
-        np.ones(len(targets)) if weights is None else weights,
-    )
+    is_whole = not (targets % 1).any()
+    weights = np.ones(len(targets)) if weights is None else weights
     if wanted in ("positive", "negative-binomial") and targets.min() < 0:
         raise UserError(f"'{name}' has negative values, which --likelihood {wanted} does not allow")
     if wanted == "negative-binomial" and not is_whole:
@@ -94,7 +92,8 @@ def for_quantity(
     if wanted == "positive":
         return _positive(inputs, targets, weights, may_decline=False) or _varying("")
     if wanted is not None:
-        return {"real": _constant, "varying": _varying, "negative-binomial": _counts}[wanted]("")
+        choose = {"real": _constant, "varying": _varying, "negative-binomial": _counts}[wanted]
+        return choose(reason="")
 
     if weights.sum() < FEWEST_ROWS:
         return _constant("there are too few rows to learn more")
@@ -151,7 +150,7 @@ def _positive(inputs: Floats, targets: Floats, weights: Floats, may_decline: boo
         words.append("zeros")
         description = "zeros and " + description
         reason = f"the target is never negative, and is 0 in {zeros:,} row(s)"
-    return Choice(parse_model(words), description, reason * may_decline)
+    return Choice(parse_model(words), description, reason if may_decline else "")
 
 
 def _median(values: Floats, weights: Floats) -> float:

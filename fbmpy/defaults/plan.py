@@ -1,7 +1,7 @@
 """All of net-fit's choices for a training set, in the order in which they depend on each other."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -41,27 +41,18 @@ def plan_fit(
             raise UserError("--event has a likelihood of its own, so leave out --likelihood")
         choice, unit = for_times(cases)
         scale = (unit,)
-    elif table.roles.exposure:
-        choice = for_rate(likelihood)
-    elif not table.labels:
-        # Any other likelihood would bend a linear model's mean or its noise.
-        wanted = likelihood or ("real" if is_linear else None)
-        used = np.flatnonzero(np.isin(inputs.owners, inputs.curved) | is_linear)
-        values = transforms.apply([inputs.transforms[n] for n in used], cases.inputs[:, used])
-        choice = for_quantity(table.target, values, cases.targets[:, 0], wanted, cases.case_weights)
-    elif likelihood:
-        raise UserError(f"--likelihood is for a quantity, and '{table.target}' is taken as classes")
     else:
-        choice = for_classes(len(table.labels))
+        choice = _choose_likelihood(training, inputs, likelihood, is_linear)
+        if choice.standardised:
+            scale = transforms.resolve([STANDARDISED], cases.targets)
 
     whole: IntTarget = len(table.labels) or ("+" if choice.likelihood.discrete else None)
-    if choice.standardised:
-        scale = transforms.resolve([STANDARDISED], cases.targets)
     data = DataSpec(
-        len(inputs.owners), 1, whole, input_transforms=inputs.transforms, target_transforms=scale
-    )
-    data = replace(
-        data,
+        len(inputs.owners),
+        1,
+        whole,
+        input_transforms=inputs.transforms,
+        target_transforms=scale,
         weighted=cases.case_weights is not None,
         exposed=cases.exposures is not None,
         base_rate=transforms.base_rate(cases),
@@ -76,3 +67,23 @@ def plan_fit(
         batching = plain_batching(cases, bool(table.labels))
     budget = plan_budget(layout, len(cases), stored_bytes(cases), wishes, batching)
     return FitPlan(inputs, choice, data, net, budget)
+
+
+def _choose_likelihood(
+    training: TrainingSet, inputs: InputPlan, wanted: str | None, is_linear: bool
+) -> Choice:
+    table, cases = training.table, training.cases
+    assert cases.targets is not None
+    if table.roles.exposure:
+        return for_rate(wanted)
+    if table.labels:
+        if wanted:
+            raise UserError(
+                f"--likelihood is for a quantity, and '{table.target}' is taken as classes"
+            )
+        return for_classes(len(table.labels))
+    if is_linear:
+        wanted = wanted or "real"  # any other would bend a linear model's mean or its noise
+    used = np.flatnonzero(np.isin(inputs.owners, inputs.curved) | is_linear)
+    values = transforms.apply([inputs.transforms[n] for n in used], cases.inputs[:, used])
+    return for_quantity(table.target, values, cases.targets[:, 0], wanted, cases.case_weights)

@@ -87,7 +87,9 @@ class AutoSampler(Sampler):
             weights = random_weights(layout, sigmas, engine.rows.inputs, generator)
             self._gibbs.sample_noise(sigmas, engine, weights, 1.0, generator)
         scales = StepScales.for_engine(engine, as_fbm=False)
-        curvatures = self._pool(scales.curvatures(sigmas)) / noise_precision(self._layout, sigmas)
+        curvatures = self._pool(scales.curvatures(sigmas)) / noise_precision(layout, sigmas)
+        # A bound: each weight adds about 2 along the log of its sigma, and a hyperprior 2α.
+        sigma_curvatures = 2.0 * (layout.weight_count + np.nan_to_num(layout.sigma_alpha, posinf=0))
         return {
             "weights": weights,
             "sigmas": sigmas,
@@ -96,8 +98,7 @@ class AutoSampler(Sampler):
             "tuned_length": min(self._most_steps, 2 * SHORTEST_TRAJECTORY),
             "tuned_curvatures": curvatures + 1e-12,
             "tuned_log_sigmas": np.log(sigmas),
-            "tuned_sigma_curvatures": 2.0 * layout.weight_count
-            + 2 * np.nan_to_num(layout.sigma_alpha, posinf=0),
+            "tuned_sigma_curvatures": sigma_curvatures,
         }
 
     @np.errstate(all="ignore")  # a diverging proposal is counted, and rejected
@@ -142,7 +143,8 @@ class AutoSampler(Sampler):
             moved = moved._replace(position=position + scales * (whitened.matrix @ moved.position))
         # A long step can take a pinned weight's z across zero. Whitened dynamics are not symmetric
         # in z, so to give it back its sign would not be exact. To reject the move is.
-        if (moved.position[self._pinned] * position[self._pinned] < 0).any():
+        pinned = self._pinned
+        if len(pinned) and (moved.position[pinned] * position[pinned] < 0).any():
             return Moved(position, 0.0, moved.statistics | {"rejection_rate": 1.0})
         return moved
 
