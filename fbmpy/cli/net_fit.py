@@ -17,7 +17,8 @@ from fbmpy.cli.options import (
 )
 from fbmpy.cli.reading import reading_options
 from fbmpy.data.folds import MOST_FOLDS, plan_folds
-from fbmpy.data.training_set import Task, read_training_set
+from fbmpy.data.task import Task
+from fbmpy.data.training_table import read_training_set
 from fbmpy.defaults.budget import DEFAULT_MINUTES, EXACT_MINUTES, Wishes
 from fbmpy.defaults.likelihood import CHOICES
 from fbmpy.defaults.network import USUAL_HIDDEN

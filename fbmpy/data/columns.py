@@ -19,8 +19,9 @@ from fbmpy.data.values import DateReader, NumberReader, Setting, placed
 from fbmpy.spec.table import Reading, Spelling
 
 MAX_CATEGORIES = 1000  # of one column
+FEW_VALUES = 10  # so few may be categories or classes, however few the rows
 FEW_LABELS = 20
-NUMBERED_CLASSES = 30
+NUMBERED_CLASSES = 30  # the most, if they are called 0, 1, 2, ...
 
 Kind = Literal["numbers", "dates", "codes", "labels"]  # codes are labels that look like numbers
 
@@ -46,6 +47,19 @@ class RawColumn:
     date: bool = False  # values are days since 1970; a time of day alone lies between 0 and 1
     lines: Integers | None = field(default=None, repr=False)  # of each value, in the file
     spelling: Spelling | None = None
+
+    def take(self, rows: np.ndarray) -> "RawColumn":
+        """Those rows, and only the categories that they have."""
+        if self.overflowed:
+            return self
+        taken = replace(self, values=self.values[rows])
+        if self.lines is not None:
+            taken.lines = self.lines[rows]
+        if self.categories is not None:
+            filled = ~np.isnan(taken.values)
+            present, taken.values[filled] = np.unique(taken.values[filled], return_inverse=True)
+            taken.categories = [self.categories[int(place)] for place in present]
+        return taken
 
 
 def read_columns(

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
-from fbmpy.data.training_set import read_training_set
+from fbmpy.data.training_table import read_training_set
 from fbmpy.errors import UserError
 from tests.support.untidy import write
 

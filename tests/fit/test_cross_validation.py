@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from fbmpy.data.folds import choose_folds, plan_folds
-from fbmpy.data.training_set import read_training_set
+from fbmpy.data.training_table import read_training_set
 from fbmpy.spec.table import Roles
 from tests.support.pages import Page
 from tests.support.tables import houses, strict_json, write_table

@@ -7,7 +7,7 @@ from fbmpy.data import transforms
 from fbmpy.data.encoding import TableEncoder
 from fbmpy.data.labels import label_key
 from fbmpy.data.table import open_table
-from fbmpy.data.training_set import read_training_set
+from fbmpy.data.training_table import read_training_set
 from fbmpy.defaults.inputs import plan_inputs
 from fbmpy.errors import UserError
 from fbmpy.run.fitting.frames import FrameRows

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from fbmpy.data.new_rows import NewRows, frame_values, open_new_rows
-from fbmpy.data.training_set import read_training_set
+from fbmpy.data.training_table import read_training_set
 from fbmpy.errors import UserError
 from fbmpy.log import Log
 from fbmpy.run.fitting.fitted import load_encoding
