@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -35,7 +35,15 @@ _PLAIN_GAPS = {"": "nan", "NA": "nan", "NaN": "nan"}
 _LEADING_ZERO = re.compile(r"0(?<![0-9.,]0)")
 _TO_SHAPE = bytes.maketrans(b"012345678\r", b"9999999990")
 
-Row = tuple[int, list[str]]  # the physical line on which it starts, and its cells
+
+class Row(NamedTuple):
+    line: int  # the physical one on which it starts
+    cells: list[str]
+
+
+class Coded(NamedTuple):
+    texts: list[str]  # the distinct ones
+    codes: Integers  # each cell's place among them
 
 
 class BadCell(Exception):
@@ -78,10 +86,14 @@ class Cells:
         self.converted: dict[str, Any] = {}  # by decimal mark
 
     @cached_property
-    def coded(self) -> tuple[list[str], Integers]:
-        """The distinct texts, and each cell's place among them."""
+    def coded(self) -> Coded:
         places = {text: place for place, text in enumerate(dict.fromkeys(self.raw))}
-        return [*places], np.array([*map(places.get, self.raw)], np.int64)
+        return Coded([*places], np.array([*map(places.get, self.raw)], np.int64))
+
+    def mapped(self, value_of: Callable[[str], float]) -> Floats:
+        """A number for each cell, found once for each distinct text."""
+        texts, codes = self.coded
+        return np.array([*map(value_of, texts)], float)[codes]
 
     def text(self, row: int) -> str:
         return str(self.raw[row]).strip()
@@ -112,19 +124,19 @@ class Cells:
         letters = "".join(cells).encode(errors="replace").translate(None, _PLAIN)
         if letters.replace(b"NA", b"").replace(b"NaN", b"").replace(b"nan", b""):
             return None  # Python would read 1_0, and infinity
-        return np.array(
-            [*map(_PLAIN_GAPS.get, cells, cells)] if letters or "" in cells else cells, float
-        )
+        if letters or "" in cells:
+            cells = [*map(_PLAIN_GAPS.get, cells, cells)]  # any other cell stays as it is
+        return np.array(cells, float)
 
 
 class ArrowCells(Cells):
     """Arrow's to_numpy and array would import pandas, which takes longer than most tables."""
 
     @cached_property
-    def coded(self) -> tuple[list[str], Integers]:
+    def coded(self) -> Coded:
         found = self.raw.dictionary_encode()
         codes: Any = np.from_dlpack(found.indices)
-        return [*map(str.strip, found.dictionary.to_pylist())], codes
+        return Coded([*map(str.strip, found.dictionary.to_pylist())], codes)
 
     def count_into(self, counts: Counter[str]) -> None:
         texts, codes = self.coded
@@ -171,21 +183,21 @@ class Block(NamedTuple):
 
     @classmethod
     def of(cls, rows: Sequence[Row]) -> "Block":
-        columns = zip(*(cells for _, cells in rows), strict=True)
-        return cls(np.array([line for line, _ in rows], np.int64), [*map(Cells, columns)])
+        columns = zip(*(row.cells for row in rows), strict=True)
+        return cls(np.array([row.line for row in rows], np.int64), [*map(Cells, columns)])
 
-    def rows(self, wanted: slice) -> list[Row]:
+    def rows(self, wanted: slice = slice(None)) -> list[Row]:
         rows = zip(*(cells.part(wanted).texts() for cells in self.columns), strict=True)
-        return [*zip(self.lines[wanted].tolist(), map(list, rows), strict=False)]
+        return [*map(Row, self.lines[wanted].tolist(), map(list, rows))]
 
 
 Batch = list[Row] | Block  # a reader gives blocks only of rows that are known to be cases
 
 
 def sample_of(parts: Sequence[Cells]) -> Counter[str]:
-    """How often each filled text occurs, from both ends inwards until there are many."""
+    """How often each filled text occurs: at the start, then back from the end, until many do."""
     sample: Counter[str] = Counter()
-    for position, cells in enumerate([*parts[:1], *parts[:0:-1]]):
+    for position, cells in enumerate([*parts[:1], *reversed(parts[1:])]):
         if position > 1 and len(sample) > SAMPLED_TEXTS:
             break
         cells.count_into(sample)

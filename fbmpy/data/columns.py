@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -34,6 +34,13 @@ _NAMES_DATE = re.compile(
 _SERIAL_DAYS = (10_000, 55_000)  # from 1927 to 2050
 
 
+class Merged(NamedTuple):
+    """Two spellings that differ in case, and count as one."""
+
+    kept: str
+    other: str
+
+
 @dataclass(eq=False)
 class RawColumn:
     """Values are numbers, or else places in `categories`; NaN where a cell is missing."""
@@ -42,7 +49,7 @@ class RawColumn:
     values: Floats
     categories: list[str] | None = None  # in sorted order
     overflowed: bool = False  # over MAX_CATEGORIES, so the values mean nothing
-    merged: tuple[str, str] | None = None  # two spellings that differ in case and count as one
+    merged: Merged | None = None
     as_categories: "RawColumn | None" = field(default=None, repr=False)  # of a numeric target
     date: bool = False  # values are days since 1970; a time of day alone lies between 0 and 1
     lines: Integers | None = field(default=None, repr=False)  # of each value, in the file
@@ -154,35 +161,26 @@ class _ColumnReader:
     def _categories(self, by_value: bool = False) -> RawColumn:
         counts, overflowed = Counter[str](), RawColumn(self.name, np.empty(0), [], overflowed=True)
         for cells in self.parts:
-            refuse_unsaved(cells.coded[0])
+            refuse_unsaved(cells.coded.texts)
             cells.count_into(counts)
             if len(counts) > 4 * MAX_CATEGORIES:  # each may have a few spellings
                 return overflowed
-        keys = {text: label_key(text, self.match_case, by_value) for text in counts}
-        if by_value:
-            keys |= dict.fromkeys(filter(is_placeholder, counts))
-        elif "NA" in keys and len(keys) > 2 and all(map(_ABBREVIATION.fullmatch, {*keys} - {""})):
-            if self.table.separator:
-                remark = "NA is missing; a quoted one is a label"
-            else:  # a workbook has no quotation marks, and its gaps are empty cells
-                keys["NA"], remark = label_key("NA" + LITERAL, self.match_case), "NA is a label"
-            self.table.notes.add(f"in {shown(self.name)}, {remark}")
-        elif "NA" in keys and not self.table.separator:
-            self.table.notes.add(f"in {shown(self.name)}, NA counts as missing")
+        keys = self._label_keys(counts, by_value)
         names: dict[str, str] = {}  # each category's commonest spelling
         merged = None
         for text, _ in counts.most_common():
-            key, spelling = keys[text], " ".join(text.replace(LITERAL, "").split())
-            if key is not None and names.setdefault(key, spelling) != spelling:
-                differ_in_case = names[key].casefold() == spelling.casefold()
-                merged = merged or ((names[key], spelling) if differ_in_case else None)
+            if (key := keys[text]) is None:
+                continue
+            spelling = " ".join(text.replace(LITERAL, "").split())
+            name = names.setdefault(key, spelling)
+            if merged is None and name != spelling and name.casefold() == spelling.casefold():
+                merged = Merged(name, spelling)
         if len(names) > MAX_CATEGORIES:
             return overflowed
         ordered = sorted(names, key=label_order)
         places: dict[str | None, int] = {key: place for place, key in enumerate(ordered)}
         values = [
-            np.array([places.get(keys[text], math.nan) for text in texts], float)[codes]
-            for texts, codes in (cells.coded for cells in self.parts)
+            cells.mapped(lambda text: places.get(keys[text], math.nan)) for cells in self.parts
         ]
         return RawColumn(
             self.name,
@@ -192,6 +190,21 @@ class _ColumnReader:
             spelling=Spelling(self.name, by_value=by_value),
         )
 
+    def _label_keys(self, texts: Collection[str], by_value: bool) -> dict[str, str | None]:
+        """None for a gap. Among abbreviations such as EU and AS, NA may be one too."""
+        keys = {text: label_key(text, self.match_case, by_value) for text in texts}
+        if by_value:
+            keys |= dict.fromkeys(filter(is_placeholder, texts))
+        elif "NA" in keys and len(keys) > 2 and all(map(_ABBREVIATION.fullmatch, {*keys} - {""})):
+            if self.table.separator:
+                remark = "NA is missing; a quoted one is a label"
+            else:  # a workbook has no quotation marks, and its gaps are empty cells
+                keys["NA"], remark = label_key("NA" + LITERAL, self.match_case), "NA is a label"
+            self.table.notes.add(f"in {shown(self.name)}, {remark}")
+        elif "NA" in keys and not self.table.separator:
+            self.table.notes.add(f"in {shown(self.name)}, NA counts as missing")
+        return keys
+
 
 def _kind(parts: Sequence[Cells], mark: str, is_target: bool = False) -> Kind:
     """By the majority, so that one damaged number is an error and makes no categories."""
@@ -199,9 +212,8 @@ def _kind(parts: Sequence[Cells], mark: str, is_target: bool = False) -> Kind:
         return "numbers"
     sample = sample_of(parts)
     if not is_target or len(sample) > FEW_LABELS:  # a class may be called None
-        sample = (
-            Counter({text: n for text, n in sample.items() if not is_placeholder(text)}) or sample
-        )
+        filled = Counter({text: n for text, n in sample.items() if not is_placeholder(text)})
+        sample = filled or sample
     shape_of = dict(zip(sample, shapes(sample), strict=True))
     if not is_target and _are_dates(sample, shape_of):
         return "dates"

@@ -72,14 +72,17 @@ _PATTERNS = [
 
 @lru_cache(maxsize=1 << 12)
 def date_form(shape: str) -> re.Match[str] | None:
-    is_plain = re.fullmatch(r"\D*|[-+]?\d*\.?\d*", shape) and not re.fullmatch(
-        r"\d{8}(\d{6})?", shape
-    )
+    is_compact = re.fullmatch(r"\d{8}(\d{6})?", shape)  # 20240131
+    is_plain = re.fullmatch(r"\D*|[-+]?\d*\.?\d*", shape) and not is_compact
     if is_plain or len(shape) > 80:  # words and numbers need not wait for the patterns to compile
         return None
-    matches = (re.fullmatch(pattern, shape, re.IGNORECASE) for pattern in _PATTERNS)
-    found = (each for each in matches if each and _month(each.groupdict().get("name", "jan")))
-    return None if re.search(r"(?![0-9])\d", shape) else next(found, None)
+    if re.search(r"(?![0-9])\d", shape):  # the digits of another script
+        return None
+    for pattern in _PATTERNS:
+        found = re.fullmatch(pattern, shape, re.IGNORECASE)
+        if found and _month(found.groupdict().get("name", "jan")):
+            return found
+    return None
 
 
 def _month(name: str) -> int:

@@ -95,7 +95,8 @@ class Delimited:
             stretch = STRETCH_CHARACTERS * min(16, 1 + self._width // 200)
             if len(pending) > max(stretch, len(unfinished)):
                 self.separator = self.separator or self._found_separator(pending)
-                cut = _cut(pending := unfinished + pending)
+                pending = unfinished + pending
+                cut = _cut(pending)
                 text, pending, unfinished = pending[:cut], pending[cut:], ""
                 if (regular := self._block(text)) is not None:
                     yield regular
@@ -148,7 +149,7 @@ class Delimited:
             cells = [*map(str.strip, cells)]
             # pandas writes "" for a gap in a table of one column.
             if any(cells) or (self.separator == _NO_SEPARATOR and text[start] == '"'):
-                rows.append((self._line + done, cells))
+                rows.append(Row(self._line + done, cells))
             elif self._wanted:
                 self._notes.skip("an empty row", self._line + done)
             start, done = end, reader.line_num

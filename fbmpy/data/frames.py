@@ -9,8 +9,8 @@ import numpy as np
 from fbmpy.arrays import Floats
 from fbmpy.data.cells import LITERAL, BadCell, Cells, is_missing
 from fbmpy.data.columns import Kind, RawColumn, read_cells
+from fbmpy.data.marks import row_error
 from fbmpy.data.values import Setting
-from fbmpy.errors import UserError
 
 _DAY = np.timedelta64(1, "D")
 
@@ -55,8 +55,7 @@ def frame_cells(name: str, values: np.ndarray, labels: bool, advice: str = "") -
     try:
         yield cells
     except BadCell as bad:
-        row = cells.raw.index(bad.cell)
-        raise UserError(f"row {row}, column '{name}': {bad.problem}{advice}") from None
+        raise row_error(name, cells.raw.index(bad.cell), bad.problem + advice) from None
 
 
 def _text(value: Any, labels: bool) -> str:

@@ -12,13 +12,11 @@ from fbmpy.data.table import Chunk, Table
 def read_groups(table: Table, chunks: Sequence[Chunk], column: int, match_case: bool) -> RawColumn:
     """A number for each row's group, and NaN for a gap. Unlike categories, they may be many."""
     numbers: dict[str | None, float] = {None: np.nan}
-    found = []
-    for chunk in chunks:
-        texts, codes = chunk.columns[column].coded
-        keys = (label_key(text, match_case) for text in texts)
-        found.append(
-            np.array([numbers.setdefault(key, len(numbers)) for key in keys], float)[codes]
-        )
+
+    def number_of(text: str) -> float:
+        return numbers.setdefault(label_key(text, match_case), len(numbers))
+
+    found = [chunk.columns[column].mapped(number_of) for chunk in chunks]
     lines = np.concatenate([chunk.lines for chunk in chunks])
     return RawColumn(table.names[column], np.concatenate(found), lines=lines)
 

@@ -4,8 +4,8 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
-from itertools import accumulate, chain
+from dataclasses import dataclass, replace
+from itertools import accumulate, chain, pairwise
 
 from fbmpy.data.cells import LITERAL, is_missing, is_placeholder
 from fbmpy.data.numbers import is_number, is_word
@@ -50,9 +50,8 @@ def numeric_columns(rows: Rows) -> list[int]:
     later, columns = rows[len(rows) // 2 :][:20], []
     for column in range(min(usual_width(rows), SAMPLE_COLUMNS)):
         cells = [row[column] for row in later if column < len(row)]
-        if sum(map(is_number, cells)) >= max(
-            1, sum(is_word(cell) and not is_placeholder(cell) for cell in cells)
-        ):
+        words = sum(is_word(cell) and not is_placeholder(cell) for cell in cells)
+        if sum(map(is_number, cells)) >= max(1, words):
             columns.append(column)
     return columns
 
@@ -73,35 +72,41 @@ def find_heading(rows: Rows, wanted: Collection[str], separator: str) -> Heading
     body = rows[length:]
     if not body:
         return Heading(length, header, names)
-    width, firsts = usual_width(body), [cells[0] for cells in body]
-    if separator == " " and names[0] == "#" and len(names) > width:
+    if separator == " " and names[0] == "#" and len(names) > usual_width(body):
         del names[0]
-
-    for other in rows[max(0, header - 1) : length]:
-        names = _told_apart(names, other) if other is not rows[header] else names
+    for other in (*rows[max(0, header - 1) : header], *rows[header + 1 : length]):
+        names = _told_apart(names, other)
     if not separator:  # in a sheet, one merged cell may head several columns
-        names = [name * (n == 0 or name != names[n - 1]) for n, name in enumerate(names)]
+        names = ["" if name == left else name for left, name in pairwise(["", *names])]
+    return _fitted(Heading(length, header, names), body, separator, may_be_title=not wanted)
 
+
+def _fitted(heading: Heading, body: Rows, separator: str, may_be_title: bool) -> Heading:
+    """With a name for each column of the body, where the header can be so understood."""
+    names, width, firsts = heading.names, usual_width(body), [cells[0] for cells in body]
     # Under `x,y`, the row `7,5,2` may hold a decimal comma. Keeping the header gets it refused.
     may_be_split = separator == "," and not re.search(r"[^-+\d]", "".join(chain(*body)))
-    are_distinct = len({*firsts}) > 0.9 * len(firsts)
-    # R calls a second copy of row 7 `7.1`.
-    fractions = [cell for cell in firsts if is_number(cell) and not cell.isdigit()]
-    are_names = are_distinct and all(re.fullmatch(r"[1-9]\d*\.[1-9]", cell) for cell in fractions)
-    are_names &= 2 * len(fractions) <= len(firsts)
-    if (
-        separator
-        and len(names) == width - 1
-        and are_names
-        and (firsts[:2] == ["1", "2"] or not may_be_split)
-    ):
-        return Heading(length, header, ["", *names], has_row_names=True)  # as R writes it
-    if not wanted and len(names) < width and not (may_be_split and 1 < len(names) >= width / 2):
-        return Heading(length, None, [""] * width)  # a title
-    names += [""] * (width - len(names)) * (not separator)
+    lacks_one = bool(separator) and len(names) == width - 1
+    if lacks_one and _are_row_names(firsts) and (firsts[:2] == ["1", "2"] or not may_be_split):
+        return replace(heading, names=["", *names], has_row_names=True)  # as R writes it
+    if may_be_title and len(names) < width and not (may_be_split and 1 < len(names) >= width / 2):
+        return replace(heading, header=None, names=[""] * width)
+    if not separator:
+        names = names + [""] * (width - len(names))
     names = names[: max(map(filled_width, [names, *body]))]
-    is_index = not names[0] and are_distinct and all(map(str.isdigit, firsts))
-    return Heading(length, header, names, is_index)
+    is_index = not names[0] and _are_distinct(firsts) and all(map(str.isdigit, firsts))
+    return replace(heading, names=names, has_row_names=is_index)
+
+
+def _are_distinct(cells: list[str]) -> bool:
+    return len({*cells}) > 0.9 * len(cells)
+
+
+def _are_row_names(cells: list[str]) -> bool:
+    """They hold no fractions, but that R calls a second copy of row 7 `7.1`."""
+    fractions = [cell for cell in cells if is_number(cell) and not cell.isdigit()]
+    are_copies = all(re.fullmatch(r"[1-9]\d*\.[1-9]", cell) for cell in fractions)
+    return _are_distinct(cells) and are_copies and 2 * len(fractions) <= len(cells)
 
 
 def _names_index(cells: list[str], names: list[str]) -> bool:
@@ -140,11 +145,16 @@ def _has_name(cells: list[str], rows: Rows, wanted: Collection[str]) -> bool:
         if folded(cell) in wanted:
             others = (row for row in rows if len(row) == len(cells) and row != cells)
             recurs = any(row[column] == cell and any(map(is_number, row)) for row in others)
-            if not recurs or cells[-2:] in (
-                [f"{len(cells) - n - 1}", f"{len(cells) - n}"] for n in (1, 2)
-            ):
+            if not recurs or _counts_columns(cells):
                 return True
     return False
+
+
+def _counts_columns(cells: list[str]) -> bool:
+    """Whether the row ends as 0, 1, 2, ... would, with or without an index's column before it."""
+    return any(
+        cells[-2:] == [str(last - 1), str(last)] for last in (len(cells) - 1, len(cells) - 2)
+    )
 
 
 def _words_above_numbers(rows: Rows) -> int | None:

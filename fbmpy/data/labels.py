@@ -6,8 +6,6 @@ import unicodedata
 from decimal import Decimal
 from functools import lru_cache
 
-import numpy as np
-
 from fbmpy.arrays import Floats
 from fbmpy.data.cells import INVISIBLE, LITERAL, MISSING, BadCell, Cells, is_missing, refuse_unsaved
 from fbmpy.data.notes import shown
@@ -51,9 +49,9 @@ def label_places(
     labels = column.categories
     keys = (label_key(label + LITERAL, match_case, by_value) for label in labels)
     places = {key: place for place, key in enumerate(keys) if key is not None}
-    (texts, codes), found = cells.coded, []
-    refuse_unsaved(texts)
-    for text in texts:
+    refuse_unsaved(cells.coded.texts)
+
+    def place_of(text: str) -> float:
         # A spreadsheet drops the quotation marks of "NA", which is a gap only if training had any.
         is_label = is_missing(text) and text in labels and not column.marks_gaps
         key = label_key(text + LITERAL * is_label, match_case, by_value)
@@ -62,5 +60,6 @@ def label_places(
         if key not in places and not (allow_unseen or key is None or is_missing(text)):
             problem = f"{shown(text)} is a category that was not seen in training"
             raise BadCell(text, f"{problem} ({listing(labels)})")
-        found.append(places.get(key or "", math.nan))
-    return np.array(found, float)[codes]
+        return places.get(key or "", math.nan)
+
+    return cells.mapped(place_of)

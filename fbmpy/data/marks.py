@@ -1,6 +1,6 @@
 """What further columns say of each row's target: its weight, its exposure, its being censored."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -23,6 +23,11 @@ class Marks:
     weights: Floats | None = None
     exposures: Floats | None = None
     events: Floats | None = None  # 0 for an event, as the first of `event_labels`; else censored
+
+    @classmethod
+    def of(cls, roles: Roles, values: Mapping[str, Floats]) -> "Marks":
+        """From columns under the names of `Roles.columns`."""
+        return cls(roles, values.get("weights"), values.get("exposure"), values.get("event"))
 
     def take(self, rows: np.ndarray) -> "Marks":
         return replace(self, **{name: values[rows] for name, values in self.arrays().items()})
@@ -68,7 +73,8 @@ class Marks:
         """The rows that have a target, some weight and some exposure."""
         rows = ~np.isnan(targets)
         for values in self.weights, self.exposures:
-            rows &= True if values is None else values > 0
+            if values is not None:
+                rows &= values > 0
         return rows
 
     def cases(self, inputs: Floats, targets: Floats | None) -> Cases:

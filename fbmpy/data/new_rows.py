@@ -17,6 +17,11 @@ from fbmpy.data.values import AS_WRITTEN, DateReader, NumberReader, Setting, pla
 from fbmpy.errors import UserError, suggestion
 from fbmpy.spec.table import Column, Reading, Spelling, TableSpec
 
+_WITHOUT_COLUMN = {
+    "weights": "every row has a weight of 1",
+    "exposure": "predictions are for an exposure of 1",
+}
+
 
 def open_new_rows(
     path: str, spec: TableSpec, options: Reading | None = None
@@ -58,17 +63,12 @@ class NewRows:
             if targets is None and role != "exposure":
                 continue
             if not table.has_column(name) and (targets is None or role == "weights"):
-                taken = (
-                    "every row has a weight"
-                    if role == "weights"
-                    else "predictions are for an exposure"
-                )
-                table.notes.add(f"there is no column '{name}', so {taken} of 1")
+                table.notes.add(f"there is no column '{name}', so {_WITHOUT_COLUMN[role]}")
                 values[role] = np.ones(len(chunk))
                 continue
             with placed([chunk], table.column(name)) as (cells,):
                 values[role] = reader.read(cells)
-        marks = Marks(roles, values.get("weights"), values.get("exposure"), values.get("event"))
+        marks = Marks.of(roles, values)
         marks.check(
             self._spec.target,
             targets,

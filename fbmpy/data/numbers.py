@@ -126,7 +126,9 @@ def converted(cells: Cells, mark: str) -> Converted:
 
 
 def _spelled_out(cells: Cells, mark: str) -> Converted:
-    (texts, codes), to_python, values, units = cells.coded, _TO_PYTHON[mark], [], dict[str, str]()
+    texts, codes = cells.coded
+    to_python, values = _TO_PYTHON[mark], []
+    units: dict[str, str] = {}
     for text, form in zip(texts, map(form_of, shapes(texts)), strict=True):
         if form and mark in form.marks:
             value = float(text[form.digits].translate(to_python) or 0) * form.factor

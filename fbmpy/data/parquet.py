@@ -7,7 +7,16 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import compute, parquet
 
-from fbmpy.data.cells import LITERAL, MISSING_WORDS, NAMES_LINE, ArrowCells, Batch, Block, Cells
+from fbmpy.data.cells import (
+    LITERAL,
+    MISSING_WORDS,
+    NAMES_LINE,
+    ArrowCells,
+    Batch,
+    Block,
+    Cells,
+    Row,
+)
 from fbmpy.data.heading import SAMPLE_ROWS
 from fbmpy.errors import UserError
 
@@ -21,7 +30,7 @@ def parquet_batches(stream: Any, name: str) -> Iterator[Batch]:
         stored = file.schema_arrow.names
         kept = [n for n, name in enumerate(stored) if not name.startswith(_UNNAMED_INDEX)]
         names = [stored[n].strip() for n in kept]
-        yield [(NAMES_LINE, names)] if names else []
+        yield [Row(NAMES_LINE, names)] if names else []
         for batch in file.iter_batches(1 + _BATCH_CELLS // (1 + len(names)), use_threads=False):
             columns = [_cells(batch.column(n)) for n in kept]
             block = Block(np.arange(len(batch)) + done + 1, columns)
@@ -29,7 +38,7 @@ def parquet_batches(stream: Any, name: str) -> Iterator[Batch]:
             head = max(0, SAMPLE_ROWS - done)
             tail = max(0, file.metadata.num_rows - SAMPLE_ROWS - done)
             if head >= tail:
-                yield block.rows(slice(None))
+                yield block.rows()
             else:
                 yield block.rows(slice(head))
                 middle = slice(head, tail)

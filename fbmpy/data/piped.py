@@ -2,20 +2,15 @@
 
 from collections.abc import Iterator
 
-from fbmpy.data.notes import Notes
-from fbmpy.data.text import STANDARD_INPUT, open_bytes, text_blocks
+from fbmpy.data.text import STANDARD_INPUT, text_lines
 from fbmpy.errors import UserError
 
 
 def piped_rows(fields: int | None = None) -> Iterator[tuple[int, list[float]]]:
     """Each line's number and its first `fields` values; a blank line has none."""
-    with open_bytes(STANDARD_INPUT) as stream:
-        blocks = text_blocks(stream, Notes(STANDARD_INPUT))
-        for line, text in enumerate(
-            (text for block in blocks for text in block.split("\n")[:-1]), 1
-        ):
-            cells = enumerate(text.split()[:fields], 1)
-            yield line, [_value(cell, line, column) for column, cell in cells]
+    for line, text in enumerate(text_lines(STANDARD_INPUT), 1):
+        cells = enumerate(text.split()[:fields], 1)
+        yield line, [_value(cell, line, column) for column, cell in cells]
 
 
 def piped_error(line: int, column: int, problem: str) -> UserError:

@@ -56,7 +56,7 @@ def read_marks(
         assert target.lines is not None
         return table.error(int(target.lines[row]), table.column(name), problem)
 
-    marks = Marks(roles, values.get("weights"), values.get("exposure"), values.get("event"))
+    marks = Marks.of(roles, values)
     marks.check(target.name, target.values, error)
     kept = marks.informative(target.values)
     if not kept.any() and not np.isnan(target.values).all():

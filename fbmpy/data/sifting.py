@@ -40,41 +40,44 @@ class Sieve:
         rows, cases = self._without_headings(rows), []
         if is_last:
             self._drop_footnotes(rows)
-        for line, cells in rows:
+        for row in rows:
+            line, cells = row
             if cells[0].startswith("#") and self._is_comment(cells):
                 self._notes.skip("a comment", line)
             elif len(cells) == self._width:
-                cases.append((line, cells))
+                cases.append(row)
             elif len(cells) == 1 and _RULE.fullmatch(cells[0]):
                 self._notes.skip("a rule", line)
             elif any(cut := self._cut(line, cells)):
-                cases.append((line, cut))
+                cases.append(Row(line, cut))
         return cases
 
     def _without_headings(self, rows: list[Row]) -> list[Row]:
         """Where files were joined, a header has its own title and the last file's notes above."""
         kept: list[Row] = []
-        for line, cells in rows:
-            if not (cells[0].casefold() in self._starts and self._repeats_heading(line, cells)):
-                kept.append((line, cells))
+        for row in rows:
+            if not (row.cells[0].casefold() in self._starts and self._repeats_heading(row)):
+                kept.append(row)
                 continue
-            self._notes.skip("a repeated heading", line)
+            self._notes.skip("a repeated heading", row.line)
             for _ in range(self._title_count):
-                if kept and self._may_be_remark(kept[-1][1]):
-                    self._notes.skip("a repeated heading", kept.pop()[0])
+                if kept and self._may_be_remark(kept[-1].cells):
+                    self._notes.skip("a repeated heading", kept.pop().line)
             self._drop_footnotes(kept)
         return kept
 
     def _drop_footnotes(self, rows: list[Row]) -> None:
         while count := self._footnotes(rows):
-            for line, _ in rows[-count:]:
-                self._notes.skip("a footnote", line)
+            for row in rows[-count:]:
+                self._notes.skip("a footnote", row.line)
             del rows[-count:]
 
-    def _repeats_heading(self, line: int, cells: list[str]) -> bool:
-        texts = _folded_row(cells)
+    def _repeats_heading(self, row: Row) -> bool:
+        texts = _folded_row(row.cells)
         if texts not in self._headings and {*texts} == self._names and any(map(is_word, texts)):
-            raise self._error(line, 0, "the header again, but with its columns in another order")
+            raise self._error(
+                row.line, 0, "the header again, but with its columns in another order"
+            )
         return texts in self._headings
 
     def _is_comment(self, cells: list[str]) -> bool:
@@ -94,13 +97,13 @@ class Sieve:
         if len(rows) > 1 and self._is_odd_ending(rows):
             return 1
         for count in range(1, min(len(rows), _MAX_FOOTNOTES)):
-            (above, _), (line, cells) = rows[-count - 1], rows[-count]
+            above, below = rows[:-count], rows[-count:]
+            line, cells = below[0]
             if not self._may_be_remark(cells):
                 break
             text, is_lone = next(filter(None, cells), ""), sum(map(bool, cells)) == 1
-            is_apart = line > above + 1 and not any(each[0] == text for _, each in rows[:-count])
-            is_prose = (" " in "".join(each) or self._is_ragged(each) for _, each in rows[-count:])
-            if is_apart and any(is_prose):
+            is_apart = line > above[-1].line + 1 and not any(row.cells[0] == text for row in above)
+            if is_apart and any(self._is_prose(row.cells) for row in below):
                 return count
             is_misplaced = " " in text and (
                 self._is_ragged(cells) or cells.index(text) in self._numeric
@@ -111,13 +114,16 @@ class Sieve:
 
     def _is_odd_ending(self, rows: list[Row]) -> bool:
         """Whether the last row starts as no other does: `Source: ONS, 2024`, or a lone sentence."""
-        *above, cells = (cells for _, cells in rows[-SAMPLE_ROWS:])
+        *above, cells = (row.cells for row in rows[-SAMPLE_ROWS:])
         firsts = [each[0] for each in above if not self._may_be_remark(each)]
         if self._is_ragged(cells):
             return _is_remark(cells[0]) and not any(map(_is_remark, firsts))
         longest = max(map(len, firsts), default=len(cells[0]))
         is_sentence = " " in cells[0] and len(cells[0]) > max(_SENTENCE_LENGTH, 2 * longest)
         return is_sentence and not any(cells[1:])
+
+    def _is_prose(self, cells: list[str]) -> bool:
+        return " " in "".join(cells) or self._is_ragged(cells)
 
     def _is_ragged(self, cells: list[str]) -> bool:
         return len(cells) != self._width and self._separator != ""

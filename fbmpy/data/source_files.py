@@ -51,8 +51,8 @@ def _peek(blocks: Iterator[str]) -> tuple[str, Iterator[str]]:
 def _rows_within(batch: Batch, wanted: LineRange) -> Batch:
     if wanted == ALL_LINES:
         return batch
-    rows = batch.rows(slice(None)) if isinstance(batch, Block) else batch
-    return [(line, cells) for line, cells in rows if line in wanted]
+    rows = batch.rows() if isinstance(batch, Block) else batch
+    return [row for row in rows if row.line in wanted]
 
 
 def _lines_within(blocks: Iterable[str], wanted: LineRange, name: str) -> Iterator[str]:

@@ -88,28 +88,15 @@ class Table:
         self, source: Iterable[Batch], notes: Notes, wanted: Collection[str], options: Reading
     ) -> None:
         self.name, self.notes, self.options = notes.name, notes, options
-        batches, rows = iter(source), list[Row]()
-        while len(rows) < SAMPLE_ROWS and (batch := next(batches, None)) is not None:
-            rows += batch  # type: ignore[arg-type]  # blocks come later
-        if not rows:
-            raise self._no_rows()
-        if max(len(cells) for _, cells in rows) > MAX_COLUMNS:
-            raise UserError(f"{self.name} is over the limit of {MAX_COLUMNS:,} columns")
+        batches = iter(source)
+        rows = self._first_rows(batches)
         self.separator = source.separator if isinstance(source, Delimited) else ""
-        comments = next((n for n, (_, cells) in enumerate(rows) if cells[0][:1] != "#"), 0)
-        top = [cells for _, cells in rows[: min(comments, _MAX_COMMENTS) + SAMPLE_ROWS]]
-        self._is_parquet = rows[0][0] == NAMES_LINE  # which holds nothing but names and rows
-        heading = (
-            Heading(1, 0, top[0]) if self._is_parquet else find_heading(top, wanted, self.separator)
-        )
-        if heading.header is None and wanted:
-            named = f" with the name '{min(wanted)}'{self._encoding_hint()}"
-            raise UserError(f"{self.name}, line {rows[0][0]}: expected a header{named}")
-        if not (body := top[heading.length :]):
-            raise self._no_rows()
-        for position, (line, _) in enumerate(rows[: heading.length]):
-            if (position != heading.header or not wanted) and not self._is_parquet:
-                notes.skip("the heading", line)
+        self._is_parquet = rows[0].line == NAMES_LINE  # which holds nothing but names and rows
+        comments = next((n for n, row in enumerate(rows) if not row.cells[0].startswith("#")), 0)
+        top = rows[: min(comments, _MAX_COMMENTS) + SAMPLE_ROWS]
+        heading = self._find_heading(top, wanted)
+        above = [row.cells for row in top[: heading.length]]
+        body = [row.cells for row in top[heading.length :]]
 
         self.names = [
             name.rstrip(LITERAL) or f"column {n}" for n, name in enumerate(heading.names, 1)
@@ -121,14 +108,41 @@ class Table:
         self.mark = evident_mark(self.sample)  # the decimal mark that most cells show
         numeric = [column for column in numeric_columns(body) if column < self.width]
         if heading.header is not None and wanted:
-            self._check_header(rows[heading.header][0], numeric)
+            self._check_header(rows[heading.header].line, numeric)
 
-        above = top[: heading.length]
         self._sieve = Sieve(self.names, above, numeric, self.separator, notes, self.error)
         self._totals = Totals(numeric, self.mark or options.decimal, notes)
         self._batches = chain([rows[heading.length :]], batches)
         if isinstance(source, Delimited):
             source.expect(self.width, {next(filter(None, cells), "") for cells in above})
+
+    def _first_rows(self, batches: Iterator[Batch]) -> list[Row]:
+        """Enough to show the table's form."""
+        rows: list[Row] = []
+        while len(rows) < SAMPLE_ROWS and (batch := next(batches, None)) is not None:
+            assert not isinstance(batch, Block)  # those come later
+            rows += batch
+        if not rows:
+            raise self._no_rows()
+        if max(len(row.cells) for row in rows) > MAX_COLUMNS:
+            raise UserError(f"{self.name} is over the limit of {MAX_COLUMNS:,} columns")
+        return rows
+
+    def _find_heading(self, top: Sequence[Row], wanted: Collection[str]) -> Heading:
+        """Some of the rows follow it."""
+        if self._is_parquet:
+            heading = Heading(length=1, header=0, names=top[0].cells)
+        else:
+            heading = find_heading([row.cells for row in top], wanted, self.separator)
+            for position, row in enumerate(top[: heading.length]):
+                if position != heading.header or not wanted:
+                    self.notes.skip("the heading", row.line)
+        if heading.header is None and wanted:
+            named = f" with the name '{min(wanted)}'{self._encoding_hint()}"
+            raise UserError(f"{self.name}, line {top[0].line}: expected a header{named}")
+        if heading.length >= len(top):
+            raise self._no_rows()
+        return heading
 
     def _check_header(self, line: int, numeric: Sequence[int]) -> None:
         for column, name in enumerate(self.names):
@@ -171,15 +185,18 @@ class Table:
     def __iter__(self) -> Iterator["Chunk"]:
         is_empty = True
         for batch, following in pairwise(chain(filter(None, self._batches), [[]])):
-            if isinstance(batch, Block):
-                batch = self._totals.sifted(batch)
-            elif rows := batch if self._is_parquet else self._sieve.cases(batch, not following):
-                batch = self._totals.without_totals(rows, is_last=not following)
-            if isinstance(batch, Block) and len(batch.lines):
+            block = self._cases(batch, is_last=not following)
+            if block is not None and len(block.lines):
                 is_empty = False
-                yield Chunk(self, *batch)
+                yield Chunk(self, block.lines, block.columns)
         if is_empty:
             raise self._no_rows()
+
+    def _cases(self, batch: Batch, is_last: bool) -> Block | None:
+        if isinstance(batch, Block):
+            return self._totals.sifted(batch)
+        rows = batch if self._is_parquet else self._sieve.cases(batch, is_last)
+        return self._totals.without_totals(rows, is_last) if rows else None
 
 
 @dataclass(frozen=True, eq=False)

@@ -64,7 +64,9 @@ def _command_output(command: str) -> Any:
 
 def text_blocks(stream: Any, notes: Notes, encoding: Encoding = _ANY_BYTES) -> Iterator[str]:
     """Every line ends in LF."""
-    line, last_filled, unfinished, blank = 1, 1, "", list[str]()
+    line = last_filled = 1
+    unfinished = ""
+    blank: list[str] = []
     for text in _decoded(stream, notes, encoding):
         if "\0" in text:
             line += text.count("\n", 0, text.index("\0"))
@@ -80,7 +82,16 @@ def text_blocks(stream: Any, notes: Notes, encoding: Encoding = _ANY_BYTES) -> I
         elif line - last_filled > MAX_BLANK_LINES or sum(map(len, blank)) > MAX_BLANK_MB << 20:
             limit = f"{MAX_BLANK_LINES:,} blank lines in a row, or {MAX_BLANK_MB} MB of them"
             raise UserError(f"{notes.name}, line {line}: over the limit of {limit}")
-    yield from [*blank, unfinished + "\n"] if unfinished else blank
+    yield from blank
+    if unfinished:
+        yield unfinished + "\n"
+
+
+def text_lines(path: str) -> Iterator[str]:
+    """A file's lines, or those of standard input, without their ends."""
+    with open_bytes(path) as stream:
+        for block in text_blocks(stream, Notes(path)):
+            yield from block.split("\n")[:-1]
 
 
 def long_row(name: str, line: int) -> UserError:
@@ -93,8 +104,7 @@ def _decoded(stream: Any, notes: Notes, encoding: Encoding) -> Iterator[str]:
     try:
         while block := stream.read(BLOCK_BYTES):
             if decoder is None and (encoding.given or not block.isascii()):
-                for _ in range(1000):  # to the end of a character
-                    block += stream.read(4 * (block[-1] > 127))
+                block = _to_character_end(block, stream)
                 name = encoding.given or _detected(block, notes, encoding)
                 decoder = codecs.getincrementaldecoder(name)()
             text = decoder.decode(block) if decoder else block.decode("ascii")
@@ -102,6 +112,15 @@ def _decoded(stream: Any, notes: Notes, encoding: Encoding) -> Iterator[str]:
         yield newlines.decode(decoder.decode(b"", final=True) if decoder else "", final=True)
     except UnicodeError:
         raise UserError(f"{notes.name} is not {name} text throughout; {encoding.remedy}") from None
+
+
+def _to_character_end(block: bytes, stream: Any) -> bytes:
+    """A character cut in two would spoil detection. Steps of 4 bytes keep UTF-32 whole."""
+    for _ in range(1000):
+        if block[-1] < 128:
+            break
+        block += stream.read(4)
+    return block
 
 
 def _detected(block: bytes, notes: Notes, encoding: Encoding) -> str:

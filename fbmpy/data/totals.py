@@ -95,7 +95,7 @@ class Totals:
         """A block from the middle of a table, which is taken apart only if it may hold a total."""
         values = self._values(block)
         if self._table.run_into(values) or (self._has_sections and self._section.run_into(values)):
-            return self.without_totals(block.rows(slice(None)), is_last=False)
+            return self.without_totals(block.rows(), is_last=False)
         self._add(values)
         return block
 
@@ -140,12 +140,12 @@ class Totals:
 
     def _is_summary(self, values: Floats, rows: list[Row], row: int, follows_total: bool) -> bool:
         """Whether a row near the end is labelled as a statistic, and something bears that out."""
-        cells, labels = rows[row][1], [_label(other) for _, other in rows[row:]]
+        cells, labels = rows[row].cells, [_label(other.cells) for other in rows[row:]]
         if row < 3 or not all(
             _TOTAL.fullmatch(each) or _STATISTIC.fullmatch(each) for each in labels
         ):
             return False
-        above = [other for _, other in rows[:row][-100:]]
+        above = [other.cells for other in rows[:row][-100:]]
         has_new_gap = any(
             not cell and all(each[n] for each in above) for n, cell in enumerate(cells)
         )
@@ -166,5 +166,5 @@ def says_summary(label: str) -> bool:
 
 def _is_unique(rows: list[Row], row: int) -> bool:
     """Whether no other row has the label with which this one starts."""
-    column, label = next((n, cell) for n, cell in enumerate(rows[row][1]) if cell)
-    return not any(cells[column] == label for n, (_, cells) in enumerate(rows) if n != row)
+    column, label = next((n, cell) for n, cell in enumerate(rows[row].cells) if cell)
+    return not any(other.cells[column] == label for n, other in enumerate(rows) if n != row)

@@ -33,7 +33,7 @@ def usable_columns(
 
 def merging_notes(columns: Sequence[RawColumn]) -> list[str]:
     return [
-        f"In '{raw.name}', '{raw.merged[1]}' counts as '{raw.merged[0]}'; "
+        f"In '{raw.name}', '{raw.merged.other}' counts as '{raw.merged.kept}'; "
         "--match-case keeps them apart."
         for raw in columns
         if raw.merged

@@ -1,6 +1,5 @@
 """Reading a column as numbers or dates, and settling what its cells leave in doubt."""
 
-import math
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -47,7 +46,7 @@ def placed(chunks: Sequence[Chunk], column: int, advice: str = "") -> Iterator[l
     try:
         yield [chunk.columns[column] for chunk in chunks]
     except BadCell as bad:
-        chunk = next(each for each in chunks if bad.cell in each.columns[column].coded[0])
+        chunk = next(each for each in chunks if bad.cell in each.columns[column].coded.texts)
         row = chunk.columns[column].texts().index(bad.cell)
         raise chunk.error(row, column, bad.problem + (bad.advice or advice)) from None
 
@@ -64,7 +63,8 @@ class _Reader:
         has_options: bool = True,
     ) -> None:
         self.spelling, self._trained = Spelling(name), trained
-        self._setting, self._learnt, self._has_options = setting, learnt, has_options
+        self._learnt = learnt or Spelling(name)
+        self._setting, self._has_options = setting, has_options
         self._units: dict[str, str] = {}  # with an example of each
 
     def _note(self, remark: str) -> None:
@@ -84,17 +84,24 @@ class NumberReader(_Reader):
         mark, found = self.spelling.decimal or ".", []
         for cells in parts:
             values, units, is_plain = numbers.converted(cells, mark)
-            if not (is_plain and gaps is None) and (faults := ~np.isfinite(values)).any():
-                texts, codes = cells.coded
-                for cell in (texts[code] for code in np.unique(codes[faults]).tolist()):
-                    if not (self._is_gap(cell) if gaps is None else cell.rstrip(LITERAL) in gaps):
-                        refuse_unsaved([cell])
-                        raise BadCell(cell, numbers.number_fault(cell, mark))
+            if not (is_plain and gaps is None) and (unread := ~np.isfinite(values)).any():
+                self._require_gaps(cells, unread, gaps, mark)
             for unit, cell in units.items():
                 if unit not in self._units:
                     self._admit_unit(unit, cell, cells)
             found.append(values)
         return np.concatenate(found)
+
+    def _require_gaps(
+        self, cells: Cells, rows: np.ndarray, gaps: Collection[str] | None, mark: str
+    ) -> None:
+        texts, codes = cells.coded
+        for code in np.unique(codes[rows]).tolist():
+            cell = texts[code]
+            is_gap = self._is_gap(cell) if gaps is None else cell.rstrip(LITERAL) in gaps
+            if not is_gap:
+                refuse_unsaved([cell])
+                raise BadCell(cell, numbers.number_fault(cell, mark))
 
     def _find_mark(self, parts: Sequence[Cells]) -> str:
         """By the column's own cells, or else by the option, by training, or by other columns."""
@@ -104,12 +111,17 @@ class NumberReader(_Reader):
         if mark := numbers.evident_mark(first.part(slice(10)).texts(), any_unit=True):
             return mark
         sample = [*sample_of([first, *parts])]
-        forms = zip(sample, map(numbers.form_of, shapes(sample)), strict=True)
-        cell, form = next((each for each in forms if each[1] and each[1].sign), ("", None))
-        if (mark := numbers.evident_mark(sample, any_unit=True)) or form is None:
+        if mark := numbers.evident_mark(sample, any_unit=True):
             return mark
+        for cell, shape in zip(sample, shapes(sample), strict=True):
+            if (form := numbers.form_of(shape)) and form.sign:
+                return self._settle_mark(cell, form, sample)
+        return ""
+
+    def _settle_mark(self, cell: str, form: numbers.Form, sample: list[str]) -> str:
+        """For a column whose cells, like this one, allow either mark."""
         setting, sign = self._setting, form.sign
-        given = setting.options.decimal or (self._learnt.decimal if self._learnt else "")
+        given = setting.options.decimal or self._learnt.decimal
         if given in (".", ","):
             return given
         if given == AS_WRITTEN and (sign == "." or setting.separator == ";"):
@@ -119,9 +131,8 @@ class NumberReader(_Reader):
         mark = _likely_mark(sample, sign, setting.separator, setting.mark)
         if numbers.is_currency(form.unit) and not setting.mark:  # money seldom has three decimals
             mark = "." if re.match(r"\W?[$£¥₹]", cell) and (sign == "," or mark == ".") else ""
-        if (sign, setting.separator) != (".", ",") and _needs_thousands(
-            sample, sign, self._trained
-        ):
+        is_plain_csv = (sign, setting.separator) == (".", ",")
+        if not is_plain_csv and _needs_thousands(sample, sign, self._trained):
             mark = "." if sign == "," else ","
         if not mark:
             problem = f"the '{sign}' in {shown(cell)} may mark decimals or thousands"
@@ -139,9 +150,9 @@ class NumberReader(_Reader):
             if (unit and other_unit) or not numbers.is_currency(unit or other_unit):
                 odd, usual = (cell, other) if unit else (other, cell)
                 problem = f"{shown(odd)} is not a number in the unit of {shown(usual)}"
-                raise BadCell(odd if odd in cells.coded[0] else cell, problem)
+                raise BadCell(odd if odd in cells.coded.texts else cell, problem)
         self._units[unit] = cell
-        trained = self._learnt.unit if self._learnt else ""
+        trained = self._learnt.unit
         if unit and trained not in ("", unit):
             raise BadCell(cell, f"{shown(cell)} is not in '{trained}', as it was in training")
         if unit:
@@ -190,7 +201,7 @@ def _needs_thousands(sample: list[str], sign: str, trained: Column | None) -> bo
 class DateReader(_Reader):
     def read(self, parts: Sequence[Cells]) -> Floats:
         """Days since 1970, and NaN for gaps."""
-        cells = [*dict.fromkeys(chain.from_iterable(each.coded[0] for each in parts))]
+        cells = [*dict.fromkeys(chain.from_iterable(each.coded.texts for each in parts))]
         days = self._days(cells)
         for place in np.flatnonzero(np.isnan(days)):
             if not self._is_gap(cells[place]):
@@ -199,12 +210,7 @@ class DateReader(_Reader):
             if not re.search(r"\d{4}", cells[place]):
                 self._note(f"the year of {shown(cells[place])} is taken to start with 20, not 19")
         known = dict(zip(cells, days.tolist(), strict=True))
-        return np.concatenate(
-            [
-                np.array([known.get(text, math.nan) for text in texts])[codes]
-                for texts, codes in (each.coded for each in parts)
-            ]
-        )
+        return np.concatenate([each.mapped(known.__getitem__) for each in parts])
 
     def _days(self, cells: list[str]) -> Floats:
         """By the only order that fits, or else by the option, by training, or by other columns."""
@@ -212,9 +218,7 @@ class DateReader(_Reader):
             return dates.days_of(cells, self.spelling.date_order)
         readings = dates.possible_orders(cells)
         order, days = next(iter(readings.items()))
-        given = self._setting.options.date_order or (
-            self._learnt.date_order if self._learnt else ""
-        )
+        given = self._setting.options.date_order or self._learnt.date_order
         if not given and len(readings) > 1:
             usual = [*dates.possible_orders([*{*self._setting.sample}])]
             given = usual[0] if len(usual) == 1 else ""
@@ -231,7 +235,8 @@ class DateReader(_Reader):
 
     def _serial_day(self, cell: str) -> float:
         """A spreadsheet's number for a day, in a column that training showed to hold dates."""
-        if not (self._learnt and re.fullmatch(r"\d{5}(\.\d*)?", plain := cell.rstrip(LITERAL))):
+        plain = cell.rstrip(LITERAL)
+        if not (self._trained and re.fullmatch(r"\d{5}(\.\d*)?", plain)):
             refuse_unsaved([cell])
             order = f" in the order {self.spelling.date_order}" * bool(self.spelling.date_order)
             raise BadCell(cell, f"{shown(cell)} is not a date or time{order}")

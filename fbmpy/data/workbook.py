@@ -4,7 +4,7 @@ import re
 import warnings
 from collections.abc import Collection, Iterator
 from string import ascii_uppercase
-from typing import Any
+from typing import Any, NamedTuple
 from xml.etree.ElementTree import iterparse
 
 import openpyxl
@@ -17,7 +17,24 @@ from fbmpy.errors import UserError
 
 MAX_SHEET_ROWS = 1 << 20  # as in Excel
 _BATCH_CELLS = 200_000
+_FOOTER_ROWS = 20  # wait for the next batch, since they may be the table's last
 _LIKE_THOUSANDS = re.compile(r"-?\d{1,3}\.\d{3}")
+
+
+class _Merged(NamedTuple):
+    """A range of cells that show one value. Columns and rows count from 1."""
+
+    left: int
+    right: int
+    bottom: int
+    text: str = ""
+
+
+class _Survey(NamedTuple):
+    """By row, what openpyxl does not stream."""
+
+    merged: dict[int, list[_Merged]]  # under their top rows
+    unsaved: dict[int, dict[int, str]]  # the coordinates of formulas with no value, by column
 
 
 def sheet_batches(stream: Any, notes: Notes, wanted: Collection[str]) -> Iterator[list[Row]]:
@@ -31,14 +48,14 @@ def sheet_batches(stream: Any, notes: Notes, wanted: Collection[str]) -> Iterato
         if len(sheets) > 1:
             notes.add(f"has {len(sheets)} sheets; reading {sheet.title!r}")
         batch: list[Row] = []
-        for line, cells in _rows(sheet, notes.name):
-            if any(cells):
-                if len(batch) * len(cells) > _BATCH_CELLS:
-                    yield batch[:-20]  # the last rows wait, since they may be the table's footer
-                    del batch[:-20]
-                batch.append((line, cells))
+        for row in _rows(sheet, notes.name):
+            if any(row.cells):
+                if len(batch) * len(row.cells) > _BATCH_CELLS:
+                    yield batch[:-_FOOTER_ROWS]
+                    del batch[:-_FOOTER_ROWS]
+                batch.append(row)
             elif wanted:
-                notes.skip("an empty row", line)
+                notes.skip("an empty row", row.line)
         yield batch
     except UserError:
         raise
@@ -58,21 +75,22 @@ def _merit(sheet: Any, wanted: Collection[str]) -> tuple[bool, bool]:
 
 
 def _rows(sheet: Any, name: str) -> Iterator[Row]:
-    merged, unsaved = _survey(sheet, name)
-    spreading: list[tuple[int, int, int, str]] = []  # left, right, bottom, and the text
+    survey = _survey(sheet, name)
+    spreading: list[_Merged] = []  # the ranges that reach this row
     for line, row in enumerate(sheet.iter_rows(), 1):
         cells = [*map(_text, row)]
-        for column, coordinate in unsaved.get(line, ()):
+        for column, coordinate in survey.unsaved.get(line, {}).items():
             cells[column - 1] = UNSAVED + coordinate
-        for left, right, bottom in merged.get(line, ()):
-            spreading.append((left, right, bottom, "".join(cells[left - 1 : left])))
-        spreading = [each for each in spreading if each[2] >= line]
+        spreading = [merged for merged in spreading if merged.bottom >= line]
+        for merged in survey.merged.get(line, ()):
+            text = cells[merged.left - 1] if merged.left <= len(cells) else ""
+            spreading.append(merged._replace(text=text))
         is_banner = sum(map(bool, cells)) == len(spreading) == 1  # such as a title, in one cell
-        for left, right, _, text in spreading:
-            right = left if is_banner else right
-            cells += [""] * (right - len(cells))
-            cells[left - 1 : right] = [text] * (right - left + 1)
-        yield line, cells
+        for merged in spreading:
+            start, stop = merged.left - 1, merged.left if is_banner else merged.right
+            cells += [""] * (stop - len(cells))
+            cells[start:stop] = [merged.text] * (stop - start)
+        yield Row(line, cells)
 
 
 def _text(cell: Any) -> str:
@@ -84,9 +102,8 @@ def _text(cell: Any) -> str:
     return text + LITERAL if isinstance(value, float) and _LIKE_THOUSANDS.fullmatch(text) else text
 
 
-def _survey(sheet: Any, name: str) -> tuple[dict[int, list[Any]], dict[int, list[Any]]]:
-    """By row, the merged ranges and the formulas with no value: openpyxl streams neither."""
-    merged: dict[int, list[Any]] = {}
+def _survey(sheet: Any, name: str) -> _Survey:
+    merged: dict[int, list[_Merged]] = {}
     formulas: dict[str, str | None] = {}
     with sheet._get_source() as source:
         for _, element in iterparse(source):
@@ -96,19 +113,20 @@ def _survey(sheet: Any, name: str) -> tuple[dict[int, list[Any]], dict[int, list
                 formulas[element.get("r", "A1")] = element.findtext("{*}v") or empty
             elif tag == "mergeCell":
                 left, top, right, bottom = range_boundaries(element.attrib["ref"])
-                merged.setdefault(top, []).append((left, right, bottom))
+                merged.setdefault(top, []).append(_Merged(left, right, bottom))
             elif tag == "row":
                 number = element.get("r") or "".join(each.get("r", "") for each in element[:1])
-                if float(number := number.lstrip(ascii_uppercase) or "0") > MAX_SHEET_ROWS:
+                number = number.lstrip(ascii_uppercase) or "0"
+                if float(number) > MAX_SHEET_ROWS:
                     limit = f"the limit of {MAX_SHEET_ROWS:,} rows in a sheet"
                     raise UserError(f"{name}: row {number} is beyond {limit}")
                 element.clear()
     # Some libraries store 0 for every formula, and ask the spreadsheet to calculate.
     asks = b'fullCalcOnLoad="1"' in sheet.parent._archive.read("xl/workbook.xml")
     all_zero = asks and {*formulas.values()} == {"0"}
-    unsaved: dict[int, list[Any]] = {}
+    unsaved: dict[int, dict[int, str]] = {}
     for coordinate, value in formulas.items():
         if value is None or all_zero:
             row, column = coordinate_to_tuple(coordinate)
-            unsaved.setdefault(row, []).append((column, coordinate))
-    return merged, unsaved
+            unsaved.setdefault(row, {})[column] = coordinate
+    return _Survey(merged, unsaved)

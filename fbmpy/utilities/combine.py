@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
-from fbmpy.data.notes import Notes
-from fbmpy.data.text import STANDARD_INPUT, open_bytes, text_blocks
+from fbmpy.data.text import STANDARD_INPUT, text_lines
 from fbmpy.errors import UserError
 from fbmpy.spec.numbers import is_real
 
@@ -27,7 +26,7 @@ def combined_lines(words: Sequence[str]) -> Iterator[str]:
 def _matching_lines(paths: Sequence[str]) -> Iterator[tuple[str, ...]]:
     """A line from each file at a time. Blank lines after the last of any substance are left out."""
     blanks: list[tuple[str, ...]] | None = None  # held back, once there has been any substance
-    for number, lines in enumerate(zip_longest(*map(_lines, paths)), 1):
+    for number, lines in enumerate(zip_longest(*map(text_lines, paths)), 1):
         is_blank = not any(line and line.strip() for line in lines)
         if is_blank and blanks is not None:
             blanks.append(lines)
@@ -38,12 +37,6 @@ def _matching_lines(paths: Sequence[str]) -> Iterator[tuple[str, ...]]:
         else:
             yield from [*(blanks or ()), lines]
             blanks = None if is_blank else []
-
-
-def _lines(path: str) -> Iterator[str]:
-    with open_bytes(path) as stream:
-        for block in text_blocks(stream, Notes(path)):
-            yield from block.split("\n")[:-1]
 
 
 def _constant(word: str) -> str:
