@@ -48,7 +48,7 @@ class RawColumn:
     name: str
     values: Floats
     categories: list[str] | None = None  # in sorted order
-    overflowed: bool = False  # over MAX_CATEGORIES, so the values mean nothing
+    overflowed: bool = False  # over MAX_CATEGORIES, so there are none, and the values are all 0
     merged: Merged | None = None
     as_categories: "RawColumn | None" = field(default=None, repr=False)  # of a numeric target
     date: bool = False  # values are days since 1970; a time of day alone lies between 0 and 1
@@ -57,12 +57,10 @@ class RawColumn:
 
     def take(self, rows: np.ndarray) -> "RawColumn":
         """Those rows, and only the categories that they have."""
-        if self.overflowed:
-            return self
         taken = replace(self, values=self.values[rows])
         if self.lines is not None:
             taken.lines = self.lines[rows]
-        if self.categories is not None:
+        if self.categories:
             filled = ~np.isnan(taken.values)
             present, taken.values[filled] = np.unique(taken.values[filled], return_inverse=True)
             taken.categories = [self.categories[int(place)] for place in present]
@@ -159,12 +157,12 @@ class _ColumnReader:
         return self._categories()
 
     def _categories(self, by_value: bool = False) -> RawColumn:
-        counts, overflowed = Counter[str](), RawColumn(self.name, np.empty(0), [], overflowed=True)
+        counts: Counter[str] = Counter()
         for cells in self.parts:
             refuse_unsaved(cells.coded.texts)
             cells.count_into(counts)
             if len(counts) > 4 * MAX_CATEGORIES:  # each may have a few spellings
-                return overflowed
+                return self._overflowed()
         keys = self._label_keys(counts, by_value)
         names: dict[str, str] = {}  # each category's commonest spelling
         merged = None
@@ -176,7 +174,7 @@ class _ColumnReader:
             if merged is None and name != spelling and name.casefold() == spelling.casefold():
                 merged = Merged(name, spelling)
         if len(names) > MAX_CATEGORIES:
-            return overflowed
+            return self._overflowed()
         ordered = sorted(names, key=label_order)
         places: dict[str | None, int] = {key: place for place, key in enumerate(ordered)}
         values = [
@@ -189,6 +187,10 @@ class _ColumnReader:
             merged=merged,
             spelling=Spelling(self.name, by_value=by_value),
         )
+
+    def _overflowed(self) -> RawColumn:
+        rows = sum(len(cells.raw) for cells in self.parts)
+        return RawColumn(self.name, np.zeros(rows), [], overflowed=True)
 
     def _label_keys(self, texts: Collection[str], by_value: bool) -> dict[str, str | None]:
         """None for a gap. Among abbreviations such as EU and AS, NA may be one too."""

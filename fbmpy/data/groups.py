@@ -16,7 +16,7 @@ def read_groups(table: Table, chunks: Sequence[Chunk], column: int, match_case: 
     def number_of(text: str) -> float:
         return numbers.setdefault(label_key(text, match_case), len(numbers))
 
-    found = [chunk.columns[column].mapped(number_of) for chunk in chunks]
+    found = [chunk.saved(column).mapped(number_of) for chunk in chunks]
     lines = np.concatenate([chunk.lines for chunk in chunks])
     return RawColumn(table.names[column], np.concatenate(found), lines=lines)
 

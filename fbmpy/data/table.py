@@ -213,9 +213,17 @@ class Chunk:
     def part(self, rows: slice) -> "Chunk":
         return Chunk(self.table, self.lines[rows], [cells.part(rows) for cells in self.columns])
 
+    def saved(self, column: int) -> Cells:
+        """A column in which any text will do, but not a formula that has no saved value."""
+        cells = self.columns[column]
+        for text in cells.coded.texts:
+            if text.startswith(UNSAVED):
+                raise self.error(cells.texts().index(text), column, unsaved_problem(text) + SAVE_IT)
+        return cells
+
     def text(self, column: int) -> list[str]:
         """A column's cells as written, without quotes or surrounding blanks."""
-        return [text.replace(LITERAL, "") for text in self.columns[column].texts()]
+        return [text.replace(LITERAL, "") for text in self.saved(column).texts()]
 
     def error(self, row: int, column: int, problem: str) -> UserError:
         """An error that names the file, line and column of a cell in this chunk."""

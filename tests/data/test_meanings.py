@@ -6,7 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fbmpy.data.training_table import read_training_set
 from fbmpy.errors import UserError
+from fbmpy.spec.table import Roles
 from tests.support.reading import column_text, read_table, shorten_stretches
 from tests.support.untidy import write
 
@@ -293,3 +295,9 @@ def test_serial_numbers_under_the_name_of_a_date_are_dates(table, name):
 )
 def test_other_numbers_are_no_serial_dates(table, name, cell):
     assert not table(f"{name},y\n{cell},1\n{cell}.5,2\n").dates
+
+
+def test_a_target_of_free_text_is_refused_beside_weights_too(path):
+    rows = "".join(f"{n % 7},{1 + n % 2},case {n} notes\n" for n in range(1200))
+    with pytest.raises(UserError, match="'y' has over 1000 different values"):
+        read_training_set(write(path, "x,w,y\n" + rows), "y", roles=Roles(weights="w"))
