@@ -23,7 +23,7 @@ class Pending:
     def __init__(self, log: Log) -> None:
         self._log = log
         self.columns = log.columns  # of the log, and of the blocks made so far
-        self.kept = defaultdict(int, enumerate(map(len, log.chains)))  # committed rows that stay
+        self.kept = defaultdict(int, enumerate(log.counts))  # committed rows that stay
         self.nbytes = 0  # roughly
         self._last = [chain.last_iteration for chain in log.chains]
         self._rows: dict[int, list[Row]] = defaultdict(list)

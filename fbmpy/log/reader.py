@@ -1,20 +1,16 @@
 """Read a log: a snapshot of its committed rows, which needs no lock."""
 
-import bisect
 import json
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from fbmpy.errors import UserError
-from fbmpy.log.checksums import array_checksum, row_checksums
+from fbmpy.log.chain import Chain
+from fbmpy.log.checksums import array_checksum
 from fbmpy.log.damage import damaged, salvageable
 from fbmpy.log.format import (
-    BLOCK_BYTES,
-    CHECKSUMS,
     COUNTS,
     DATA,
     ITERATIONS,
@@ -25,146 +21,12 @@ from fbmpy.log.format import (
     STAMP,
 )
 from fbmpy.log.opening import OpenFile, Places, despite_staleness
-from fbmpy.log.rows import Block, Column, Columns, row_bytes
+from fbmpy.log.rows import Column, Columns
 from fbmpy.log.stored import Stored, find_datasets
 from fbmpy.rows import Row
 
 Spec = dict[str, Any]
 History = list[tuple[int, Spec]]
-Positions = slice | range | np.ndarray | list[int]
-
-# Reading through a gap this small costs less than another call.
-GAP_BYTES = 32 * 2**10
-
-
-class Chain:
-    """One chain's rows. Positions count them from 0; the `iteration` column numbers them.
-
-    Every value that is returned has passed its checksum, if the log has checksums.
-    """
-
-    def __init__(self, log: "Log", index: int, count: int) -> None:
-        self._stored, self._columns, self._count = log.stored_columns, log.columns, count
-        self._file = log.file
-        self._of_chain = f" of chain {index}" * (log.datasets[COUNTS].shape[0] > 1)
-        self.index = index
-        self.names = list(log.columns)
-
-    def __len__(self) -> int:
-        return self._count
-
-    @property
-    def last_iteration(self) -> int:
-        """The number of the last row, or -1 if there is none."""
-        return self._iteration(self._count - 1) if self._count else -1
-
-    def read(self, name: str, rows: Positions = slice(None)) -> np.ndarray:
-        """One column's values at these positions."""
-        if name not in self._columns and not self._count:
-            return np.empty(0, np.int64 if name == "iteration" else np.float64)
-        positions = self._positions(rows)
-        values, faults = self._checked(name, positions)
-        if len(faults):
-            row = self._row_name(int(positions[faults[0]]))
-            fault = f"{row}{self._of_chain} fails its checksum, in '{name}'"
-            raise salvageable(self._file.path, fault)
-        return values
-
-    def row(self, position: int) -> Row:
-        """Every column's value at a position: Python numbers, and arrays of the caller's own."""
-        position = range(self._count)[position]
-        values = {name: self.read(name, range(position, position + 1))[0] for name in self.names}
-        return {name: value if value.ndim else value.item() for name, value in values.items()}
-
-    def find(self, iteration: int) -> int | None:
-        """The position of the row with this iteration number, if there is one."""
-        position = bisect.bisect_left(range(self._count), iteration, key=self._iteration)
-        found = position < self._count and self._iteration(position) == iteration
-        return position if found else None
-
-    def blocks(self, rows: Positions = slice(None), names: Sequence[str] = ()) -> Iterator[Block]:
-        """The named columns, or else all, at these positions, a few megabytes at a time."""
-        for part in self._parts(rows):
-            yield {name: self.read(name, part) for name in names or self.names}
-
-    def blocks_to_move(self, count: int, columns: Columns) -> Iterator[Block]:
-        """The first rows, for a new file with these columns.
-
-        A column that keeps its form comes unchecked, with its checksums, so damage stays known.
-        """
-        for part in self._parts(slice(count)):
-            block, positions = {}, self._positions(part)
-            for name, stored in self._stored.items():
-                if stored.checksums and columns[name] == self._columns[name]:
-                    block[name] = self._fetch(stored, positions)
-                    block[CHECKSUMS + name] = self._fetch(stored.checksums, positions)
-                else:
-                    block[name] = self.read(name, positions)
-            yield block
-
-    def sound_rows(self, names: Iterable[str]) -> np.ndarray:
-        """For each position, whether these columns pass their checksums there."""
-        sound = np.ones(self._count, bool)
-        for name in names:
-            for part in self._parts(slice(None)):
-                sound[part[0] + self._checked(name, self._positions(part))[1]] = False
-        return sound
-
-    def _parts(self, rows: Positions) -> Iterator[range | np.ndarray | list[int]]:
-        positions = range(self._count)[rows] if isinstance(rows, slice) else rows
-        step = 1 + BLOCK_BYTES // max(1, row_bytes(self._columns))
-        return (positions[start : start + step] for start in range(0, len(positions), step))
-
-    def _positions(self, rows: Positions) -> range | np.ndarray:
-        """Positions within the chain, none negative: a range only if they are consecutive."""
-        if isinstance(rows, slice):
-            rows = range(self._count)[rows]
-        if isinstance(rows, range):
-            if rows.step == 1 and 0 <= rows.start <= rows.stop <= self._count:
-                return rows
-            rows = np.arange(rows.start, rows.stop, rows.step)
-        positions = np.asarray(rows, np.int64)
-        if not len(positions):
-            return range(0)
-        if positions.min() < -self._count or positions.max() >= self._count:
-            raise IndexError(f"a position is outside the chain's {self._count} rows")
-        return positions % self._count
-
-    def _iteration(self, position: int) -> int:
-        return int(self.read("iteration", range(position, position + 1))[0])
-
-    def _row_name(self, position: int) -> str:
-        """A damaged row's number may itself be what is damaged."""
-        for words, place in ("iteration", position), ("the iteration after", position - 1):
-            if place < 0:
-                return "the first iteration"
-            numbers, faults = self._checked("iteration", range(place, place + 1))
-            if not len(faults):
-                return f"{words} {numbers[0]}"
-        return f"the iteration in row {position}"
-
-    def _checked(self, name: str, positions: range | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The values, and the indices of those among them that fail their checksums."""
-        stored = self._stored[name]
-        values = self._fetch(stored, positions).astype(self._columns[name].dtype, copy=False)
-        if stored.checksums is None:
-            return values, np.empty(0, np.int64)
-        differs = row_checksums(values) != self._fetch(stored.checksums, positions)
-        return values, differs.nonzero()[0]
-
-    def _fetch(self, stored: Stored, positions: range | np.ndarray) -> np.ndarray:
-        """Scattered positions take one read for each cluster of them."""
-        if isinstance(positions, range):
-            return stored.span(self.index, positions.start, positions.stop)
-        values = np.empty((len(positions), *stored.shape[2:]), stored.dtype)
-        order, size = np.argsort(positions, kind="stable"), values[0].nbytes
-        offsets = positions[order] * size
-        apart = (np.diff(offsets) > GAP_BYTES + size) | (np.diff(offsets // BLOCK_BYTES) > 0)
-        for start, stop in pairwise([0, *(np.flatnonzero(apart) + 1), len(order)]):
-            near = positions[order[start:stop]]
-            span = stored.span(self.index, int(near[0]), int(near[-1]) + 1)
-            values[order[start:stop]] = span[near - near[0]]
-        return values
 
 
 class Log:
@@ -206,6 +68,16 @@ class Log:
 
     def close(self) -> None:
         self.file.close()
+
+    @property
+    def counts(self) -> list[int]:
+        """Each chain's number of rows."""
+        return [len(chain) for chain in self.chains]
+
+    def last_row(self, chain: int) -> Row | None:
+        """None if the chain is empty, or has yet to be made."""
+        has_rows = chain < len(self.chains) and len(self.chains[chain]) > 0
+        return self.chains[chain].row(-1) if has_rows else None
 
     @property
     def last_iteration(self) -> int:
@@ -279,7 +151,7 @@ class Log:
                 if not self.salvaging:
                     raise salvageable(self.path, fault)
                 count = max((n for n in (count, floor) if 0 <= n <= self.room), default=self.room)
-            chains.append(Chain(self, index, count))
+            chains.append(Chain(self.stored_columns, self.columns, index, count))
         return chains
 
     def _under(self, group: str) -> dict[str, Stored]:

@@ -4,8 +4,9 @@ import copy
 import itertools
 import os
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 
 import numpy as np
 
@@ -79,7 +80,8 @@ class LogWriter:
         self._drafting = True
         try:
             yield
-            if sum(map(self._pending.has_rows, range(len(self._pending.counts)))) > 1:
+            chains = range(len(self._pending.counts))
+            if sum(self._pending.has_rows(chain) for chain in chains) > 1:
                 self.commit()  # in place, one chain's count could reach the disk without another's
             if self.log is not self._public:
                 self.commit()
@@ -158,30 +160,34 @@ class LogWriter:
         needs_draft = self._drafting and self.log is self._public
         if self._fits(contents) and not needs_draft:
             self._save(None)
-            return
-        if contents.room > self.log.room:
-            needed = contents.room
-            least = LEAST_ROOM_BYTES // row_bytes(contents.columns)
-            contents.room = max(needed, 2 * self.log.room, least)
-            if contents.nbytes > disk.space_for(self.path):
-                contents.room = needed
         else:
-            contents.room = self.log.room
-        self._save(contents)
+            self._save(self._with_spare_room(contents))
+
+    def _with_spare_room(self, contents: Contents) -> Contents:
+        """Room doubles where the disk allows, so that a growing log is seldom copied."""
+        if contents.room <= self.log.room:
+            return replace(contents, room=self.log.room)
+        least = LEAST_ROOM_BYTES // row_bytes(contents.columns)
+        doubled = replace(contents, room=max(contents.room, 2 * self.log.room, least))
+        return doubled if doubled.nbytes <= disk.space_for(self.path) else contents
 
     def _contents(self, least_room: int) -> Contents:
         """The log with its pending rows, and with room for those reserved."""
         log, pending = self.log, self._pending
         new = pending.blocks()
-        contents = Contents(log.stored_specs, log.stored_arrays, pending.columns)
-        contents.room = max(least_room, self._reserved_room, *pending.counts)
-        contents.lineage = None if pending.replaces_rows else log.stamp[:LINEAGE_BYTES]
-        contents.chains = []
+        chains: list[Iterable[Block]] = []
         for chain in range(max(len(pending.counts), self._reserved_chains)):
             kept = pending.kept[chain]
             old = log.chains[chain].blocks_to_move(kept, pending.columns) if kept else []
-            contents.chains.append(itertools.chain(old, new.get(chain, [])))
-        return contents
+            chains.append(itertools.chain(old, new.get(chain, [])))
+        return Contents(
+            log.stored_specs,
+            log.stored_arrays,
+            pending.columns,
+            room=max(least_room, self._reserved_room, *pending.counts),
+            chains=chains,
+            lineage=None if pending.replaces_rows else log.stamp[:LINEAGE_BYTES],
+        )
 
     def _fits(self, contents: Contents) -> bool:
         """Whether rows can be written in place. With a hard link, that would change two logs."""
@@ -220,7 +226,7 @@ class LogWriter:
             for chain, blocks in self._pending.blocks().items():
                 self._places.write(descriptor, chain, self._pending.kept[chain], blocks)
             disk.sync(descriptor)
-            self._places.write_least_counts(descriptor, list(map(len, self.log.chains)))
+            self._places.write_least_counts(descriptor, self.log.counts)
             self._places.write_counts(descriptor, self._pending.counts)
             self._unsynced = True  # the next commit's sync serves these counts too
             self.log = copy.copy(self.log)
@@ -280,7 +286,7 @@ class LogWriter:
         if (  # cp overwrites the very file that we have open
             os.fstat(log.file.fileno()).st_size != log.file.status.st_size
             or log.datasets[STAMP].whole().tobytes() != log.stamp
-            or log.datasets[COUNTS].whole().tolist() != [len(chain) for chain in log.chains]
+            or log.datasets[COUNTS].whole().tolist() != log.counts
         ):
             raise self._lost("replaced")
 
@@ -308,5 +314,5 @@ class LogWriter:
         assert self._places is not None
         with self._opened() as descriptor:
             disk.sync(descriptor)
-            self._places.write_least_counts(descriptor, list(map(len, self.log.chains)))
+            self._places.write_least_counts(descriptor, self.log.counts)
         self._unsynced = False

@@ -11,7 +11,7 @@ import pytest
 
 from fbmpy.cli.main import run
 from fbmpy.errors import UserError
-from fbmpy.log import Log, LogWriter, reader, writer
+from fbmpy.log import Chain, Log, LogWriter, writer
 from tests.support.logs import intercept, plain_chains
 
 LINES = ["a 1:5 b", "a 1:5 b -", "a 1:5 b --chain 1"]
@@ -26,7 +26,7 @@ def logs(request, cli, monkeypatch):
             for block in log.log.chains[0].blocks():
                 log.extend(1, block | {"weights": -block["weights"]})
     if request.param == "in several":
-        monkeypatch.setattr(reader, "BLOCK_BYTES", 150)
+        monkeypatch.setattr("fbmpy.log.chain.BLOCK_BYTES", 150)
         monkeypatch.setattr(writer, "BLOCK_BYTES", 20)
 
 
@@ -86,14 +86,14 @@ def test_a_full_disk_or_a_signal_at_any_call(monkeypatch, ctrl_c, line, fault):
 
 
 def test_a_source_that_fails_late_changes_nothing(cli, monkeypatch):
-    blocks, before = reader.Chain.blocks, Path("b").read_bytes()
+    blocks, before = Chain.blocks, Path("b").read_bytes()
 
     def failing(chain, *positions):
         yield from blocks(chain, *positions)
         if chain.index == 1 and len(chain) == 6:
             raise OSError(errno.EIO, "Input/output error")
 
-    monkeypatch.setattr(reader.Chain, "blocks", failing)
+    monkeypatch.setattr(Chain, "blocks", failing)
     assert "Input/output error" in cli.refused("log-append a 1: b")
     assert Path("b").read_bytes() == before and sorted(os.listdir()) == ["a", "b"]
 

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fbmpy.errors import UserError
-from fbmpy.log import Log, LogWriter, create_log, disk, reader
+from fbmpy.log import Log, LogWriter, create_log, disk
 from fbmpy.log.format import MAX_CHAINS
 from tests.support.logs import plain_chains, row
 
@@ -83,8 +83,8 @@ def long_chain(tmp_path_factory):
 @given(st.slices(200) | st.lists(st.integers(-200, 199)))
 def test_reading_agrees_with_numpy_indexing(long_chain, rows):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(reader, "GAP_BYTES", 100)
-        patch.setattr(reader, "BLOCK_BYTES", 500)
+        patch.setattr("fbmpy.log.chain.GAP_BYTES", 100)
+        patch.setattr("fbmpy.log.chain.BLOCK_BYTES", 500)
         wanted = block(200)["weights"][rows]
         np.testing.assert_equal(long_chain.read("weights", rows), wanted)
         pieces = [each["weights"] for each in long_chain.blocks(rows)]
