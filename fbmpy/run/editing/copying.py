@@ -1,6 +1,7 @@
 """Copy iterations to a new log, or to the end of another."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +33,33 @@ class Numbering(NamedTuple):
         return self.first + self.step * np.arange(count)
 
 
+@dataclass(frozen=True, eq=False)
+class Renumbered:
+    """Some rows of a chain, and the iteration numbers that their copies get."""
+
+    chain: Chain
+    positions: Integers
+    numbers: Integers
+
+    def blocks(self, names: Sequence[str] = ()) -> Iterator[Block]:
+        """The named columns, or else all."""
+        done = 0
+        for block in self.chain.blocks(self.positions, names):
+            rows = len(block["iteration"])
+            yield block | {"iteration": self.numbers[done : done + rows]}
+            done += rows
+
+    def old_numbers(self) -> Integers:
+        return self.chain.read("iteration", self.positions)
+
+
+class _Appendix(NamedTuple):
+    target: int  # the chain that the rows join
+    rows: Renumbered
+    inherited: Row  # the target's own values for what is left out
+    replaces_last: bool
+
+
 def copy_iterations(
     log: Log,
     wanted: IterationRange | None,
@@ -50,35 +78,44 @@ def copy_iterations(
     if losses.data:
         ignored = IgnoredTypes(ignored.letters | {"D"})
     chains = log.chosen_chains(chain_number)
-    picks = [(it, _select(log, it, wanted, ignored)) for it in chains if wanted and len(it)]
-    picks = [(chain, positions) for chain, positions in picks if len(positions)]
+    picks: dict[int, Renumbered] = {}
+    for chain in chains:
+        if wanted and len(chain) and len(positions := _select(log, chain, wanted, ignored)):
+            old = chain.read("iteration", positions)
+            new = numbering.iterations(len(old)) if numbering else old
+            picks[chain.index] = Renumbered(chain, positions, new)
     if picks and (needed := sorted(ignored.letters & set("WSMV"))):
         raise UserError(f"iterations cannot be copied without type {needed[0]}")
     if wanted and not picks:
         source = log.name_of(chain_number)
         note(f"{source} has no iterations in that range, so only specifications are copied")
 
-    old = {chain.index: chain.read("iteration", positions) for chain, positions in picks}
-    new = {key: numbering.iterations(len(it)) if numbering else it for key, it in old.items()}
-    blocks = {
-        chain.index: _renumbered(chain, positions, new[chain.index], ignored)
-        for chain, positions in picks
-    }
-    nothing = np.empty(0, np.int64)
-    longest = max(old, key=lambda key: old[key][-1], default=0)
-    specs = {
-        name: history
-        for name in filter(ignored.keeps_spec, log.stored_specs)
-        if name not in losses.specs
-        if (history := _history(log, name, old.get(longest, nothing), new.get(longest, nothing)))
-    }
+    furthest = max(picks.values(), key=lambda rows: rows.old_numbers()[-1], default=None)
+    specs = _copied_specs(log, furthest, ignored, losses)
+    if not picks:
+        copy_log(log, path, specs, {}, 0, [()], losses.arrays)
+        return
+    columns = {name: it for name, it in log.columns.items() if ignored.keeps_column(name)}
+    room = max(len(rows.numbers) for rows in picks.values())
+    blocks = [picks[it.index].blocks([*columns]) if it.index in picks else () for it in chains]
+    copy_log(log, path, specs, columns, room, blocks, losses.arrays)
+
+
+def _copied_specs(
+    log: Log, furthest: Renumbered | None, ignored: IgnoredTypes, losses: Losses
+) -> dict[str, History]:
+    """Their iterations are numbered as in the chain that goes furthest."""
+    old = new = np.empty(0, np.int64)
+    if furthest is not None:
+        old, new = furthest.old_numbers(), furthest.numbers
+    specs = {}
+    for name in filter(ignored.keeps_spec, log.stored_specs):
+        if name not in losses.specs and (history := _history(log, name, old, new)):
+            specs[name] = history
     specs |= {name: [(-1, MARKS[name])] for name in losses.specs & MARKS.keys()}
     if "data" in log.stored_specs and "data" not in specs:
         specs["dropped_data"] = [(-1, {"transformed": _may_transform(log)})]
-    columns = {name: it for name, it in log.columns.items() if picks and ignored.keeps_column(name)}
-    room = max(map(len, new.values()), default=0)
-    rows = [blocks.get(chain.index, ()) for chain in (chains if picks else chains[:1])]
-    copy_log(log, path, specs, columns, room, rows, losses.arrays)
+    return specs
 
 
 def append_iterations(
@@ -94,35 +131,38 @@ def append_iterations(
 
     Numbers run on from `first`, or else from the chain's last iteration (if `overlap`) or the next.
     """
-    plans = []  # all is checked before anything is written
+    kept = list(filter(ignored.keeps_column, log.columns))
+    plans: list[_Appendix] = []  # all is checked before anything is written
     for target, chain in enumerate(log.chosen_chains(chain_number)):
         positions = _select(log, chain, wanted, ignored)
         if len(positions) == 0:
             continue
-        present = writer.log.chains[target : target + 1]
-        last = present[0].row(-1) if present and len(present[0]) else None
+        last = writer.log.last_row(target)
         end = last["iteration"] if last else -1
         start = max(0, end if overlap else end + 1) if first is None else first
         if start < end:
             raise UserError(f"index {start} is before iteration {end}, the last in {writer.path}")
-        numbers = Numbering(start, 1).iterations(len(positions))
+        rows = Renumbered(chain, positions, Numbering(start, 1).iterations(len(positions)))
         inherited = _inherited(log, writer.log, last, ignored)
-        kept = filter(ignored.keeps_column, chain.names)
         like = {name: log.columns[name].blank(1)[0] for name in kept} | inherited
         writer.reserve(target, len(positions), like)
-        plans.append((target, end, inherited, _renumbered(chain, positions, numbers, ignored)))
+        plans.append(_Appendix(target, rows, inherited, replaces_last=start == end))
     if not plans:
         source = log.name_of(chain_number)
         note(f"{source} has no iterations{' in that range' * bool(wanted)}, so none is appended")
-    for target, end, inherited, blocks in plans:
-        for block in blocks:
-            rows = len(block["iteration"])
-            for name, value in inherited.items():
-                block[name] = np.broadcast_to(value, (rows, *np.shape(value)))
-            if block["iteration"][0] == end:
-                writer.replace_last(target, {name: values[0] for name, values in block.items()})
-                block = {name: values[1:] for name, values in block.items()}
-            writer.extend(target, block)
+    for plan in plans:
+        _append(writer, plan, kept)
+
+
+def _append(writer: LogWriter, plan: _Appendix, names: Sequence[str]) -> None:
+    for place, block in enumerate(plan.rows.blocks(names)):
+        rows = len(block["iteration"])
+        for name, value in plan.inherited.items():
+            block[name] = np.broadcast_to(value, (rows, *np.shape(value)))
+        if place == 0 and plan.replaces_last:
+            writer.replace_last(plan.target, {name: values[0] for name, values in block.items()})
+            block = {name: values[1:] for name, values in block.items()}
+        writer.extend(plan.target, block)
 
 
 def _select(
@@ -150,16 +190,6 @@ def _has_same_posterior(source: Log, target: Log) -> bool:
     lost = {name for name, it in source.stored_specs.items() if not it.is_sound()}
     compared = set(STRUCTURAL_SPECS) - (lost if source.salvaging else set())
     return all(source.spec(name) == target.spec(name) for name in compared)
-
-
-def _renumbered(
-    chain: Chain, positions: Integers, numbers: Integers, ignored: IgnoredTypes
-) -> Iterator[Block]:
-    done = 0
-    for block in chain.blocks(positions, list(filter(ignored.keeps_column, chain.names))):
-        rows = len(block["iteration"])
-        yield block | {"iteration": numbers[done : done + rows]}
-        done += rows
 
 
 def _history(log: Log, name: str, old: Integers, new: Integers) -> History:

@@ -27,7 +27,7 @@ def specify_data(writer: LogWriter, spec: DataSpec) -> tuple[Cases | None, Cases
             f"{log.path} was sampled without these data; start a new log with net-spec, "
             "and give data-spec before net-mc"
         )
-    if any(map(len, log.chains)) and not _keeps_training_data(log, spec, train):
+    if any(log.counts) and not _keeps_training_data(log, spec, train):
         raise UserError(
             f"{log.path} already has iterations, so only its test data can change; "
             "start a new log with net-spec"
@@ -39,12 +39,10 @@ def specify_data(writer: LogWriter, spec: DataSpec) -> tuple[Cases | None, Cases
 def _check_sizes(log: Log, spec: DataSpec) -> None:
     net, model = load_net(log), load_model(log)
     if model is None and spec.targets == 1:  # model-spec may yet follow
-        if spec.int_target == net.sizes[-1]:
+        inputs, outputs = net.sizes[0], net.sizes[-1]
+        if spec.int_target == outputs:
             model = parse_model(["class"])
-        elif (spec.network_inputs + 1, 1) == (
-            net.sizes[0],
-            net.sizes[-1],
-        ) and spec.int_target is None:
+        elif spec.int_target is None and outputs == 1 and inputs == spec.network_inputs + 1:
             return  # for a piecewise hazard, whose first input is time
     check_data(Layout(net, model), spec)
 
@@ -54,10 +52,8 @@ def _keeps_training_data(log: Log, spec: DataSpec, train: Cases | None) -> bool:
     old = load_data_spec(log)
     if old is None:
         return True
-    if (
-        train is None
-        or replace(old, train_words=spec.train_words, test_words=spec.test_words) != spec
-    ):
+    renamed = replace(old, train_words=spec.train_words, test_words=spec.test_words)
+    if train is None or renamed != spec:
         return False
     return all(log.holds(name, new) for name, new in case_arrays("train", train).items())
 

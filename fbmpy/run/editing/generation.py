@@ -18,8 +18,8 @@ from fbmpy.spec.numbers import parse_real
 
 def generate_networks(writer: LogWriter, spec: GenerationSpec, lines: Iterable[str]) -> None:
     """Fill the first chain up to the last iteration; `lines` holds any weights to be read."""
-    layout, seed, chain = load_layout(writer.log), load_seed(writer.log), writer.log.chains[0]
-    first = int(chain.row(-1)["iteration"]) + 1 if len(chain) else 0
+    layout, seed = load_layout(writer.log), load_seed(writer.log)
+    first = writer.log.chains[0].last_iteration + 1
     count = spec.last_iteration + 1 - first
     if count <= 0:
         raise UserError(f"{writer.log.path} already has networks up to index {first - 1}")

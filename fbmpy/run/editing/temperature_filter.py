@@ -1,12 +1,11 @@
 """mc-temp-filter's job: copy the iterations at some temperatures to a new log."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from fbmpy.errors import UserError, note
-from fbmpy.log import Block, Log, copy_log
-from fbmpy.run.stored.selection import Selection, every_row
+from fbmpy.log import Log, copy_log
+from fbmpy.run.editing.copying import Renumbered
+from fbmpy.run.stored.selection import every_row
 from fbmpy.run.stored.temperatures import count_tours, require_schedule, rungs, tempered
 
 
@@ -29,14 +28,6 @@ def filter_by_temperature(
             "so only specifications are copied"
         )
     specs = {name: [(-1, log.spec_history(name)[-1][1])] for name in log.stored_specs}
-    copy_log(log, path, specs, log.columns if room else {}, room, list(map(_from_one, kept)))
+    copies = [Renumbered(rows.chain, rows.positions, 1 + np.arange(len(rows))) for rows in kept]
+    copy_log(log, path, specs, log.columns if room else {}, room, [it.blocks() for it in copies])
     return sum(count_tours(rungs(rows), coldest) for rows in chains)
-
-
-def _from_one(rows: Selection) -> Iterator[Block]:
-    """The rows, numbered 1, 2, 3 and so on."""
-    done = 0
-    for block in rows.chain.blocks(rows.positions):
-        count = len(block["iteration"])
-        yield block | {"iteration": done + 1 + np.arange(count)}
-        done += count

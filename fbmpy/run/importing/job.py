@@ -9,7 +9,7 @@ import numpy as np
 
 from fbmpy.arrays import Integers
 from fbmpy.errors import UserError
-from fbmpy.log import Block, Chain, LogWriter, Row
+from fbmpy.log import Block, Chain, Log, LogWriter, Row
 from fbmpy.run.importing.matching import SINGLE, check_same_schedule, check_same_specs
 from fbmpy.run.importing.records import SPECIFICATIONS, Entry, FbmLog
 from fbmpy.run.importing.rows import Form, RowReader, milliseconds
@@ -57,7 +57,7 @@ def import_iterations(
     notes = check_same_specs(source.path, specs, log)
     betas = schedule.inverse_temperatures if (schedule := load_schedule(log)) else []
     reader = RowReader(source.path, specs, load_layout(log), betas)
-    last = _last_row(log.chains[chain : chain + 1])
+    last = log.last_row(chain)
     survey = _survey(source, reader, wanted, last["iteration"] if last else None)
     if any("b" in form.kinds for form in survey.forms):
         check_same_schedule(source.path, specs, log)
@@ -67,19 +67,9 @@ def import_iterations(
 
     numbers = np.frombuffer(survey.iterations, np.int64)
     numbers = numbers[wanted.select(numbers, np.frombuffer(survey.milliseconds, np.int64) / 1000)]
+    numbers, remarks = _without_held(source, reader, survey, numbers, log, chain)
+    notes += remarks
     shift = 0
-    if last and survey.shared and _is_same_network(last, next(reader.blocks([survey.shared]))):
-        notes.append(
-            f"{log.path} already has iteration {last['iteration']}, so it goes on from there"
-        )
-        numbers = numbers[numbers > last["iteration"]]
-    elif last and len(numbers):
-        held = _count_held(log.chains[chain], reader.blocks(_entries_at(source, numbers, reader)))
-        if held == 1 and numbers[0] == 0 and len(numbers) > 1:
-            held = 0  # separate runs often share their start
-        if held:
-            notes.append(f"{log.path} already has the first {held:,} of these iterations")
-            numbers = numbers[held:]
     if last and len(numbers) and numbers[0] <= last["iteration"]:
         shift = last["iteration"] + 1 - int(numbers[0])
         notes.append(f"{log.path} had other iterations, so the numbers are raised by {shift}")
@@ -87,7 +77,9 @@ def import_iterations(
         where = " in that range" * (wanted is not EVERYTHING)
         return [*notes, f"{source.path} has no new iterations{where}, so none is appended"]
 
-    like = {k: v[0] for block in reader.blocks(survey.forms.values()) for k, v in block.items()}
+    like: Row = {}  # with every column that any iteration has
+    for block in reader.blocks(survey.forms.values()):
+        like |= {name: values[0] for name, values in block.items()}
     diverged = 0
     with writer.all_or_nothing():
         writer.reserve(chain, len(numbers), like)
@@ -104,8 +96,23 @@ def import_iterations(
     return [*notes, f"Appended {len(numbers):,} iteration(s), {span}"]
 
 
-def _last_row(chains: list[Chain]) -> Row | None:
-    return chains[0].row(-1) if chains and len(chains[0]) else None
+def _without_held(
+    source: FbmLog, reader: RowReader, survey: Survey, numbers: Integers, log: Log, chain: int
+) -> tuple[Integers, list[str]]:
+    """The iterations that the chain lacks, with a note on any others."""
+    if (last := log.last_row(chain)) is None:
+        return numbers, []
+    if survey.shared and _is_same_network(last, next(reader.blocks([survey.shared]))):
+        end = last["iteration"]
+        remark = f"{log.path} already has iteration {end}, so it goes on from there"
+        return numbers[numbers > end], [remark]
+    if not len(numbers):
+        return numbers, []
+    held = _count_held(log.chains[chain], reader.blocks(_entries_at(source, numbers, reader)))
+    is_only_start = held == 1 and numbers[0] == 0 and len(numbers) > 1  # which runs often share
+    if not held or is_only_start:
+        return numbers, []
+    return numbers[held:], [f"{log.path} already has the first {held:,} of these iterations"]
 
 
 def _survey(

@@ -60,7 +60,7 @@ def load_row(log: Log, iteration: int | None = None, chain: int | None = None) -
 def store_model(writer: LogWriter, model: Likelihood) -> None:
     log = writer.log
     model.check_outputs(load_net(log).sizes[-1])
-    if any(map(len, log.chains)):
+    if any(log.counts):
         raise UserError(f"{log.path} already has iterations, so its model cannot change")
     writer.set_spec("model", model.to_json())
 
@@ -81,13 +81,13 @@ def check_data(layout: Layout, data_spec: "DataSpec") -> None:
         given += ", details included" * (data_spec.network_inputs > data_spec.inputs)
         besides = " besides time" if layout.piece_count > 1 else ""
         raise UserError(f"data-spec gives {given}, but the network takes {inputs}{besides}")
-    inputs = data_spec.inputs
     if data_spec.targets != targets:
         taker = "the network" if targets == outputs and not likelihood.exclusive else f"a {model}"
         raise UserError(f"data-spec gives {data_spec.targets} targets, but {taker} has {targets}")
+    sizes = f"{data_spec.inputs} {targets}"
     if (classes := likelihood.class_count(outputs)) and data_spec.int_target != classes:
-        raise UserError(f"this {model} needs: data-spec LOG {inputs} {targets} {classes} / ...")
+        raise UserError(f"this {model} needs: data-spec LOG {sizes} {classes} / ...")
     if data_spec.exposed and layout.model and not likelihood.takes_exposure:
         raise UserError(f"--exposure is for counts, and not for a {model}")
     if likelihood.discrete and not data_spec.int_target:
-        raise UserError(f"a {model} needs: data-spec LOG {inputs} {targets} + / ...")
+        raise UserError(f"a {model} needs: data-spec LOG {sizes} + / ...")
