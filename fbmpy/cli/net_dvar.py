@@ -7,7 +7,7 @@ from fbmpy.cli.usage import usage_error
 from fbmpy.predict.differences import MAX_PAIRS, difference_variances
 from fbmpy.run.stored.selection import open_networks
 from fbmpy.spec.numbers import parse_real, parse_whole
-from fbmpy.spec.ranges import IterationRange
+from fbmpy.spec.ranges import IterationRange, LogRange
 
 
 @fbm_command("LOG RANGE / CENTRE PAIRS [LOW] HIGH [hidden]")
@@ -33,6 +33,7 @@ def command(words: list[str], chain: int | None) -> None:
     count = parse_whole(pairs, "the number of pairs", 1, MAX_PAIRS) + 1
     *low, high = (parse_real(word, "a separation", positive=True) for word in bounds)
     separations = np.geomspace(low[0], high, count) if low else np.linspace(0, high, count)
-    with open_networks([(path, IterationRange.parse(span, open_ended=True))], chain) as pool:
+    source = LogRange(path, IterationRange.parse(span, open_ended=True))
+    with open_networks([source], chain) as pool:
         variances = difference_variances(pool.layout, pool, centre, separations, hidden)
     print_lines(f"{d:20.6e} {v:20.6e}" for d, v in zip(separations, variances, strict=True))

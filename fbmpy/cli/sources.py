@@ -2,15 +2,13 @@
 
 from fbmpy.cli.usage import usage_error
 from fbmpy.errors import UserError
-from fbmpy.spec.ranges import IterationRange, looks_like_range, split_logs_and_ranges
+from fbmpy.spec.ranges import IterationRange, LogRange, looks_like_range, split_logs_and_ranges
 from fbmpy.spec.slashes import split_at_slash
 
 SOURCES = "LOG [RANGE] ... [/ TEST-INPUTS [TEST-TARGETS]]"
 
 
-def parse_sources(
-    words: list[str], open_ended: bool = False
-) -> tuple[list[tuple[str, IterationRange | None]], list[str]]:
+def parse_sources(words: list[str], open_ended: bool = False) -> tuple[list[LogRange], list[str]]:
     """The logs with their ranges, and the words that name other test cases."""
     logs, case_words = split_test_cases(words)
     return split_logs_and_ranges(logs, open_ended), case_words

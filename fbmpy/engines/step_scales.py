@@ -129,7 +129,7 @@ def _normalised_sets(
     if net.activation_name(layer) != "normalize":
         return []
     sets = first_unit[layer] + net.unit_sets(layer)
-    consecutive = split_activation(net.activations[layer - 1])[1] == "/"
+    consecutive = split_activation(net.activations[layer - 1]).sign == "/"
     firsts, stops = sets[:, 0], sets[:, -1] + 1
     scaled_stops = stops
     if as_fbm and consecutive:  # FBM scales as many units as there are sets, not as a set has

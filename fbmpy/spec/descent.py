@@ -1,7 +1,7 @@
 """What net-gd is asked to do: a run's length, then / STEPSIZE ... [METHOD [GROUP ...]]."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from itertools import takewhile
 
 from fbmpy.errors import UserError, suggestion
@@ -28,10 +28,10 @@ class DescentSpec(RunLength):
         if method not in METHODS:
             raise UserError(f"unknown method '{method}'{suggestion(method, METHODS)}")
         return cls(
-            *parse_length(length, least=1),
-            tuple(parse_real(word, "a step size", positive=True) for word in sizes),
-            method,
-            tuple(parse_whole(word, "a group", 1) for word in groups),
+            **asdict(parse_length(length, least=1)),
+            stepsizes=tuple(parse_real(word, "a step size", positive=True) for word in sizes),
+            method=method,
+            differential=tuple(parse_whole(word, "a group", 1) for word in groups),
         )
 
     def words(self) -> list[str]:

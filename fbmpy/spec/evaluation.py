@@ -42,7 +42,7 @@ class EvaluationSpec:
             raise UserError("-o hides the outputs and -t replaces them, so give only one")
         logs = split_logs_and_ranges(head)
         if len(logs) > 1:
-            raise UserError(f"expected a range or '/' after the log, not '{logs[1][0]}'")
+            raise UserError(f"expected a range or '/' after the log, not '{logs[1].path}'")
         if not axes:
             raise UserError("give the inputs after a '/': a file, or LOW HIGH STEPS for each")
         source = axes[0][0] if [len(axis) for axis in axes] == [1] else None
@@ -50,8 +50,16 @@ class EvaluationSpec:
         if math.prod(axis.steps + 1 for axis in grid) > MAX_GRID_POINTS:
             raise UserError(f"a grid may have at most {MAX_GRID_POINTS:,} points")
         layers = sorted({int(flag[1:]) for flag in flags if flag[1:]})
-        hidden = None if "h" in flags else tuple(layers)
-        return cls(*logs[0], source, grid, "i" not in flags, hidden, "o" not in flags, "t" in flags)
+        return cls(
+            log=logs[0].path,
+            span=logs[0].span,
+            source=source,
+            grid=grid,
+            inputs="i" not in flags,
+            hidden=None if "h" in flags else tuple(layers),
+            outputs="o" not in flags,
+            targets="t" in flags,
+        )
 
 
 def _axis(words: list[str]) -> GridAxis:

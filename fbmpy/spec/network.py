@@ -44,10 +44,16 @@ class Product(NamedTuple):
         return slice(None) if self.unit is None else slice(self.unit, self.unit + 1)
 
 
-def split_activation(word: str) -> tuple[str, str, str]:
-    """Such as ("softmax", "%", "4"), or ("tanh", "", "")."""
-    name, sign, channels = [*re.split("([%/])", word, maxsplit=1), "", ""][:3]
-    return name, sign, channels
+class ActivationWord(NamedTuple):
+    """The parts of `softmax%4`. Only a normaliser has more than a name."""
+
+    name: str
+    sign: str = ""  # % or /
+    channels: str = ""
+
+
+def split_activation(word: str) -> ActivationWord:
+    return ActivationWord(*re.split("([%/])", word, maxsplit=1))
 
 
 @dataclass(frozen=True)
@@ -70,6 +76,12 @@ class GroupSpec:
             rows = np.ascontiguousarray(self.connections, dtype="<i8").reshape(-1, 3)
             object.__setattr__(self, "connections", rows)
             object.__setattr__(self, "checksum", zlib.crc32(rows.data))
+
+    def prior_words(self) -> list[str]:
+        """What follows the group's name and `=`, up to any `omit:` or `config:`."""
+        prior = real_word(self.prior.alphas[0]) if self.kind == "adjustments" else self.prior.word()
+        widths = ",".join(map(real_word, self.widths))
+        return [prior, f"widths:{widths}"] if widths else [prior]
 
 
 @dataclass(frozen=True)
@@ -97,7 +109,7 @@ class NetSpec:
     def activation_name(self, layer: int) -> str:
         """Without any channels. The inputs and the outputs have the identity."""
         is_hidden = 0 < layer < self.output_layer
-        return split_activation(self.activations[layer - 1])[0] if is_hidden else "identity"
+        return split_activation(self.activations[layer - 1]).name if is_hidden else "identity"
 
     def unit_sets(self, layer: int) -> Integers:
         """A row of units for each set that a softmax or normalize layer treats together.
@@ -144,8 +156,9 @@ class NetSpec:
 
         def place(group: GroupSpec) -> tuple[int, int, bool, int]:
             source = group.source or 0
-            latest_first = group.layer == self.output_layer
-            return group.layer, kinds.index(group.kind), source == 0, source * (-1) ** latest_first
+            # The outputs take the latest hidden layer first, and any layer takes the inputs last.
+            turn = -source if group.layer == self.output_layer else source
+            return group.layer, kinds.index(group.kind), source == 0, turn
 
         return sorted(self.groups, key=place)
 
@@ -191,11 +204,8 @@ class NetSpec:
             words += [str(self.sizes[layer]), *(w for w in self.hidden_words(layer) if w != "tanh")]
         words += [str(self.sizes[-1]), "/"]
         for group in self.ordered_groups():
-            adjusts = group.kind == "adjustments"
-            prior = real_word(group.prior.alphas[0]) if adjusts else group.prior.word()
-            words.append(f"{self.group_name(group)}={prior}")
-            if group.widths:
-                words.append("widths:" + ",".join(map(real_word, group.widths)))
+            prior, *widths = group.prior_words()
+            words += [f"{self.group_name(group)}={prior}", *widths]
             if group.omitted:
                 words.append(self.omit_word(group))
             if group.connections is not None:

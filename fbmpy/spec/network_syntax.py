@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -40,6 +41,14 @@ class _Layer:
     product: str | None = None
 
 
+class _Place(NamedTuple):
+    """Which group a name stands for; see `GroupSpec`."""
+
+    kind: Kind
+    layer: int
+    source: int | None = None
+
+
 @dataclass
 class _Typed:
     """A group as it was typed."""
@@ -71,7 +80,7 @@ def parse_network(words: Sequence[str]) -> NetSpec:
     net = NetSpec(tuple(layer.size for layer in layers), activations, (), layers[0].sets, products)
     named = any("=" in word for word in priors)
 
-    groups: dict[tuple[Kind, int, int | None], _Typed] = {}
+    groups: dict[_Place, _Typed] = {}
     for typed in _named_groups(priors) if named else _positional_groups(priors, len(activations)):
         place = _locate(typed.name, len(activations))
         if place in groups:
@@ -94,7 +103,7 @@ def parse_network(words: Sequence[str]) -> NetSpec:
 def _parse_layers(words: list[str]) -> list[_Layer]:
     layers: list[_Layer] = []
     for word in words:
-        name = split_activation(word)[0]
+        name = split_activation(word).name
         if not layers or not word[:1].isalpha():
             layers.append(_Layer(parse_whole(word, "a layer's size", 1, MAX_UNITS)))
         elif word == "sin":
@@ -188,9 +197,7 @@ def _positional_groups(words: list[str], hidden: int) -> list[_Typed]:
     return [_Typed(name, prior) for name, prior in zip(names, priors + alphas, strict=True)]
 
 
-def _locate(name: str, hidden: int) -> tuple[Kind, int, int | None]:
-    """A group's kind, layer and source layer."""
-
+def _locate(name: str, hidden: int) -> _Place:
     def layer(number: int) -> int:
         if not 0 <= number < hidden:
             has = f"hidden layers 0 to {hidden - 1}" if hidden else "no hidden layer"
@@ -199,23 +206,23 @@ def _locate(name: str, hidden: int) -> tuple[Kind, int, int | None]:
 
     output = hidden + 1
     if name in ("ti", "ai"):
-        return _KINDS[name[0]], 0, None
+        return _Place(_KINDS[name[0]], 0)
     if name == "io":
-        return "weights", output, 0
+        return _Place("weights", output, 0)
     if name in ("bo", "ao"):
-        return _KINDS[name[0]], output, None
+        return _Place(_KINDS[name[0]], output)
     if match := re.fullmatch(r"([ibta])h([0-9]{0,9})", name):
         into = layer(int(match[2] or 0))
-        return ("weights", into, 0) if match[1] == "i" else (_KINDS[match[1]], into, None)
+        return _Place("weights", into, 0) if match[1] == "i" else _Place(_KINDS[match[1]], into)
     if match := re.fullmatch(r"hh([0-9]{0,9})", name):
         number = int(match[1] or 1)
-        return "weights", layer(number), layer(number - 1)
+        return _Place("weights", layer(number), layer(number - 1))
     if match := re.fullmatch(r"ho([0-9]{0,9})|h([0-9]{1,9})o", name):
-        return "weights", output, layer(int(match[1] or match[2] or hidden - 1))
+        return _Place("weights", output, layer(int(match[1] or match[2] or hidden - 1)))
     if match := re.fullmatch(r"h([0-9]{1,9})h([0-9]{1,9})", name):
         if int(match[1]) >= int(match[2]):
             raise UserError(f"group '{name}' must lead to a later layer")
-        return "weights", layer(int(match[2])), layer(int(match[1]))
+        return _Place("weights", layer(int(match[2])), layer(int(match[1])))
     raise UserError(f"unknown group '{name}'; the groups are {', '.join(_GROUP_NAMES)} and h#h#")
 
 

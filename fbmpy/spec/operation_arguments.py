@@ -1,6 +1,7 @@
 """The kinds of argument that Markov chain operations take: how each is read and displayed."""
 
 import re
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -24,6 +25,50 @@ class Argument:
     default: Any = REQUIRED
     flag: str = ""  # of an option; `read` gets what follows it
     takes_word: bool = False  # the option's value is the next word
+
+
+def parse_arguments(grammar: list[Argument], left: deque[str]) -> dict[str, Any]:
+    """Take options, and then positional values, off the front of the words."""
+    values = {argument.key: argument.default for argument in grammar}
+    options = {argument.flag: argument for argument in grammar if argument.flag}
+    while left and re.match("-[A-Za-z]", left[0]):
+        word = left.popleft()
+        option = options.get(word[:2])
+        if option is None or (option.takes_word and word != option.flag):
+            raise UserError(f"unknown option '{word}'")
+        if option.takes_word and not left:
+            raise UserError(f"'{word}' needs a value")
+        values[option.key] = option.read(left.popleft() if option.takes_word else word[2:])
+    for argument in grammar:
+        if not argument.flag and left and _is_value(left[0]):
+            values[argument.key] = argument.read(left.popleft())
+        elif values[argument.key] is REQUIRED:
+            raise UserError(f"{argument.usage} is missing" + (f" at '{left[0]}'" if left else ""))
+    if left and _is_value(left[0]):
+        raise UserError(f"'{left[0]}' is one argument too many")
+    return values
+
+
+def _is_value(word: str) -> bool:
+    return re.match(r"[-+.^0-9]", word) is not None
+
+
+def show_arguments(grammar: list[Argument], values: dict[str, Any]) -> list[str]:
+    """A positional default is shown only where a later value needs it to keep its place."""
+    words: list[str] = []
+    held_back: list[str] = []
+    for argument in grammar:
+        value = values[argument.key]
+        if value != argument.default:
+            words += [*held_back, argument.show(value)]
+            held_back = []
+        elif not argument.flag and value is not None:
+            held_back.append(argument.show(value))
+    return words
+
+
+def usage_of(argument: Argument) -> str:
+    return argument.usage if argument.default is REQUIRED else f"[{argument.usage}]"
 
 
 def real(

@@ -5,7 +5,6 @@ One that is a whole sampler goes in SAMPLER_GRAMMAR, and in fbmpy/samplers/regis
 """
 
 import math
-import re
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -21,14 +20,16 @@ from fbmpy.spec.operation_arguments import (
     LENGTH,
     MAX_STEPS,
     REJECT_ABOVE,
-    REQUIRED,
     SHRINKAGE,
     STEPSIZE,
     Argument,
     adaptation,
     non_negative,
+    parse_arguments,
     real,
+    show_arguments,
     switch,
+    usage_of,
     whole,
 )
 from fbmpy.spec.schedule import MAX_TEMPERATURES
@@ -137,16 +138,7 @@ class Operation:
 
     def text(self) -> str:
         """As FBM displays it, without the defaults that can be left off."""
-        words = [self.name]
-        held_back: list[str] = []
-        for argument in GRAMMAR[self.name]:
-            value = self.arguments[argument.key]
-            if value != argument.default:
-                words += [*held_back, argument.show(value)]
-                held_back = []
-            elif not argument.flag and value is not None:
-                held_back.append(argument.show(value))
-        return " ".join(words)
+        return " ".join([self.name, *show_arguments(GRAMMAR[self.name], self.arguments)])
 
 
 @dataclass(frozen=True)
@@ -191,11 +183,6 @@ class McSpec:
         return f"{hybrids[0]} does not keep the posterior exactly unless {method} is given 'sym'"
 
 
-def usage(name: str) -> str:
-    parts = [a.usage if a.default is REQUIRED else f"[{a.usage}]" for a in GRAMMAR[name]]
-    return " ".join([name, *parts])
-
-
 def _parse_operation(left: deque[str]) -> Operation:
     """Take an operation and its arguments off the front of the words."""
     word = left.popleft()
@@ -205,42 +192,17 @@ def _parse_operation(left: deque[str]) -> Operation:
     if name not in GRAMMAR:
         raise UserError(f"unknown operation '{word}'{suggestion(word, [*GRAMMAR, 'met'])}")
     try:
-        arguments = _parse_arguments(GRAMMAR[name], left)
+        arguments = parse_arguments(GRAMMAR[name], left)
         if arguments.get("adaptation"):
             if "length" in arguments and arguments["length"].enough:
                 raise UserError("-a does not go with MAX-STEPS/MAX-OK")
             arguments["stepsize"] = arguments["stepsize"]._replace(adaptive=True)
     except UserError as error:
-        raise UserError(f"{error} (usage: {usage(name)})") from None
+        usage = " ".join([name, *map(usage_of, GRAMMAR[name])])
+        raise UserError(f"{error} (usage: {usage})") from None
     if "record" in arguments and (arguments["adaptation"] or arguments["reject_above"]):
         arguments["record"] = True
     return Operation(name, arguments)
-
-
-def _parse_arguments(grammar: list[Argument], left: deque[str]) -> dict[str, Any]:
-    """Take options, and then positional values, off the front of the words."""
-    values = {argument.key: argument.default for argument in grammar}
-    options = {argument.flag: argument for argument in grammar if argument.flag}
-    while left and re.match("-[A-Za-z]", left[0]):
-        word = left.popleft()
-        option = options.get(word[:2])
-        if option is None or (option.takes_word and word != option.flag):
-            raise UserError(f"unknown option '{word}'")
-        if option.takes_word and not left:
-            raise UserError(f"'{word}' needs a value")
-        values[option.key] = option.read(left.popleft() if option.takes_word else word[2:])
-    for argument in grammar:
-        if not argument.flag and left and _is_value(left[0]):
-            values[argument.key] = argument.read(left.popleft())
-        elif values[argument.key] is REQUIRED:
-            raise UserError(f"{argument.usage} is missing" + (f" at '{left[0]}'" if left else ""))
-    if left and _is_value(left[0]):
-        raise UserError(f"'{left[0]}' is one argument too many")
-    return values
-
-
-def _is_value(word: str) -> bool:
-    return re.match(r"[-+.^0-9]", word) is not None
 
 
 def _check_list(operations: list[Operation], integrator: Integrator | None) -> None:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -78,16 +79,19 @@ def looks_like_range(word: str) -> bool:
     return re.fullmatch(r"[@0-9:%+][0-9.:%+-]*", word) is not None
 
 
-def split_logs_and_ranges(
-    words: Sequence[str], open_ended: bool = False
-) -> list[tuple[str, IterationRange | None]]:
+class LogRange(NamedTuple):
+    path: str
+    span: IterationRange | None = None
+
+
+def split_logs_and_ranges(words: Sequence[str], open_ended: bool = False) -> list[LogRange]:
     """Pair each log in `LOG [RANGE] LOG [RANGE] ...` with its range, if it has one."""
-    pairs: list[tuple[str, IterationRange | None]] = []
+    logs: list[LogRange] = []
     for word in words:
-        if pairs and pairs[-1][1] is None and looks_like_range(word):
-            pairs[-1] = pairs[-1][0], IterationRange.parse(word, open_ended)
+        if logs and logs[-1].span is None and looks_like_range(word):
+            logs[-1] = LogRange(logs[-1].path, IterationRange.parse(word, open_ended))
         else:
-            pairs.append((word, None))
-    if not pairs:
+            logs.append(LogRange(word))
+    if not logs:
         raise UserError("name a log")
-    return pairs
+    return logs

@@ -34,15 +34,15 @@ class RunLength:
         return self.rows_after(iteration) == 0
 
 
-def parse_length(words: Sequence[str], least: int) -> tuple[int | None, float | None, int]:
-    """The fields of a `RunLength`, whose iteration is at least `least`."""
+def parse_length(words: Sequence[str], least: int) -> RunLength:
+    """Its iteration is at least `least`."""
     if not words:
         raise UserError("give the iteration to run to, or @MINUTES")
     if words[2:]:
         raise UserError(f"'{words[2]}' is one argument too many")
-    timed = words[0].startswith("@")
-    return (
-        None if timed else parse_whole(words[0], "the iteration", least),
-        parse_real(words[0][1:], "the minutes after @", positive=True) if timed else None,
-        parse_whole(words[1], "save-mod", 1) if words[1:] else 1,
-    )
+    iteration = minutes = None
+    if words[0].startswith("@"):
+        minutes = parse_real(words[0][1:], "the minutes after @", positive=True)
+    else:
+        iteration = parse_whole(words[0], "the iteration", least)
+    return RunLength(iteration, minutes, parse_whole(words[1], "save-mod", 1) if words[1:] else 1)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from fbmpy.errors import UserError
 from fbmpy.spec.numbers import is_real, parse_real
@@ -32,9 +32,11 @@ class Sampling(RunLength):
             raise UserError("'/' must be followed by a decay")
         if overrides and not (is_real(overrides[0]) and 0 <= float(overrides[0]) <= 1):
             raise UserError(f"the decay must be from 0 to 1, not '{overrides[0]}'")
+        run = parse_length(length, least=0)
+        temperature = overrides[1] if overrides[1:] else "1"
         return cls(
-            *parse_length(length, least=0),
-            float(overrides[0]) if overrides else None,
-            parse_real(overrides[1], "the temperature", positive=True) if overrides[1:] else 1.0,
-            tuple(plotted),
+            **asdict(run),
+            decay=float(overrides[0]) if overrides else None,
+            temperature=parse_real(temperature, "the temperature", positive=True),
+            plotted=tuple(plotted),
         )

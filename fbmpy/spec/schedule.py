@@ -3,13 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 from fbmpy.errors import UserError
 from fbmpy.ladder import Ladder
 from fbmpy.spec.numbers import parse_real, parse_whole, real_word
 
 MAX_TEMPERATURES = 1_000_000
+
+
+class Step(NamedTuple):
+    beta: float  # the inverse temperature
+    bias: float
 
 
 @dataclass(frozen=True)
@@ -68,8 +73,8 @@ class Schedule:
     def from_json(cls, stored: dict[str, Any]) -> "Schedule":
         return cls.parse(stored["words"])
 
-    def steps(self) -> list[tuple[float, float]]:
-        """Each inverse temperature with its bias. The last is 1."""
+    def steps(self) -> list[Step]:
+        """The last is at an inverse temperature of 1."""
         steps = []
         for part, following in pairwise([*self.series, Series(1.0)]):
             for share in (index / part.count for index in range(part.count)):
@@ -77,12 +82,12 @@ class Schedule:
                     beta = part.start + share * (following.start - part.start)
                 else:
                     beta = part.start ** (1 - share) * following.start**share
-                steps.append((beta, part.bias + share * (following.bias - part.bias)))
-        return [*steps, (1.0, 0.0)]
+                steps.append(Step(beta, part.bias + share * (following.bias - part.bias)))
+        return [*steps, Step(1.0, 0.0)]
 
     @property
     def inverse_temperatures(self) -> list[float]:
-        return [beta for beta, _ in self.steps()]
+        return [step.beta for step in self.steps()]
 
     def ladder(self) -> Ladder:
         betas, biases = zip(*self.steps(), strict=True)

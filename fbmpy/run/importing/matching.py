@@ -18,7 +18,7 @@ from fbmpy.run.stored.network import load_model, load_net
 from fbmpy.run.stored.recipes import load_schedule
 from fbmpy.spec.data import DataSpec
 from fbmpy.spec.network import NetSpec
-from fbmpy.spec.numbers import real_word
+from fbmpy.spec.schedule import Step
 from fbmpy.spec.slashes import split_at_slash
 from fbmpy.spec.transform import Transform
 
@@ -52,8 +52,8 @@ def check_same_specs(path: str, theirs: FbmSpecs, log: Log) -> list[str]:
 
 
 def check_same_schedule(path: str, theirs: FbmSpecs, log: Log) -> None:
-    def shown(step: tuple[float, float] | None) -> str:
-        return _quoted([f"{step[0]:.7g}@{step[1]:.7g}".removesuffix("@0")] if step else [])
+    def shown(step: Step | None) -> str:
+        return _quoted([f"{step.beta:.7g}@{step.bias:.7g}".removesuffix("@0")] if step else [])
 
     ours = schedule.steps() if (schedule := load_schedule(log)) else []
     with _explained(path, log):
@@ -76,11 +76,8 @@ def _check_network(theirs: FbmSpecs, net: NetSpec) -> None:
     _check("the architecture", theirs.layers, layers)
     ours = {}
     for group in net.ordered_groups():
-        prior = (
-            real_word(group.prior.alphas[0]) if group.kind == "adjustments" else group.prior.word()
-        )
-        widths = " widths:" + ",".join(map(real_word, group.widths)) if group.widths else ""
-        ours[net.group_name(group)] = Group(prior + widths, group.omitted, group.config)
+        prior = " ".join(group.prior_words())
+        ours[net.group_name(group)] = Group(prior, group.omitted, group.config)
     for name in theirs.groups | ours:
         there, here = (
             _without_folders(groups[name]).words(name) if name in groups else []
@@ -111,14 +108,18 @@ def _check_data(path: str, theirs: DataSpec | None, log: Log) -> list[str]:
         ("input", zip(theirs.input_transforms, ours.input_transforms, strict=True)),
         ("target", zip(theirs.target_transforms, ours.target_transforms, strict=True)),
     ]:
-        for number, pair in enumerate(pairs, 1):
-            if not _is_same_transform(*pair):
-                learnt = ", learnt from the training cases," * (
-                    pair[0].from_data and pair[1].from_data
-                )
-                shown = (replace(each, centred=False, standardised=False).word() for each in pair)
-                raise Mismatch(f"the transformation of {role} {number}{learnt}", *map(repr, shown))
+        for number, (first, second) in enumerate(pairs, 1):
+            _check_transform(f"the transformation of {role} {number}", first, second)
     return _check_sources(path, theirs, ours)
+
+
+def _check_transform(what: str, there: Transform, here: Transform) -> None:
+    if _is_same_transform(there, here):
+        return
+    if there.from_data and here.from_data:
+        what += ", learnt from the training cases,"
+    resolved = (replace(each, centred=False, standardised=False) for each in (there, here))
+    raise Mismatch(what, *(repr(each.word()) for each in resolved))
 
 
 def _is_same_transform(first: Transform, second: Transform) -> bool:

@@ -14,6 +14,7 @@ from fbmpy.errors import UserError
 from fbmpy.spec.data import DataSpec, IntTarget
 from fbmpy.spec.numbers import real_word
 from fbmpy.spec.prior import Prior
+from fbmpy.spec.schedule import Step
 from fbmpy.spec.transform import Transform
 
 MOST_LAYERS, MOST_SKIPS, MOST_OMITTED = 15, 16, 10_000
@@ -103,7 +104,7 @@ class FbmSpecs:
     groups: dict[str, Group]  # by the names of NetSpec.group_name
     model: list[str]  # model-spec's words, if there is a model
     data: DataSpec | None  # with each `@` resolved
-    schedule: list[tuple[float, float]]  # inverse temperatures and biases, if there are any
+    schedule: list[Step]  # empty if there is none
 
     def commands(self, log: str) -> list[list[str]]:
         """Those that give a new log these specifications."""
@@ -251,6 +252,7 @@ def _transform(stored: Any) -> Transform:
     return Transform(log, shift, scale, centred, standardised)
 
 
-def _schedule(contents: bytes) -> list[tuple[float, float]]:
+def _schedule(contents: bytes) -> list[Step]:
     steps = np.frombuffer(contents, STEP)
-    return steps[: np.flatnonzero(steps["inverse_temperature"] == 1)[0] + 1].tolist()
+    last = np.flatnonzero(steps["inverse_temperature"] == 1)[0]
+    return [Step(beta, bias) for beta, bias in steps[: last + 1].tolist()]

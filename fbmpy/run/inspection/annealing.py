@@ -9,9 +9,9 @@ import numpy as np
 from fbmpy.arrays import Floats
 from fbmpy.errors import UserError, note
 from fbmpy.log import Log
-from fbmpy.run.stored.selection import LogRange, select
+from fbmpy.run.stored.selection import select
 from fbmpy.run.stored.temperatures import require_schedule, rungs, tempered
-from fbmpy.spec.ranges import IterationRange
+from fbmpy.spec.ranges import IterationRange, LogRange
 
 
 @dataclass(frozen=True)

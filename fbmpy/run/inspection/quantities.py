@@ -15,9 +15,9 @@ from fbmpy.predict.quantities.table import QuantityTable
 from fbmpy.run.stored.cases import load_cases, load_data_spec, read_cases
 from fbmpy.run.stored.network import check_data, load_layout
 from fbmpy.run.stored.seeds import load_seed
-from fbmpy.run.stored.selection import LogRange, Selection, every_row, select
+from fbmpy.run.stored.selection import Selection, every_row, select
 from fbmpy.spec.quantities import Quantity
-from fbmpy.spec.ranges import IterationRange
+from fbmpy.spec.ranges import IterationRange, LogRange
 
 FOLLOW_SECONDS = 1.0
 

@@ -17,7 +17,8 @@ from fbmpy.predict.committee import CommitteeScores, Scorer, score_committee
 from fbmpy.predict.outputs import Predictor
 from fbmpy.run.stored.cases import check_same_transforms, load_cases, load_data_spec, read_cases
 from fbmpy.run.stored.network import check_data
-from fbmpy.run.stored.selection import LogRange, NetworkPool, Selection, candidates
+from fbmpy.run.stored.selection import NetworkPool, Selection, candidates
+from fbmpy.spec.ranges import LogRange
 
 # The column behind each stored ranking, the sign that puts the best first, and its origin.
 STORED_RANKS = {

@@ -18,9 +18,10 @@ from fbmpy.predict.outputs import Evaluation, Networks, Predictor, component_mas
 from fbmpy.predict.quantiles import quantiles
 from fbmpy.run.stored.cases import check_same_transforms, load_cases, read_cases, require_data_spec
 from fbmpy.run.stored.network import check_data, load_layout
-from fbmpy.run.stored.selection import LogRange, NetworkPool, open_networks
+from fbmpy.run.stored.selection import NetworkPool, open_networks
 from fbmpy.run.stored.temperatures import heating_caveat
 from fbmpy.spec.prediction import NEED_NETWORKS, PredictionOptions
+from fbmpy.spec.ranges import LogRange
 from fbmpy.spec.transform import Transform
 
 LEVELS = {"d": (0.5,), "q": (0.1, 0.9), "Q": (0.01, 0.99)}

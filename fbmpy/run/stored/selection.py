@@ -12,11 +12,9 @@ from fbmpy.log import Chain, Log
 from fbmpy.net.layout import Layout
 from fbmpy.predict.outputs import Networks
 from fbmpy.run.stored.network import load_layout
-from fbmpy.spec.ranges import IterationRange
+from fbmpy.spec.ranges import IterationRange, LogRange
 
 READ_VALUES = 1 << 18  # in one block of rows
-
-LogRange = tuple[str, IterationRange | None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -171,7 +169,8 @@ def open_networks(sources: Sequence[LogRange], chain: int | None = None) -> Iter
     with ExitStack() as stack:
         logs = {path: stack.enter_context(Log(path)) for path in dict(sources)}
         found = [rows for path, span in sources for rows in posterior_rows(logs[path], span, chain)]
-        yield NetworkPool(found or _required(logs[sources[0][0]], sources[0][1], chain))
+        first = sources[0]
+        yield NetworkPool(found or _required(logs[first.path], first.span, chain))
 
 
 def _required(log: Log, span: IterationRange | None, chain: int | None) -> list[Selection]:
