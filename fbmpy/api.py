@@ -19,7 +19,8 @@ from fbmpy.run.fitting.fitted import fitted_from
 from fbmpy.run.fitting.frames import FrameRows, named_columns
 from fbmpy.run.fitting.survival import survival_chances
 from fbmpy.run.inspection.variables import equal_ends, named_variables
-from fbmpy.run.prediction.summary import Summary, network_means, output_scale, summarise
+from fbmpy.run.prediction.summary import Summary, summarise
+from fbmpy.run.prediction.units import network_means, output_scale
 from fbmpy.run.stored.cases import load_data_spec, load_raw_cases
 from fbmpy.run.stored.names import load_names, load_table_spec
 from fbmpy.run.stored.network import check_data, data_sizes

@@ -16,6 +16,7 @@ from fbmpy.nulls import with_nulls
 from fbmpy.report import prediction_table
 from fbmpy.run.fitting import fitted
 from fbmpy.run.fitting.baseline import load_baseline
+from fbmpy.run.fitting.chunks import checked_chunks, encoded_chunks
 from fbmpy.run.fitting.scoring import score_table
 from fbmpy.run.fitting.survival import survival_chances
 from fbmpy.spec.numbers import is_real, parse_real
@@ -104,7 +105,7 @@ def command(
         else:
             # The header waits for the first rows, so that a wrong table prints nothing.
             header = prediction_table.header(model, levels, keep, [*wanted])
-            for chunk, cases in fitted.checked_chunks(model, rows, False, allow_unseen):
+            for chunk, cases in checked_chunks(model, rows, False, allow_unseen):
                 summary = model.summarise(cases, levels, precision)
                 copied, chances = [*map(chunk.text, kept)], None
                 if wanted:
@@ -122,7 +123,7 @@ def _encode(log: str, table: str, allow_unseen: bool, reading: Reading) -> None:
         spec = fitted.load_encoding(opened)
     with open_new_rows(table, spec, reading) as rows:
         with_targets = spec.target.casefold() in (name.casefold() for name in rows.names or ())
-        for _, cases in fitted.encoded_chunks(spec, rows, with_targets, allow_unseen):
+        for _, cases in encoded_chunks(spec, rows, with_targets, allow_unseen):
             if cases.targets is not None:  # as training saw them
                 values = np.abs(cases.targets) if spec.roles.event else cases.targets
                 cases.targets[np.isin(values, spec.wild_targets)] = np.nan

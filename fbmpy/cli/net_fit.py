@@ -27,7 +27,8 @@ from fbmpy.engines.precision import resolve_precision
 from fbmpy.errors import UserError, note
 from fbmpy.log import Log
 from fbmpy.log.format import MAX_CHAINS
-from fbmpy.report.fit import command_lines, ending_lines, plan_lines, relevance_lines
+from fbmpy.report.fit import ending_lines, plan_lines, relevance_lines
+from fbmpy.report.fit_script import command_lines
 from fbmpy.report.printable import printable
 from fbmpy.report.scores import validation_lines
 from fbmpy.run.fitting.cross_validation import Recipe, cross_validate

@@ -1,6 +1,7 @@
 """What the importance weights of annealing runs say (Neal 2001, Annealed importance sampling)."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,3 +22,12 @@ class Importance:
         variance = float(np.var(weights / weights.mean()))
         log_mean = peak + math.log(weights.mean())
         return cls(log_mean, math.sqrt(variance / count), count / (1 + variance))
+
+
+def weighted_quantiles(draws: Floats, log_weights: Floats, levels: Sequence[float]) -> Floats:
+    """Of the networks' own values, which lie along the first axis."""
+    order = np.argsort(draws, axis=0)
+    weights = np.exp(log_weights - log_weights.max())
+    passed = np.cumsum(weights[order], axis=0) / weights.sum()
+    places = np.array([(passed < level).sum(axis=0) for level in levels])
+    return np.take_along_axis(np.take_along_axis(draws, order, axis=0), places, axis=0)

@@ -36,10 +36,13 @@ STYLE: dict[str, Any] = {
     "axes.axisbelow": True,
     "axes.formatter.useoffset": False,
     "grid.color": SHADE,
-    **{f"{axis}tick.{key}": value for axis in "xy" for key, value in [
-        ("color", GREY), ("labelcolor", INK), ("labelsize", 9)
-    ]},
-}  # fmt: skip
+    "xtick.color": GREY,
+    "xtick.labelcolor": INK,
+    "xtick.labelsize": 9,
+    "ytick.color": GREY,
+    "ytick.labelcolor": INK,
+    "ytick.labelsize": 9,
+}
 
 
 @dataclass(frozen=True)

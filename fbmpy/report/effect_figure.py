@@ -2,34 +2,28 @@
 
 import math
 from collections.abc import Iterable
-from pathlib import Path
 
 import numpy as np
-from matplotlib import dates, ticker
+from matplotlib import ticker
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis, XAxis
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from fbmpy.arrays import Floats, Integers
 from fbmpy.errors import UserError
 from fbmpy.report.canvas import GREY, PALETTE, drawable, label, padded_range, page_style
-from fbmpy.report.output_file import replacing
-from fbmpy.report.trace_figure import FORMATS
-from fbmpy.run.inspection.axes import Kind
+from fbmpy.report.output_file import replacing_figure
+from fbmpy.report.ticks import mark_positions, name_labels, tick_text
 from fbmpy.run.inspection.effects import Effect
 
 MOST_LABELS, MOST_OUTPUTS, MOST_PANELS = 15, 6, 60
 PANEL_INCHES = 4.2, 3.2
 LEAST_SPAN = 0.2  # of a vertical axis, beside the greatest effect
-QUARTERS = {"Jan": 0, "Apr": 90, "Jul": 181, "Oct": 273}  # their first days
 
 
 def save_effects(found: Iterable[Effect], path: str) -> None:
     """A panel for each effect."""
-    if Path(path).suffix.lower() not in FORMATS:
-        raise UserError(f"--out {path}: the name must end in {', '.join(FORMATS)}")
-    with replacing(path, FORMATS) as scratch, page_style():
+    with replacing_figure(path) as scratch, page_style():
         effects = list(found)
         if not 0 < len(effects) <= MOST_PANELS:
             raise UserError(f"a figure takes 1 to {MOST_PANELS} effects, not {len(effects)}")
@@ -112,48 +106,7 @@ def draw_effect(axes: Axes, effect: Effect, effects: list[Effect]) -> None:
     foot = axes.get_xaxis_transform()
     axes.vlines(places, 0, heights, GREY, alpha=0.5, linewidth=3, transform=foot)
     axes.set_ylim(limits[0] - 0.08 * (limits[1] - limits[0]), limits[1])
-    axes.yaxis.set_major_formatter(ticker.FuncFormatter(_tick_text))
-
-
-def name_labels(axis: Axis, places: Floats, texts: list[str]) -> None:
-    texts = short_labels(texts)
-    axis.set_ticks(places, texts)
-    if isinstance(axis, XAxis) and len(texts) * max(map(len, texts)) > 36:
-        for text in axis.get_ticklabels():
-            text.set(rotation=40, horizontalalignment="right", rotation_mode="anchor")
-
-
-def short_labels(texts: list[str]) -> list[str]:
-    """Labels that begin alike keep their ends, and if need be more, so that they stay apart."""
-
-    def ends(text: str, size: int) -> str:
-        return text if len(text) <= 2 * size + 1 else f"{text[:size]}…{text[-size:]}"
-
-    choices = [[label(text, 16) for text in texts]]
-    choices += [[label(ends(text, size)) for text in texts] for size in (8, 12, 16)]
-    return max(choices, key=lambda choice: len({*choice}))
-
-
-def mark_positions(axis: Axis, kind: Kind) -> None:
-    """Ticks as the table would write them. Matplotlib counts days from 1970 too."""
-    if kind == "date":
-        locator = dates.AutoDateLocator(minticks=3, maxticks=7)
-        axis.set_major_locator(locator)
-        axis.set_major_formatter(dates.ConciseDateFormatter(locator))
-    elif kind == "season":
-        axis.set_major_locator(ticker.FixedLocator([*QUARTERS.values()]))
-        axis.set_major_formatter(ticker.FixedFormatter([*QUARTERS]))
-    elif kind == "hour":
-        axis.set_major_locator(ticker.MaxNLocator(6, integer=True, steps=[1, 2, 3, 6, 10]))
-        axis.set_major_formatter(ticker.StrMethodFormatter("{x:02.0f}:00"))
-    else:
-        axis.set_major_locator(ticker.MaxNLocator(5, steps=[1, 2, 5, 10]))
-        axis.set_major_formatter(ticker.FuncFormatter(_tick_text))
-
-
-def _tick_text(value: float, _: object) -> str:
-    """With no factor in a corner, and no comma in a year."""
-    return format(value + 0.0, ",.10g" if abs(value) >= 1e4 else ".10g").replace("-", "−")
+    axes.yaxis.set_major_formatter(ticker.FuncFormatter(tick_text))
 
 
 def _make_room_for_gap(axes: Axes, places: Floats) -> None:

@@ -1,22 +1,20 @@
-"""What net-fit says: its choices, how sampling ended, relevance, and the equivalent commands."""
+"""What net-fit says: its choices, how sampling ended, and which columns matter."""
 
 import math
-import os
-import shlex
 import textwrap
 from collections import Counter
 from collections.abc import Sequence
-from itertools import groupby
 
 from fbmpy.convergence.verdicts import MIXING_FAULTS
 from fbmpy.data.training_set import TrainingSet
 from fbmpy.defaults.plan import FitPlan
 from fbmpy.errors import listing
 from fbmpy.report.diagnosis import WIDTH, settling_verdict
+from fbmpy.report.fit_script import quoted_path
 from fbmpy.report.printable import printable
 from fbmpy.run.fitting.job import Fit
 from fbmpy.run.inspection.diagnosis import Diagnosis
-from fbmpy.spec.sampling import Sampling
+from fbmpy.spec.table import TableSpec
 
 SHOWN_LABELS, SHOWN_COLUMNS, NAME_WIDTH, BAR_WIDTH = 12, 40, 40, 30
 
@@ -31,18 +29,7 @@ def plan_lines(training: TrainingSet, plan: FitPlan) -> list[str]:
     lines = [line + "."]
     if labels:
         lines.append(f"{len(labels)} classes: {listing(labels, SHOWN_LABELS)}")
-    kinds = Counter(
-        "categorical" if column.categories else "date" if column.date else "numeric"
-        for column in table.columns
-    )
-    gappy = sum(column.marks_gaps for column in table.columns)
-    lines.append(
-        f"{len(training.cases):,} cases; input columns: {kinds['numeric']} numeric, "
-        f"{kinds['categorical']} categorical"
-        + f", {kinds['date']} of dates or times" * bool(kinds["date"])
-        + f", {gappy} with missing values" * bool(gappy)
-        + "."
-    )
+    lines.append(f"{len(training.cases):,} cases; input columns: {_column_counts(table)}.")
     lines += _role_lines(training)
     for column in table.columns:
         if column.date:
@@ -56,6 +43,19 @@ def plan_lines(training: TrainingSet, plan: FitPlan) -> list[str]:
         reason = f", as {choice.reason} (--likelihood overrides this)" * bool(choice.reason)
         lines.append(f"Likelihood '{choice.likelihood.word}': {choice.description}{reason}.")
     return [*map(printable, [*lines, _network_line(plan)])]
+
+
+def _column_counts(table: TableSpec) -> str:
+    kinds = Counter(
+        "categorical" if column.categories else "date" if column.date else "numeric"
+        for column in table.columns
+    )
+    counts = [f"{kinds['numeric']} numeric", f"{kinds['categorical']} categorical"]
+    if kinds["date"]:
+        counts.append(f"{kinds['date']} of dates or times")
+    if gappy := sum(column.marks_gaps for column in table.columns):
+        counts.append(f"{gappy} with missing values")
+    return ", ".join(counts)
 
 
 def _role_lines(training: TrainingSet) -> list[str]:
@@ -96,14 +96,16 @@ def ending_lines(fit: Fit, path: str, from_warmup: bool) -> list[str]:
         ]
     else:
         paragraphs = [f"{stop} {place}."]
-        paragraphs += [] if math.isnan(diagnosis.movement) else [settling_verdict(diagnosis)]
-        paragraphs += [_exploration_verdict(diagnosis, place)]
-        paragraphs += ["To go on:"] * (not diagnosis.settled)
+        if not math.isnan(diagnosis.movement):
+            paragraphs.append(settling_verdict(diagnosis))
+        paragraphs.append(_exploration_verdict(diagnosis, place))
+        if not diagnosis.settled:
+            paragraphs.append("To go on:")
     lines = [
         line for text in paragraphs for line in textwrap.wrap(text, WIDTH, break_on_hyphens=False)
     ]
     if from_warmup or not diagnosis.settled:
-        lines.append(f"  net-mc {_quoted_path(path)} {max(4 * fit.iteration, 100)}")
+        lines.append(f"  net-mc {quoted_path(path)} {max(4 * fit.iteration, 100)}")
     return lines
 
 
@@ -143,46 +145,3 @@ def relevance_lines(shares: Sequence[tuple[str, float]]) -> list[str]:
     if rest := ranked[SHOWN_COLUMNS:]:
         lines.append(f"  and {len(rest)} more, with {sum(share for _, share in rest):.1%} in all")
     return lines
-
-
-def command_lines(
-    table: str,
-    path: str,
-    training: TrainingSet,
-    plan: FitPlan,
-    fit: Fit,
-    seed: int,
-    precision: str,
-    has_start: bool = False,
-) -> list[str]:
-    """A script that makes the same chains in a second log."""
-    copy, budget = _quoted_path(f"{os.path.splitext(path)[0]}-manual.h5"), plan.budget
-    data_words = plan.data.words() + plan.data.options()
-    data_words[data_words.index("/") + 1] = "encoded.txt"
-    encode = f"net-apply {_quoted_path(path)} {_quoted_path(table)} --encode"
-    if training.skipped_rows:
-        encode += " --allow-unseen | grep -v '?$'"
-    lines = [
-        f"{encode} > encoded.txt",
-        f"net-spec {copy} {shlex.join(plan.net.words())}",
-        f"model-spec {copy} {shlex.join(plan.choice.likelihood.words())}",
-        f"data-spec {copy} {shlex.join(data_words)}",
-        f"rand-seed {copy} {seed}",
-    ]
-    lines += [f"log-append {_quoted_path(path)} 0 {copy}"] * has_start
-    reached = 0
-    for phase in filter(None, (budget.quick, budget.exact)):
-        lines.append(f"mc-spec {copy} {shlex.join(phase.operations.words())}")
-        first = [Sampling(reached + 1)] * (phase is (budget.exact or budget.quick))
-        # Neighbouring rounds that save alike are one run.
-        for every, rounds in groupby([*first, *phase.rounds], lambda each: each.save_every):
-            goal = min([*rounds][-1].iteration or 0, fit.iteration)
-            if goal > reached:
-                length, reached = f"{goal} {every}".removesuffix(" 1"), goal
-                options = f"--chains {budget.chains} --precision {precision}"
-                lines.append(f"net-mc {copy} {length} {options}")
-    return lines
-
-
-def _quoted_path(path: str) -> str:
-    return shlex.quote(f"./{path}" if path.startswith("-") and path != "-" else path)

@@ -3,11 +3,13 @@
 import os
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 from fbmpy.errors import UserError
 from fbmpy.log import disk
 from fbmpy.log.recognise import may_be_log
+
+FIGURE_SUFFIXES = (".png", ".svg", ".pdf")
 
 
 @contextmanager
@@ -36,6 +38,13 @@ def replacing(path: str, suffixes: Sequence[str]) -> Iterator[str]:
             with open(scratch, "r+b") as file:  # NFS may tell of a full disk only now
                 disk.sync(file.fileno())
             disk.rename(scratch, target)
+
+
+def replacing_figure(path: str) -> AbstractContextManager[str]:
+    """Its suffix chooses its format."""
+    if os.path.splitext(path)[1].lower() not in FIGURE_SUFFIXES:
+        raise UserError(f"--out {path}: the name must end in {', '.join(FIGURE_SUFFIXES)}")
+    return replacing(path, FIGURE_SUFFIXES)
 
 
 def _check_replaceable(path: str, suffixes: Sequence[str]) -> None:

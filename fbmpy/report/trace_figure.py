@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import cycle
-from pathlib import Path
 
 import numpy as np
 from matplotlib import colormaps
@@ -12,11 +11,10 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from fbmpy.errors import UserError
-from fbmpy.report.output_file import replacing
+from fbmpy.report.output_file import replacing_figure
 from fbmpy.report.traces import Curve
 from fbmpy.spec.quantities import Quantity
 
-FORMATS = (".png", ".svg", ".pdf")
 MOST_LEGEND_ENTRIES = 20
 AXIS_NAMES = {
     "t": "iteration",
@@ -39,10 +37,18 @@ def save_curves(
     log_y: bool = False,
     points: bool = False,
 ) -> None:
+    with replacing_figure(path) as scratch:
+        _figure(list(found), x_axis, y_axis, log_y, points).savefig(scratch, dpi=150)
+
+
+def _figure(
+    curves: list[Curve],
+    x_axis: Sequence[Quantity],
+    y_axis: Sequence[Quantity],
+    log_y: bool,
+    points: bool,
+) -> Figure:
     """Colour tells quantities apart or, if there is only one, chains."""
-    if Path(path).suffix.lower() not in FORMATS:
-        raise UserError(f"--out {path}: the name must end in {', '.join(FORMATS)}")
-    curves = list(found)
     if not curves:
         raise UserError("there is nothing to draw")
     if log_y and not any((curve.y > 0).any() for curve in curves):
@@ -85,8 +91,7 @@ def save_curves(
         )
         for text, (name, _) in zip(legend.get_texts(), entries, strict=True):
             text.set(text=name, parse_math=False, fontsize="small")  # a log's name stays text
-    with replacing(path, FORMATS) as scratch:
-        figure.savefig(scratch, dpi=150)
+    return figure
 
 
 def _colours(names: list[str]) -> dict[str, str]:

@@ -6,12 +6,13 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from fbmpy.cases import Cases
 from fbmpy.cli.main import run
 from fbmpy.data.table import open_table
 from fbmpy.data.transforms import transformed
 from fbmpy.log import Log
 from fbmpy.net.forward import unit_values
-from fbmpy.run.fitting import fitted
+from fbmpy.run.fitting import chunks, fitted
 from fbmpy.run.fitting.baseline import load_baseline
 from fbmpy.run.fitting.scoring import score_table
 from tests.support.tables import NOISE, houses, parse_csv, write_table
@@ -60,7 +61,7 @@ def test_quantiles_and_scores_are_those_of_the_mixture_of_networks(apply, model)
     with Log(model) as log:
         kept = fitted.load_fitted(log, 10)
     raw = np.loadtxt(apply(columns, "--encode").out.splitlines())
-    seen = transformed(fitted.Cases(raw[:, :-1]), kept.data).inputs
+    seen = transformed(Cases(raw[:, :-1]), kept.data).inputs
     (target,) = kept.data.target_transforms
     weights = np.vstack([block.weights for block in kept.networks])
     noises = np.vstack([block.sigmas for block in kept.networks])[:, -1:] / target.scale
@@ -182,5 +183,5 @@ def test_memory_does_not_grow_with_the_rows(cli, model, monkeypatch):
 def test_wide_rows_are_predicted_in_parts_with_the_same_result(apply, monkeypatch):
     columns = houses(20, 8)[0]
     whole = apply(columns, "--keep door --precision double").out
-    monkeypatch.setattr(fitted, "BATCH_VALUES", 16)
+    monkeypatch.setattr(chunks, "BATCH_VALUES", 16)
     assert apply(columns, "--keep door --precision double").out == whole

@@ -20,7 +20,7 @@ from fbmpy.report.canvas import (
     padded_range,
     picture,
 )
-from fbmpy.report.effect_figure import mark_positions, name_labels
+from fbmpy.report.ticks import mark_positions, name_labels
 from fbmpy.run.inspection.axes import Axis
 from fbmpy.run.inspection.slices import CURVE_POINTS, MAP_POINTS, Curve, Slicer
 from fbmpy.run.stored.names import Names
@@ -81,15 +81,14 @@ def _chances(curve: Curve, names: Names) -> Picture:
     """Each class's probability along one input."""
     axis, function = curve.axis, curve.function
     axes = _axes_along(axis, "probability")
-    is_binary = names.is_binary
-    labels = [f"class {name}" for name in names.classes[is_binary:]]
-    for place, (colour, _) in enumerate(
-        legend := list(zip(PALETTE[is_binary:], labels, strict=False))
-    ):
+    first = 1 if names.is_binary else 0  # of two classes, only the second is drawn
+    labels = [f"class {name}" for name in names.classes[first:]]
+    legend = list(zip(PALETTE[first:], labels, strict=False))
+    for place, (colour, _) in enumerate(legend):
         low, middle, high = function[..., place]
         _band(axes, axis, low, high, colour, 0.18)
         _line(axes, axis, middle, colour, 2)
-    if is_binary and curve.targets is not None:
+    if names.is_binary and curve.targets is not None:
         targets = curve.targets[:, 0]
         axes.scatter(
             _jittered(axis), targets, 40, INK, marker="|", alpha=0.3, lw=1, rasterized=True

@@ -1,6 +1,6 @@
-"""A model that net-fit made, held in memory, and its predictions for the rows of a table."""
+"""A model that net-fit made, held in memory."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,12 +8,6 @@ import numpy as np
 
 from fbmpy.arrays import Floats
 from fbmpy.cases import Cases
-from fbmpy.data import transforms
-from fbmpy.data.calendar import date_text
-from fbmpy.data.encoding import TableEncoder
-from fbmpy.data.notes import shown
-from fbmpy.data.sources import MAX_MAGNITUDE
-from fbmpy.data.table import Chunk, Table
 from fbmpy.errors import UserError, note
 from fbmpy.log import Log
 from fbmpy.net.layout import Layout
@@ -30,8 +24,6 @@ from fbmpy.spec.network import NetSpec
 from fbmpy.spec.table import TableSpec
 
 DEFAULT_DRAWS = 200
-SHOWN_COLUMNS = 5
-BATCH_VALUES = 1 << 20  # of encoded inputs or of probabilities; categories multiply a row's width
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,44 +97,3 @@ def fitted_from(pool: NetworkPool, draws: int = DEFAULT_DRAWS) -> FittedModel:
     table, data = load_encoding(pool.log), require_data_spec(pool.log)
     networks = list(thinned(pool.selections, draws))
     return FittedModel(table, data, pool.layout, networks, is_warmup(pool))
-
-
-def checked_chunks(
-    model: FittedModel, table: Table, with_targets: bool, allow_unseen: bool
-) -> Iterator[tuple[Chunk, Cases]]:
-    """Cases that the model can take. Absent columns are refused before the first."""
-    owners = model.table.input_columns()
-    for chunk, cases in encoded_chunks(model.table, table, with_targets, allow_unseen):
-        inputs = transforms.apply(model.data.input_transforms, cases.inputs)
-        if (faults := np.abs(inputs) > MAX_MAGNITUDE).any():
-            row, place = np.argwhere(faults)[0]
-            column = table.column(model.table.columns[owners[place]].name)
-            raise chunk.error(row, column, "the value is too far from those in training")
-        yield chunk, cases
-
-
-def encoded_chunks(
-    spec: TableSpec, table: Table, with_targets: bool, allow_unseen: bool
-) -> Iterator[tuple[Chunk, Cases]]:
-    encoder = TableEncoder(spec, table, allow_unseen)
-    size = max(1, BATCH_VALUES // (len(spec.input_names()) + len(spec.labels)))
-    for whole in table:
-        for start in range(0, len(whole), size):
-            chunk = whole if len(whole) <= size else whole.part(slice(start, start + size))
-            yield chunk, encoder.cases(chunk, with_targets)
-    for name, count in encoder.filled_gaps.items():
-        note(
-            f"Warning: '{name}' had no gaps in training, so its average stood in for {count} "
-            "missing value(s); those predictions are less sure than they seem."
-        )
-    for column, far in [*encoder.far_values.items()][:SHOWN_COLUMNS]:
-        value, least, greatest = map(
-            date_text if column.date else "{:g}".format, (far.value, *column.extent)
-        )
-        note(
-            f"Warning: {shown(column.name)} is far outside its training values ({least} to "
-            f"{greatest}) in {far.count:,} row(s), first at line {far.line} ({value}); those "
-            "predictions are extrapolations."
-        )
-    if (more := len(encoder.far_values) - SHOWN_COLUMNS) > 0:
-        note(f"Warning: so are {more:,} more column(s).")

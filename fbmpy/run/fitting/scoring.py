@@ -19,7 +19,8 @@ from fbmpy.predict.scores import (
     TimeTally,
 )
 from fbmpy.run.fitting.baseline import Baseline
-from fbmpy.run.fitting.fitted import FittedModel, checked_chunks
+from fbmpy.run.fitting.chunks import checked_chunks
+from fbmpy.run.fitting.fitted import FittedModel
 from fbmpy.run.fitting.survival import outlooks
 from fbmpy.spec.table import TableSpec
 

@@ -13,7 +13,8 @@ from fbmpy.net.layout import Layout
 from fbmpy.predict.outputs import Networks, Predictor
 from fbmpy.predict.quantiles import mixture_cdf
 from fbmpy.predict.scores import INTERVAL
-from fbmpy.run.prediction.summary import raw_quantiles, summarise
+from fbmpy.run.prediction.summary import summarise
+from fbmpy.run.prediction.units import raw_quantiles
 from fbmpy.run.stored.cases import Part, load_data_spec, load_raw_cases
 from fbmpy.run.stored.results import affordable_evaluations, affordable_networks, thinned
 from fbmpy.run.stored.selection import NetworkPool

@@ -4,7 +4,6 @@ A column is set to one value in many training rows, whose other columns stay as 
 network's predictions are averaged over those rows. The networks' spread gives the credible band.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,10 +13,11 @@ from fbmpy.arrays import Floats, Integers
 from fbmpy.cases import Cases
 from fbmpy.data import transforms
 from fbmpy.errors import UserError
+from fbmpy.predict.importance import weighted_quantiles
 from fbmpy.predict.outputs import Evaluation, Networks, Predictor
 from fbmpy.predict.scores import INTERVAL
 from fbmpy.run.inspection.axes import MISSING, Axis, Kind, column_axes, gap_axis
-from fbmpy.run.prediction.summary import network_means, output_scale
+from fbmpy.run.prediction.units import network_means, output_scale
 from fbmpy.run.stored.cases import load_data_spec, load_raw_cases
 from fbmpy.run.stored.names import load_names
 from fbmpy.run.stored.network import check_data
@@ -188,12 +188,3 @@ class Explainer:
         if self._spec.exposed:
             return names.targets, f"{target} per unit of {names.table.roles.exposure or 'exposure'}"
         return names.targets, f"{'median' if self._has_no_mean else 'expected'} {target}"
-
-
-def weighted_quantiles(draws: Floats, log_weights: Floats, levels: Sequence[float]) -> Floats:
-    """Over the first axis."""
-    order = np.argsort(draws, axis=0)
-    weights = np.exp(log_weights - log_weights.max())
-    passed = np.cumsum(weights[order], axis=0) / weights.sum()
-    places = np.array([(passed < level).sum(axis=0) for level in levels])
-    return np.take_along_axis(np.take_along_axis(draws, order, axis=0), places, axis=0)

@@ -13,7 +13,7 @@ from fbmpy.log import Log
 from fbmpy.net.layout import Layout
 from fbmpy.predict.outputs import Predictor
 from fbmpy.run.inspection.variables import Variable, equal_ends, named_variables
-from fbmpy.run.prediction.guesses import log_jacobians
+from fbmpy.run.prediction.units import log_jacobians
 from fbmpy.run.stored.cases import load_data_spec, load_raw_cases
 from fbmpy.run.stored.names import Names, load_names
 from fbmpy.run.stored.network import check_data

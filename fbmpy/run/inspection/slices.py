@@ -1,5 +1,6 @@
 """What the networks predict along one or two input columns, with the others held typical."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,11 +9,11 @@ from fbmpy.arrays import Floats
 from fbmpy.cases import Cases
 from fbmpy.data import transforms
 from fbmpy.predict.average import average
+from fbmpy.predict.importance import weighted_quantiles
 from fbmpy.predict.outputs import Predictor
 from fbmpy.predict.scores import INTERVAL
 from fbmpy.run.inspection.axes import Axis, column_axes
-from fbmpy.run.inspection.effects import weighted_quantiles
-from fbmpy.run.prediction.summary import output_scale, raw_quantiles
+from fbmpy.run.prediction.units import output_scale, raw_quantiles
 from fbmpy.run.stored.cases import load_data_spec, load_raw_cases
 from fbmpy.run.stored.names import load_names
 from fbmpy.run.stored.network import data_sizes
@@ -76,7 +77,7 @@ class Slicer:
             log_weights.append(block.networks.log_weights)
         draws = transforms.invert(scale, np.concatenate(own).transpose(0, 2, 1))
         function = weighted_quantiles(draws, np.concatenate(log_weights), BAND)
-        networks = draws[:: -(-len(draws) // OWN_CURVES)]
+        networks = draws[:: math.ceil(len(draws) / OWN_CURVES)]
         if likelihood.classifies:
             return Curve(axis, function, networks, None, self.targets)
         interval = None

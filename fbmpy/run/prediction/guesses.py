@@ -14,8 +14,9 @@ from fbmpy.net.layout import Layout
 from fbmpy.net.likelihoods import Likelihood
 from fbmpy.predict.average import Average, WeightedMean
 from fbmpy.predict.importance import Importance
-from fbmpy.predict.outputs import Evaluation, Networks, Predictor, component_mask
+from fbmpy.predict.outputs import Networks, Predictor, component_mask
 from fbmpy.predict.quantiles import quantiles
+from fbmpy.run.prediction.units import log_jacobians, network_means
 from fbmpy.run.stored.cases import check_same_transforms, load_cases, read_cases, require_data_spec
 from fbmpy.run.stored.network import check_data, load_layout
 from fbmpy.run.stored.selection import NetworkPool, open_networks
@@ -120,7 +121,7 @@ def add_averages(
     for block in predictor.blocks(networks):
         average.add(block)
         if curved and wants_means:
-            raw_means.add(own_raw_means(block, curved), block.networks.log_weights)
+            raw_means.add(network_means(block, curved), block.networks.log_weights)
         if options.has("D"):
             own = block.likelihood.quantiles(block.given, 0.5).transpose(0, 2, 1)
             medians.add(_unscaled(own, scale), block.networks.log_weights)
@@ -134,13 +135,6 @@ def add_averages(
             result.log_probabilities += log_jacobians(predictor, scale)
 
 
-def log_jacobians(predictor: Predictor, scale: Sequence[Transform]) -> Floats:
-    """What to add to each case's log probability so that it is in the targets' own units."""
-    assert predictor.targets is not None
-    density = predictor.likelihood.has_density(predictor.targets)
-    return (transforms.log_jacobian(scale, predictor.targets) * density).sum(axis=1)
-
-
 def _unscaled(values: Floats, scale: Sequence[Transform] | None) -> Floats:
     return transforms.invert(scale, values) if scale else values
 
@@ -148,13 +142,6 @@ def _unscaled(values: Floats, scale: Sequence[Transform] | None) -> Floats:
 def _check_raw_mean(layout: Layout) -> None:
     if not layout.likelihood.gaussian:
         raise UserError("the mean of a logged target needs Gaussian noise; use the median, 'd'")
-
-
-def own_raw_means(block: Evaluation, scale: Sequence[Transform]) -> Floats:
-    """Networks by cases by targets. A logged target is log-normal, with a mean above its median."""
-    lift = np.array([transform.log / (2 * transform.scale) for transform in scale])
-    variances = block.noise[:, None, :] ** 2 if block.noise.size else 0
-    return transforms.invert(scale, block.means.transpose(0, 2, 1) + lift * variances)
 
 
 def _add_quantiles(

@@ -9,14 +9,12 @@ from fbmpy.arrays import Floats
 from fbmpy.cases import Cases
 from fbmpy.data import transforms
 from fbmpy.data.transforms import transformed
-from fbmpy.errors import UserError
 from fbmpy.net.layout import Layout
 from fbmpy.predict.average import Average, WeightedMean
 from fbmpy.predict.outputs import Evaluation, Networks, Predictor
-from fbmpy.predict.quantiles import quantiles
-from fbmpy.run.prediction.guesses import log_jacobians, own_raw_means
+from fbmpy.run.prediction.units import log_jacobians, network_means, output_scale, raw_quantiles
 from fbmpy.spec.data import DataSpec
-from fbmpy.spec.transform import IDENTITY, Transform
+from fbmpy.spec.transform import Transform
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,11 +30,6 @@ class Summary:
     @property
     def sd(self) -> Floats:
         return np.hypot(self.function_sd, self.noise_sd)
-
-
-def output_scale(layout: Layout, spec: DataSpec) -> Sequence[Transform]:
-    """The transformation of each column of a prediction. Probabilities have none."""
-    return (IDENTITY,) * layout.columns if layout.likelihood.classifies else spec.target_transforms
 
 
 @np.errstate(all="ignore")  # a diverged network shows as inf or nan
@@ -74,39 +67,6 @@ def summarise(
         log_probabilities = average.log_probabilities
         log_probabilities += log_jacobians(predictor, spec.target_transforms)
     return Summary(mean, function_sd, noise_sd, found, log_probabilities)
-
-
-def raw_quantiles(
-    predictor: Predictor,
-    networks: Iterable[Networks],
-    levels: Sequence[float],
-    scale: Sequence[Transform],
-) -> Floats:
-    """Levels by cases by targets."""
-    layout, cases = predictor.layout, predictor.cases
-    if not len(levels):
-        return np.empty((0, len(cases), len(scale)))
-    if layout.likelihood.classifies:
-        raise UserError("classes have no order, and so no quantiles")
-    if outside := [level for level in levels if not 0 < level < 1]:
-        raise UserError(f"a quantile's level must lie between 0 and 1, not {outside[0]:g}")
-    found = quantiles(layout, cases, networks, levels, predictor.precision)
-    if any(reversing := [transform.scale < 0 for transform in scale]):
-        opposite = [1 - level for level in levels]
-        mirrored = quantiles(layout, cases, networks, opposite, predictor.precision)
-        found = np.where(reversing, mirrored, found)
-    return transforms.invert(scale, found)
-
-
-def network_means(block: Evaluation, scale: Sequence[Transform]) -> Floats:
-    """Each network's expected targets or class probabilities: networks by cases by columns."""
-    means = transforms.invert(scale, block.means.transpose(0, 2, 1))
-    if not any(logged := [transform.log for transform in scale]):
-        return means
-    # Only under Gaussian noise has the exponential of a target any moments.
-    return np.where(
-        logged, own_raw_means(block, scale) if block.likelihood.gaussian else np.nan, means
-    )
 
 
 class _LogNormalMoments:
