@@ -38,17 +38,18 @@ def measure(names: Sequence[str], kinds: Sequence[str], values: Floats) -> list[
     """`values` is quantities by chains by draws."""
     size = max(1, BATCH_VALUES // values[0].size)
     is_likelihood = np.array(kinds) == "likelihood"
-    measures: list[tuple] = []
+    quantities = []
     for start in range(0, len(values), size):
         batch = slice(start, start + size)
-        with np.errstate(all="ignore"):
-            columns = _measure_batch(values[batch], is_likelihood[batch])
-        measures += zip(*(column.tolist() for column in columns), strict=True)
-    rows = zip(names, kinds, measures, strict=True)
-    return [Quantity(name, kind, *measured) for name, kind, measured in rows]
+        measures = _measure_batch(values[batch], is_likelihood[batch])
+        for place, (name, kind) in enumerate(zip(names[batch], kinds[batch], strict=True)):
+            own = {field: column[place].item() for field, column in measures.items()}
+            quantities.append(Quantity(name, kind, **own))
+    return quantities
 
 
-def _measure_batch(values: Floats, is_likelihood: np.ndarray) -> list[np.ndarray]:
+@np.errstate(all="ignore")
+def _measure_batch(values: Floats, is_likelihood: np.ndarray) -> dict[str, np.ndarray]:
     """A column for each of Quantity's measures."""
     pooled = diagnostics.POOLED
     draws = np.where(np.isfinite(values).all(axis=pooled, keepdims=True), values, 0)
@@ -59,13 +60,13 @@ def _measure_batch(values: Floats, is_likelihood: np.ndarray) -> list[np.ndarray
     spreads = diagnostics.normal_scores(diagnostics.folded(draws[..., settled]))
     apart = chains_disagree(scores[..., settled]) | chains_disagree(spreads)
     rhat = diagnostics.rank_rhat(draws)
-    return [
-        values.mean(axis=pooled),
-        (values - values[:, :1, :1]).std(axis=pooled, ddof=1),  # exactly zero if constant
-        diagnostics.monte_carlo_error(draws),
-        rhat,
-        diagnostics.bulk_ess(draws),
-        diagnostics.tail_ess(draws),
-        drift,
-        (apart | (chains_disagree(scores) & (drift == 0))) & (rhat > MAX_RHAT),
-    ]
+    return {
+        "mean": values.mean(axis=pooled),
+        "sd": (values - values[:, :1, :1]).std(axis=pooled, ddof=1),  # exactly zero if constant
+        "error": diagnostics.monte_carlo_error(draws),
+        "rhat": rhat,
+        "bulk_ess": diagnostics.bulk_ess(draws),
+        "tail_ess": diagnostics.tail_ess(draws),
+        "drift": drift,
+        "disagrees": (apart | (chains_disagree(scores) & (drift == 0))) & (rhat > MAX_RHAT),
+    }

@@ -28,8 +28,8 @@ NOT_SAMPLED = Verdict(
 )
 
 
-def too_short(finding: str) -> Verdict:
-    return Verdict("few_draws", f"Too few effective draws: {finding}.", "Run net-mc for longer.")
+def too_short(finding: str, advice: str = "Run net-mc for longer.") -> Verdict:
+    return Verdict("few_draws", f"Too few effective draws: {finding}.", advice)
 
 
 def mixing_verdicts(moving: Sequence[Quantity], iterations: Integers) -> list[Verdict]:
@@ -79,16 +79,14 @@ def _few_draws(moving: Sequence[Quantity], iterations: Integers) -> Iterator[Ver
     goal = iterations[0] + growth * (iterations[-1] - iterations[0] + 1)
     unit = 10 ** max(int(math.log10(goal)) - 1, 0)
     advice = f"Run net-mc to about iteration {math.ceil(goal / unit) * unit}."
-    yield Verdict("few_draws", f"Too few effective draws: {finding}.", advice)
+    yield too_short(finding, advice)
 
 
 def weight_verdicts(importance_ess: float) -> Iterator[Verdict]:
     """`importance_ess` is the number of annealing runs that their weights leave in effect."""
     if importance_ess < MIN_ESS:
-        yield Verdict(
-            "few_draws",
-            f"Too few effective draws: the annealing runs' weights leave {importance_ess:.0f}, "
-            f"where {MIN_ESS} are needed.",
+        yield too_short(
+            f"the annealing runs' weights leave {importance_ess:.0f}, where {MIN_ESS} are needed",
             "Make more runs, or give mc-temp-sched more temperatures.",
         )
 
@@ -130,4 +128,6 @@ def finiteness_verdicts(quantities: Sequence[Quantity]) -> Iterator[Verdict]:
 def _listed(quantities: Sequence[Quantity]) -> str:
     """The one of greatest R-hat by name, and the number of the rest."""
     name, others = max(quantities, key=lambda quantity: quantity.rhat).name, len(quantities) - 1
-    return name + (f" and {others} other quantit{'ies' if others > 1 else 'y'}" if others else "")
+    if not others:
+        return name
+    return f"{name} and {others} other {'quantities' if others > 1 else 'quantity'}"

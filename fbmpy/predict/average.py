@@ -74,22 +74,22 @@ class Average:
         self, means: bool = True, log_probabilities: bool = False, variances: bool = False
     ) -> None:
         self.count = 0
-        self._wanted = means or variances, log_probabilities, variances
+        self._wants_means, self._wants_variances = means or variances, variances
+        self._wants_probabilities = log_probabilities
         self._means, self._squares, self._noise = WeightedMean(), WeightedMean(), WeightedMean()
         self._probabilities, self._weights = LogSum(), LogSum()
         self._origin: Floats = np.empty(0)  # squares are taken about a point near the mean
 
     def add(self, block: Evaluation) -> None:
-        means, log_probabilities, variances = self._wanted
         log_weights = block.networks.log_weights
         self.count += len(log_weights)
-        if log_probabilities:
+        if self._wants_probabilities:
             logs = block.log_probabilities
             self._probabilities.add(logs + log_weights[:, None] if log_weights.any() else logs)
             self._weights.add(log_weights[:, None])
-        if means:
+        if self._wants_means:
             self._means.add(block.means, log_weights)
-        if variances:
+        if self._wants_variances:
             if not self._origin.size:
                 self._origin = block.means[0].copy()
             self._squares.add((block.means - self._origin) ** 2, log_weights)

@@ -7,6 +7,7 @@ quicker method of its own, which is given all the networks for a few cases at a 
 """
 
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,6 +24,13 @@ STEP_TOLERANCE = 1e-3  # of the first bracket; where the CDF is flat, a small ga
 MOST_PASSES = 200
 HELD_VALUES = 1 << 23  # outputs held at once for a likelihood's own method
 POOLED_VALUES = 1 << 15  # networks times cases that it is given at once, to stay in cache
+
+
+class Mixture(NamedTuple):
+    """The predictive distribution at some points, in their shape."""
+
+    cdf: Floats
+    density: Floats
 
 
 def quantiles(
@@ -56,8 +64,9 @@ def _pool(predictor: Predictor, networks: Iterable[Networks], levels: Sequence[f
     """Levels by cases, by the likelihood's own method."""
     likelihood = predictor.likelihood
     assert likelihood.pooled_quantiles is not None
-    blocks = [(b.outputs, b.noise, b.networks.log_weights) for b in predictor.blocks(networks)]
-    outputs, noise, log_weights = map(np.concatenate, zip(*blocks, strict=True))
+    # Not the blocks themselves, which would keep every network's weights in memory.
+    kept = [(b.outputs, b.noise, b.networks.log_weights) for b in predictor.blocks(networks)]
+    outputs, noise, log_weights = map(np.concatenate, zip(*kept, strict=True))
     shares, found = softmax(log_weights[None])[0], []
     for rows in _runs(outputs.shape[2], max(1, POOLED_VALUES // len(outputs))):
         given = Given(likelihood, outputs.take(rows, axis=2), noise)
@@ -117,14 +126,14 @@ def _brackets(
     return low, np.clip(mean.value, low, high), high
 
 
-def mixture_cdf(
-    predictor: Predictor, networks: Iterable[Networks], points: Floats
-) -> tuple[Floats, Floats]:
-    """The predictive CDF and density at `points`, which are any number by targets by cases."""
-    sums = [(WeightedMean(), WeightedMean()) for _ in points]
+def mixture_cdf(predictor: Predictor, networks: Iterable[Networks], points: Floats) -> Mixture:
+    """`points` are any number by targets by cases."""
+    cdfs, densities = [WeightedMean() for _ in points], [WeightedMean() for _ in points]
     for block in predictor.blocks(networks):
-        for level_points, level_sums in zip(points, sums, strict=True):
-            own = block.likelihood.cdf_and_density(block.given, level_points)
-            for mean, values in zip(level_sums, own, strict=True):
-                mean.add(values, block.networks.log_weights)
-    return np.array([cdf.value for cdf, _ in sums]), np.array([pdf.value for _, pdf in sums])
+        for at, cdf, density in zip(points, cdfs, densities, strict=True):
+            own_cdf, own_density = block.likelihood.cdf_and_density(block.given, at)
+            cdf.add(own_cdf, block.networks.log_weights)
+            density.add(own_density, block.networks.log_weights)
+    return Mixture(
+        np.array([each.value for each in cdfs]), np.array([each.value for each in densities])
+    )

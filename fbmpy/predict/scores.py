@@ -39,7 +39,8 @@ class Tally(Protocol):
 
 class QuantityTally:
     def __init__(self) -> None:
-        self._weight, self._error_norm, self._sums = 0.0, 0.0, np.zeros(3)
+        self._weight = self._error_norm = 0.0
+        self._sums = np.zeros(3)  # of the absolute errors, the CRPS, and the targets covered
 
     @np.errstate(all="ignore")
     def add(self, forecast: Forecast, targets: Floats, weights: Floats) -> None:

@@ -36,8 +36,8 @@ def committee_json(committee: Committee) -> dict[str, Any]:
         if values:
             summary[key] = values
     summary["members"] = [
-        {"log": log, "chain": chain, "iteration": iteration, scores.measure: score}
-        for (log, chain, iteration), score in zip(committee.members, scores.members, strict=True)
+        member._asdict() | {scores.measure: score}
+        for member, score in zip(committee.members, scores.members, strict=True)
     ]
     return with_nulls(summary)
 
@@ -64,11 +64,14 @@ def committee_lines(committee: Committee) -> list[str]:
     if scores.curve:
         lines += ["", f"{'Size':>5} {'Committee':>10} {'Newcomer':>10}  Iteration"]
         rows = zip(scores.curve, scores.members, committee.members, strict=True)
-        for count, (together, alone, (log, chain, iteration)) in enumerate(rows, 1):
-            place = f"{log}:{iteration}" + (f" (chain {chain})" if chain else "")
+        for count, (together, alone, member) in enumerate(rows, 1):
+            place = f"{member.log}:{member.iteration}"
+            if member.chain:
+                place += f" (chain {member.chain})"
             lines.append(f"{count:5} {shown(together):>10} {shown(alone):>10}  {place}")
     return lines
 
 
 def _mean_and_sd(values: list[float]) -> tuple[float, float]:
-    return float(np.mean(values)), float(np.std(values, ddof=1)) if values[1:] else math.nan
+    sd = float(np.std(values, ddof=1)) if len(values) > 1 else math.nan
+    return float(np.mean(values)), sd

@@ -45,7 +45,10 @@ def diagnosis_lines(diagnosis: Diagnosis, every_quantity: bool = False) -> list[
         [line for note in diagnosis.notes for line in textwrap.wrap(note, WIDTH)],
         verdict_lines(diagnosis),
     ]
-    return [line for section in sections if section for line in ["", *section]][1:]
+    lines: list[str] = []
+    for section in filter(None, sections):
+        lines += ["", *section] if lines else section
+    return lines
 
 
 def verdict_lines(diagnosis: Diagnosis) -> list[str]:

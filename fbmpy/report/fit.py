@@ -14,6 +14,7 @@ from fbmpy.report.fit_script import quoted_path
 from fbmpy.report.printable import printable
 from fbmpy.run.fitting.job import Fit
 from fbmpy.run.inspection.diagnosis import Diagnosis
+from fbmpy.run.inspection.relevance import ColumnShare
 from fbmpy.spec.table import TableSpec
 
 SHOWN_LABELS, SHOWN_COLUMNS, NAME_WIDTH, BAR_WIDTH = 12, 40, 40, 30
@@ -131,17 +132,16 @@ def _exploration_verdict(diagnosis: Diagnosis, place: str) -> str:
     return " ".join([*sentences, *(verdict.finding for verdict in others)])
 
 
-def relevance_lines(shares: Sequence[tuple[str, float]]) -> list[str]:
-    ranked = sorted(shares, key=lambda pair: -pair[1])
-    shown = [(printable(name)[:NAME_WIDTH], share) for name, share in ranked[:SHOWN_COLUMNS]]
-    if not shown:
+def relevance_lines(shares: Sequence[ColumnShare]) -> list[str]:
+    if not shares:
         return []
-    width, top = max(len(name) for name, _ in shown), shown[0][1] or 1
+    ranked = sorted(shares, key=lambda column: -column.share)
+    names = [printable(column.name)[:NAME_WIDTH] for column in ranked[:SHOWN_COLUMNS]]
+    width, top = max(map(len, names)), ranked[0].share or 1
     lines = ["", "Relevance (each column's share of the effect on predictions):"]
-    for name, share in shown:
-        lines.append(
-            f"  {name:{width}} {share:6.1%} {'#' * round(BAR_WIDTH * share / top)}".rstrip()
-        )
-    if rest := ranked[SHOWN_COLUMNS:]:
-        lines.append(f"  and {len(rest)} more, with {sum(share for _, share in rest):.1%} in all")
+    for name, column in zip(names, ranked, strict=False):
+        bar = "#" * round(BAR_WIDTH * column.share / top)
+        lines.append(f"  {name:{width}} {column.share:6.1%} {bar}".rstrip())
+    if rest := [column.share for column in ranked[SHOWN_COLUMNS:]]:
+        lines.append(f"  and {len(rest)} more, with {sum(rest):.1%} in all")
     return lines

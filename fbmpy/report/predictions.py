@@ -40,7 +40,9 @@ EXPECTED_LOG = AverageLine("Average expected log probability of targets:", 9, 3,
 EXPECTED_WRONG = AverageLine(
     "Fraction of guesses expected to be wrong:       ", 6, 4, expected=True
 )
-EXPECTED_SQUARED = AverageLine("Average expected squared error guessing mean:  ", 8, 5, True, True)
+EXPECTED_SQUARED = AverageLine(
+    "Average expected squared error guessing mean:  ", 8, 5, totalled=True, expected=True
+)
 
 
 def prediction_text(result: Predictions, options: PredictionOptions) -> Iterator[str]:
@@ -158,18 +160,26 @@ def _mode_fields(result: Predictions, means: Floats, expected: bool) -> Iterator
 
 def _averages(fields: list[Field], result: Predictions, options: PredictionOptions) -> str:
     """The closing lines: averages over the cases, of actual losses and then of expected ones."""
-    sections = {False: "", True: ""}
+    actual = expected = ""
     for field in fields:
-        if line := field.average:
-            counted = _counted(field.values, None if line.expected else result.targets)
-            columns = zip(field.values.T, counted.T, strict=True)
-            figures = (_mean(column[rows], line, line.width) for column, rows in columns)
-            sections[line.expected] += " ".join([line.label, *figures]) + "\n"
-            if line.totalled and field.values.shape[1] > 1:
-                total = _mean(field.values[counted.all(axis=1)].sum(axis=1), line, 0)
-                sections[line.expected] += " " * (44 + 2 * line.expected) + f"(total {total})\n"
-    scored = result.targets is not None and options.has("pmndD")
-    return sections[False] + "\n" * scored + sections[True] + "\n" * bool(sections[True])
+        if field.average and field.average.expected:
+            expected += _average_text(field.values, field.average, None)
+        elif field.average:
+            actual += _average_text(field.values, field.average, result.targets)
+    if result.targets is not None and options.has("pmndD"):
+        actual += "\n"
+    return f"{actual}{expected}\n" if expected else actual
+
+
+def _average_text(values: Floats, line: AverageLine, targets: Floats | None) -> str:
+    counted = _counted(values, targets)
+    columns = zip(values.T, counted.T, strict=True)
+    figures = (_mean(column[rows], line, line.width) for column, rows in columns)
+    text = " ".join([line.label, *figures]) + "\n"
+    if line.totalled and values.shape[1] > 1:
+        total = _mean(values[counted.all(axis=1)].sum(axis=1), line, 0)
+        text += " " * (46 if line.expected else 44) + f"(total {total})\n"
+    return text
 
 
 def _counted(values: Floats, targets: Floats | None) -> np.ndarray:

@@ -53,19 +53,12 @@ def series_lines(summary: SeriesSummary, options: str) -> Iterator[str]:
         yield from _series_statistics(summary, options)
     if summary.autocorrelations is None or not {"a", "c"} & set(options):
         return
+    singly, summed = "a" in options, "c" in options
     if "b" not in options:
-        yield (
-            "\n  Lag  " + "Autocorr.  " * ("a" in options) + "Cum. Corr." * ("c" in options) + "\n"
-        )
-    cumulative = 1 + 2 * summary.autocorrelations.cumsum()
-    for lag, (single, total) in enumerate(
-        zip(summary.autocorrelations, cumulative, strict=True), 1
-    ):
-        yield (
-            f"{lag:5}  "
-            + f"{single:9.6f} " * ("a" in options)
-            + f"{total:11.6f}" * ("c" in options)
-        )
+        yield "\n  Lag  " + "Autocorr.  " * singly + "Cum. Corr." * summed + "\n"
+    totals = 1 + 2 * summary.autocorrelations.cumsum()
+    for lag, (single, total) in enumerate(zip(summary.autocorrelations, totals, strict=True), 1):
+        yield f"{lag:5}  " + f"{single:9.6f} " * singly + f"{total:11.6f}" * summed
 
 
 def _series_statistics(summary: SeriesSummary, options: str) -> Iterator[str]:

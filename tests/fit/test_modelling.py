@@ -48,6 +48,8 @@ def test_a_wild_target_is_named_and_its_row_left_out(cli):
     write_table("t.csv", {"x": x, "y": y})
     printed = cli(f"net-fit t.csv log --target y {BRIEF}")
     assert "line 12, column 'y': 99999" in printed.err and "199 cases" in printed.out
+    said = cli("net-apply log t.csv --score").err
+    assert "1 value(s) of 'y' that training left out as wild, first at line 12 (99999)" in said
     assert rms(predict(cli, {"x": x})[0]["mean"] - 2 * x) < 0.05
 
 

@@ -1,6 +1,7 @@
 """Look up a list of quantities, and compute them side by side for blocks of iterations."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -56,13 +57,19 @@ def _elements(quantity: Quantity, series: Series) -> range:
     return range(low, high + 1)
 
 
+class _Part(NamedTuple):
+    series: Series
+    elements: slice  # of the series
+    columns: slice  # of the table, where those go
+
+
 class QuantityTable:
     """A column for each scalar and for each element of an array."""
 
     def __init__(self, quantities: Sequence[Quantity], source: Source) -> None:
         self.source = source
         self.labels: list[str] = []
-        self._parts: list[tuple[Series, slice, slice]] = []  # which elements go in which columns
+        self._parts: list[_Part] = []
         for quantity in quantities:
             try:
                 series = _define(quantity, source)
@@ -70,20 +77,20 @@ class QuantityTable:
             except Unavailable as reason:
                 raise UserError(f"quantity '{quantity.word()}' {reason}") from None
             columns = slice(len(self.labels), len(self.labels) + len(elements))
-            self._parts.append((series, slice(elements.start, elements.stop), columns))
+            self._parts.append(_Part(series, slice(elements.start, elements.stop), columns))
             self.labels += [quantity.name + f"@{n}" * quantity.is_array for n in elements]
         network = whole_network(source.layout)
-        reads = max(network if series.side else series.reads for series, _, _ in self._parts)
+        reads = max(network if part.series.side else part.series.reads for part in self._parts)
         self.row_values = reads + len(self.labels)  # the memory that an iteration takes
 
     def first_column(self, place: int) -> int:
         """Where the columns of the quantity at this place in the list begin."""
-        return self._parts[place][2].start
+        return self._parts[place].columns.start
 
     def evaluate(self, rows: Rows) -> Floats:
         table = np.empty((len(rows), len(self.labels)))
         with np.errstate(all="ignore"):  # a diverged network shows as inf or nan
-            for side in dict.fromkeys(series.side for series, _, _ in self._parts):
+            for side in dict.fromkeys(part.series.side for part in self._parts):
                 predictor = self.source.predictor(side) if side else None
                 start = 0
                 for block in predictor.blocks([rows.networks()]) if predictor else [rows]:

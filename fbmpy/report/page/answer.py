@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 from fbmpy.predict.scores import Scores
 from fbmpy.report.scores import figure
+from fbmpy.report.undefined import or_dash
+from fbmpy.run.inspection.relevance import ColumnShare
 from fbmpy.spec.table import Roles
 
 MOST_NAMED, WORTH_NAMING = 3, 0.05  # columns, and the least share of one
@@ -22,25 +24,25 @@ HINTS = {
 
 def quality(scores: Scores, target: str, rows: str) -> str:
     """`rows` says which were scored, as in "rows that it had not seen"."""
-
-    def pair(key: str, style: str = "") -> tuple[str, str]:
-        return figure(scores[key], style or key), figure(scores[f"baseline_{key}"], style or key)
-
     if "accuracy" in scores:
-        own, plain = pair("accuracy")
-        text = f"On {rows}, the model names the right “{target}” {own} of the time. "
-        text += f"Always naming the commonest is right {plain} of the time."
-    elif "concordance" in scores:
-        own, plain = pair("concordance", "accuracy")
-        text = f"On {rows}, the model tells which has the longer “{target}” in {own} of pairs. "
-        text += f"A coin would be right in {plain}."
-    else:
-        own, plain = pair("mae")
-        text = f"On {rows}, the model misses “{target}” by {own} on average; with no inputs, the "
-        text += (
-            f"miss would be {plain}. Its 90% intervals hold {pair('coverage')[0]} of the values."
+        own, plain = or_dash(scores["accuracy"], ".1%"), or_dash(scores["baseline_accuracy"], ".1%")
+        return (
+            f"On {rows}, the model names the right “{target}” {own} of the time. "
+            f"Always naming the commonest is right {plain} of the time."
         )
-    return text
+    if "concordance" in scores:
+        own = or_dash(scores["concordance"], ".1%")
+        plain = or_dash(scores["baseline_concordance"], ".1%")
+        return (
+            f"On {rows}, the model tells which has the longer “{target}” in {own} of pairs. "
+            f"A coin would be right in {plain}."
+        )
+    own, plain = figure(scores["mae"]), figure(scores["baseline_mae"])
+    covered = or_dash(scores["coverage"], ".1%")
+    return (
+        f"On {rows}, the model misses “{target}” by {own} on average; with no inputs, the "
+        f"miss would be {plain}. Its 90% intervals hold {covered} of the values."
+    )
 
 
 def role_facts(roles: Roles) -> list[str]:
@@ -58,12 +60,12 @@ def is_no_better(scores: Scores) -> bool:
     return own is not None and plain is not None and own <= plain
 
 
-def leading_columns(ranked: Sequence[tuple[str, float]]) -> str:
-    """From names and shares, the greatest first. Empty if there is nothing to choose among."""
-    if len(ranked) < 2 or not ranked[0][1]:
+def leading_columns(ranked: Sequence[ColumnShare]) -> str:
+    """The greatest share comes first. Empty if there is nothing to choose among."""
+    if len(ranked) < 2 or not ranked[0].share:
         return ""
-    named = [ranked[0], *(each for each in ranked[1:MOST_NAMED] if each[1] >= WORTH_NAMING)]
-    *others, last = (f"“{name}”" for name, _ in named)
+    named = [ranked[0], *(each for each in ranked[1:MOST_NAMED] if each.share >= WORTH_NAMING)]
+    *others, last = (f"“{each.name}”" for each in named)
     listed = f"{', '.join(others)} and {last}" if others else last
-    share = sum(share for _, share in named)
+    share = sum(each.share for each in named)
     return f"The predictions depend most on {listed}, with {share:.0%} of all the columns' effects."

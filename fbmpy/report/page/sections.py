@@ -26,13 +26,13 @@ from fbmpy.report.page.trust import judgements
 from fbmpy.report.scores import folds_text, score_texts, validation_caveats
 from fbmpy.run.fitting.baseline import load_baseline
 from fbmpy.run.fitting.fitted import fitted_from
-from fbmpy.run.fitting.scoring import Scorer, try_cases
+from fbmpy.run.fitting.scoring import score_trials, try_cases
 from fbmpy.run.fitting.validation import load_held_out, load_validation
 from fbmpy.run.inspection.assessment import assess
 from fbmpy.run.inspection.diagnosis import diagnose
 from fbmpy.run.inspection.effects import Explainer
 from fbmpy.run.inspection.history import trace_history
-from fbmpy.run.inspection.relevance import relevance
+from fbmpy.run.inspection.relevance import ranked_places, relevance
 from fbmpy.run.inspection.slices import Slicer
 from fbmpy.run.stored.cases import load_data_spec, load_raw_cases
 from fbmpy.run.stored.names import Names, load_names, load_table_spec
@@ -133,11 +133,11 @@ def _describe_scores(
     }
     if found is None:
         return context
-    accuracy, scores = describe_accuracy(found, names), validation and validation.scores
+    accuracy = describe_accuracy(found, names)
+    scores = validation.scores if validation else None
     if scores is None and is_table and found.raw and load_raw_cases(log, "train"):
-        model, scorer = fitted_from(pool), Scorer(names.table)
-        scorer.add(try_cases(model, load_baseline(log), found.raw, precision))
-        scores = scorer.scores()
+        trial = try_cases(fitted_from(pool), load_baseline(log), found.raw, precision)
+        scores = score_trials(names.table, [trial])
     if scores:
         rows = "the training rows" if found.part == "train" else "rows that it had not seen"
         context["quality"] = answer.quality(scores, names.table.target, rows)
@@ -150,7 +150,7 @@ def _describe_scores(
 
 def _describe_columns(pool: NetworkPool, names: Names, precision: str | None) -> Context:
     shares, columns = relevance(pool, precision), len(names.table.columns)
-    ranked = sorted(range(columns), key=lambda place: -shares[place][1] if shares else 0)
+    ranked = ranked_places(shares, columns)
     bars = [shares[place] for place in ranked[:MOST_BARS]] if shares else []
     slicer, effects = Slicer(pool, precision), []
     if load_table_spec(pool.log) and load_raw_cases(pool.log, "train"):

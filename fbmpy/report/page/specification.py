@@ -4,6 +4,7 @@ import math
 import os
 import shlex
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from fbmpy.log import Log
 from fbmpy.net.layout import Group, Layout
@@ -18,6 +19,13 @@ TRAINERS = {"aleco": "aleco-train", "ebl": "ebl-train"}
 CHECKSUMS = {"validation", "start", "seed"}  # among a trainer's settings
 
 
+class PriorRow(NamedTuple):
+    group: str
+    meaning: str
+    size: int  # the number of parameters
+    prior: str
+
+
 def headline(layout: Layout, targets: list[str]) -> str:
     sizes = layout.net.sizes
     network = f"{'–'.join(map(str, sizes))} network with {layout.weight_count:,} weights"
@@ -27,18 +35,17 @@ def headline(layout: Layout, targets: list[str]) -> str:
     return f"{layout.model.title}{subject} by a {network}"
 
 
-def prior_rows(layout: Layout) -> Iterator[tuple[str, str, int, str]]:
-    """Each group's name, meaning, number of parameters and prior."""
+def prior_rows(layout: Layout) -> Iterator[PriorRow]:
     for group in layout.groups:
         prior = group.spec.prior
         word = f"{prior.alphas[0]:g}" if group.spec.kind == "adjustments" else prior.word()
-        yield layout.net.group_name(group.spec), _meaning(layout, group), group.size, word
+        yield PriorRow(layout.net.group_name(group.spec), _meaning(layout, group), group.size, word)
     if layout.model and layout.model.noise:
         alpha = layout.noise_alpha
         meaning = (
             f"t noise, {alpha:g} degrees of freedom" if math.isfinite(alpha) else "Gaussian noise"
         )
-        yield "noise", meaning, 0, layout.model.noise.word()
+        yield PriorRow("noise", meaning, 0, layout.model.noise.word())
 
 
 def _meaning(layout: Layout, group: Group) -> str:

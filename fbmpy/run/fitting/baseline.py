@@ -4,6 +4,7 @@ It knows only the training targets: the classes' shares, or the mean and the qua
 come from the model's own likelihood, with the constant outputs that fit those targets best.
 """
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -28,10 +29,12 @@ PRIOR_WIDTH = 10.0  # of an output; it matters only where the best would be infi
 
 @dataclass(frozen=True)
 class Baseline:
-    shares: list[float]  # of classes; the other fields are for other targets
-    mean: float
-    quantiles: list[float]  # at LEVELS
-    outputs: list[list[float]]  # for each piece of time, and last the logarithm of any noise
+    """Classes have only `shares`, and other targets only the rest."""
+
+    shares: Sequence[float] = ()
+    mean: float = 0
+    quantiles: Sequence[float] = ()  # at LEVELS
+    outputs: Sequence[list[float]] = ()  # for each piece of time, and last the log of any noise
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -83,7 +86,7 @@ def fit_baseline(layout: Layout, spec: DataSpec, raw: Cases) -> Baseline:
     assert raw.targets is not None
     targets, shares = raw.targets[:, 0], raw.multiplicities / raw.total_weight
     if classes := layout.likelihood.class_count(layout.net.sizes[-1]):
-        return Baseline(np.bincount(targets.astype(np.int64), shares, classes).tolist(), 0, [], [])
+        return Baseline(shares=np.bincount(targets.astype(np.int64), shares, classes).tolist())
     order = np.argsort(targets)
     quantiles = targets[order[np.searchsorted(np.cumsum(shares[order]), LEVELS)]]
     some = np.random.default_rng(0).permutation(len(raw))[:MOST_CASES]
@@ -93,7 +96,7 @@ def fit_baseline(layout: Layout, spec: DataSpec, raw: Cases) -> Baseline:
         _best_outputs(layout, rows.take(np.flatnonzero(pieces == piece)))
         for piece in range(layout.piece_count)
     ]
-    return Baseline([], float(shares @ targets), quantiles.tolist(), outputs)
+    return Baseline(mean=float(shares @ targets), quantiles=quantiles.tolist(), outputs=outputs)
 
 
 @np.errstate(all="ignore")

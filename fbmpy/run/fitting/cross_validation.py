@@ -24,7 +24,7 @@ from fbmpy.predict.scores import Forecast, Scores
 from fbmpy.run.fitting.baseline import load_baseline
 from fbmpy.run.fitting.fitted import load_fitted
 from fbmpy.run.fitting.job import create_fit_log, run_fit
-from fbmpy.run.fitting.scoring import Scorer, Trial, possible_cases, try_cases
+from fbmpy.run.fitting.scoring import Trial, possible_cases, score_trials, try_cases
 from fbmpy.run.fitting.validation import Validation, store_validation
 from fbmpy.run.inspection.assessment import Assessment, assess_cases, pooled
 from fbmpy.run.jobs import run_tasks
@@ -76,19 +76,15 @@ def cross_validate(
             ordered=True,
             progress=("Folds", count),
         )
-
-        def scores(trials: list[Trial]) -> Scores:
-            scorer = Scorer(training.table)
-            for trial in trials:
-                scorer.add(trial)
-            return scorer.scores()
-
-        trials, groups = [each.trial for each in outcomes], training.groups
-        by_fold = [_numbers(scores([trial])) for trial in trials]
-        unsettled = sum(not each.settled for each in outcomes)
-        overall = scores(trials) | {"cases": len(folds.raw)}  # a tally's rows are in many folds
-        by, tallied = groups.name if groups else "", folds.of_rows is None
-        result = Validation(overall, by_fold, by, unsettled, tallied)
+        trials = [each.trial for each in outcomes]
+        result = Validation(
+            # A tally's rows are in many folds, and count once.
+            scores=score_trials(training.table, trials) | {"cases": len(folds.raw)},
+            folds=[_numbers(score_trials(training.table, [trial])) for trial in trials],
+            by=training.groups.name if training.groups else "",
+            unsettled=sum(not each.settled for each in outcomes),
+            tallied=folds.of_rows is None,
+        )
         store_validation(writer, result, pooled([each.assessment for each in outcomes]))
     return result
 

@@ -17,7 +17,7 @@ from fbmpy.log.format import size_text
 from fbmpy.nulls import with_nulls
 from fbmpy.run.fitting.baseline import load_baseline
 from fbmpy.run.inspection.effects import Explainer
-from fbmpy.run.inspection.explanation import ranked_places
+from fbmpy.run.inspection.relevance import ranked_places, relevance
 from fbmpy.run.stored.cases import load_raw_cases, require_data_spec
 from fbmpy.run.stored.names import load_table_spec
 from fbmpy.run.stored.results import evenly_spaced, result_pool
@@ -71,7 +71,7 @@ def _leading_effects(pool: NetworkPool, precision: str | None) -> list[dict[str,
     table, explainer = load_table_spec(pool.log), Explainer(pool, None, precision)
     assert table is not None
     stored, size = [], 0
-    for place in ranked_places(pool, len(table.columns), precision)[:MOST_EXPLAINED]:
+    for place in ranked_places(relevance(pool, precision), len(table.columns))[:MOST_EXPLAINED]:
         effects = with_nulls([effect.to_json() for effect in explainer.effects(place)])
         if (size := size + len(json.dumps(effects))) > EFFECT_BYTES:
             break

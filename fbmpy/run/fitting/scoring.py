@@ -1,11 +1,12 @@
 """Score a fitted model on cases with targets, beside a baseline that ignores the inputs."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fbmpy.arrays import Floats
+from fbmpy.arrays import Floats, Integers
 from fbmpy.cases import Cases
 from fbmpy.data.table import Table
 from fbmpy.errors import UserError, note
@@ -107,6 +108,27 @@ class Scorer:
         return TimeTally() if self._table.roles.event else QuantityTally()
 
 
+def score_trials(table: TableSpec, trials: Iterable[Trial]) -> Scores:
+    scorer = Scorer(table)
+    for trial in trials:
+        scorer.add(trial)
+    return scorer.scores()
+
+
+@dataclass
+class _Oddities:
+    """The targets of one kind that the user should hear of."""
+
+    count: int = 0
+    first: str = ""  # its line and value
+
+    def add(self, is_odd: np.ndarray, lines: Integers, targets: Floats) -> None:
+        if is_odd.any() and not self.count:
+            row = is_odd.argmax()
+            self.first = f"line {lines[row]} ({targets[row]:g})"
+        self.count += int(is_odd.sum())
+
+
 def score_table(
     model: FittedModel,
     baseline: Baseline,
@@ -116,16 +138,17 @@ def score_table(
     precision: str | None = None,
 ) -> Scores:
     """Over the rows that have a target."""
-    scorer, first_impossible = Scorer(model.table, threshold), ""
+    scorer, impossible, wild = Scorer(model.table, threshold), _Oddities(), _Oddities()
     for chunk, cases in checked_chunks(model, table, True, allow_unseen):
         assert cases.targets is not None
         if not len(known := np.flatnonzero(~np.isnan(cases.targets[:, 0]))):
             continue
         trial = try_cases(model, baseline, cases.take(known), precision)
         scorer.add(trial)
-        if scorer.impossible and not first_impossible:
-            row = trial.model.log_probabilities.argmin()
-            first_impossible = f"line {chunk.lines[known[row]]} ({trial.targets[row]:g})"
+        lines = chunk.lines[known]
+        impossible.add(trial.model.log_probabilities == -np.inf, lines, trial.targets)
+        written = np.abs(trial.targets) if model.table.roles.event else trial.targets
+        wild.add(np.isin(written, model.table.wild_targets), lines, written)
     if not scorer.cases:
         roles = model.table.roles
         counting = "".join(
@@ -135,10 +158,15 @@ def score_table(
         )
         lack = f"has no value of '{model.table.target}' to score against{counting}"
         raise UserError(f"{table.name} {lack}")
-    if scorer.impossible:
+    if wild.count:
+        note(
+            f"Warning: the scores count {wild.count:,} value(s) of '{model.table.target}' that "
+            f"training left out as wild, first at {wild.first}. An empty cell is not scored."
+        )
+    if impossible.count:
         note(
             f"Warning: the likelihood '{model.layout.likelihood.word}' rules out "
-            f"{scorer.impossible:,} value(s) of '{model.table.target}', first at "
-            f"{first_impossible}. They count as 'impossible', and in every score but log_prob."
+            f"{impossible.count:,} value(s) of '{model.table.target}', first at "
+            f"{impossible.first}. They count as 'impossible', and in every score but log_prob."
         )
     return scorer.scores()

@@ -22,7 +22,8 @@ def survival_chances(
     predictor = Predictor(model.layout, transformed(raw.without_targets(), model.data), precision)
     points = np.multiply.outer(np.multiply(times, transform.scale), np.ones((1, len(raw))))
     with np.errstate(all="ignore"):
-        return np.clip(1 - mixture_cdf(predictor, model.networks, points)[0][:, 0].T, 0, 1)
+        ended = mixture_cdf(predictor, model.networks, points).cdf[:, 0].T
+    return np.clip(1 - ended, 0, 1)
 
 
 def outlooks(model: FittedModel, raw: Cases, precision: str | None = None) -> Floats:

@@ -44,12 +44,16 @@ def load_validation(log: Log) -> Validation | None:
 def load_held_out(log: Log) -> Assessment | None:
     """A sample of the held-out rows' predictions."""
     stored = log.spec("cv")
-    actual, guesses, intervals, ranks = (
-        log.array(HELD_OUT + name) for name in ("actual", "guesses", "intervals", "ranks")
-    )
+    actual, guesses, ranks = (log.array(HELD_OUT + name) for name in ("actual", "guesses", "ranks"))
     if stored is None or actual is None or guesses is None:
         return None
-    ends = None if ranks is None else (ranks[0], ranks[1])
-    total, by_median = stored["scores"]["cases"], stored["by_median"]
-    lifetimes = log.array(HELD_OUT + "lifetimes")
-    return Assessment(actual, guesses, None, by_median, intervals, ends, lifetimes, total=total)
+    return Assessment(
+        actual,
+        guesses,
+        log_probability=None,
+        by_median=stored["by_median"],
+        intervals=log.array(HELD_OUT + "intervals"),
+        ranks=None if ranks is None else (ranks[0], ranks[1]),
+        lifetimes=log.array(HELD_OUT + "lifetimes"),
+        total=stored["scores"]["cases"],
+    )

@@ -145,7 +145,7 @@ def _ranks(
     predictor: Predictor, networks: Iterable[Networks], targets: Floats
 ) -> tuple[Floats, Floats]:
     def cdf(points: Floats) -> Floats:
-        levels = mixture_cdf(predictor, networks, np.nan_to_num(points).T[None])[0][0].T
+        levels = mixture_cdf(predictor, networks, np.nan_to_num(points).T[None]).cdf[0].T
         return np.where(np.isnan(points), np.nan, levels)
 
     return predictor.likelihood.ranks(cdf, targets)

@@ -15,6 +15,7 @@ from fbmpy.log import Log
 from fbmpy.predict.importance import Importance
 from fbmpy.run.inspection.invariants import PROBES, judged_sigmas, trace_invariants
 from fbmpy.run.inspection.settling import prediction_movement
+from fbmpy.run.inspection.variables import equal_ends
 from fbmpy.run.stored.cases import load_cases
 from fbmpy.run.stored.network import load_layout
 from fbmpy.run.stored.recipes import load_schedule, operations_history
@@ -175,7 +176,7 @@ def _equal_lengths(chains: list[Selection], notes: list[str]) -> list[Selection]
     step = math.ceil(length / room)
     if step > 1:
         notes.append(f"One draw in {step} was measured, so the true ESS may be greater.")
-    return [rows[-length:][(length - 1) % step :: step] for rows in chains]
+    return [rows[(length - 1) % step :: step] for rows in equal_ends(chains)]
 
 
 def _mean_of_known(values: Floats) -> float:

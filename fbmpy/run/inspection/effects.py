@@ -16,7 +16,7 @@ from fbmpy.errors import UserError
 from fbmpy.predict.importance import weighted_quantiles
 from fbmpy.predict.outputs import Evaluation, Networks, Predictor
 from fbmpy.predict.scores import INTERVAL
-from fbmpy.run.inspection.axes import MISSING, Axis, Kind, column_axes, gap_axis
+from fbmpy.run.inspection.axes import Axis, Kind, column_axes, gap_axis
 from fbmpy.run.prediction.units import network_means, output_scale
 from fbmpy.run.stored.cases import load_data_spec, load_raw_cases
 from fbmpy.run.stored.names import load_names
@@ -90,30 +90,30 @@ class Explainer:
         column, inputs = self._names.table.columns[place], np.flatnonzero(self._owners == place)
         rows = self._train.typical_rows(MOST_COUNTED, np.random.default_rng(0))
         raw = self._train.inputs[np.ix_(rows, inputs)]
-        effects: list[Effect] = []
-        for axis in column_axes(column, inputs, raw, POINTS):
-            background = self._background(axis)
-            parts = [axis]
-            if column.marks_gaps and not effects:
-                parts.append(gap_axis(column, inputs, raw))
-            draws = np.concatenate([self._dependence(part, background) for part in parts], axis=1)
-            log_weights = np.concatenate([block.log_weights for block in self._networks])
-            low, high = weighted_quantiles(draws, log_weights, INTERVAL)
-            effects.append(
-                Effect(
-                    column.name,
-                    axis.name,
-                    axis.kind,
-                    axis.texts + [MISSING] * (len(parts) - 1),
-                    np.append(axis.positions, [np.nan] * (len(parts) - 1)),
-                    np.concatenate([part.counts for part in parts]) / len(raw),
-                    *self._outputs(),
-                    np.average(draws, axis=0, weights=np.exp(log_weights - log_weights.max())),
-                    low,
-                    high,
-                )
-            )
-        return effects
+        axes = column_axes(column, inputs, raw, POINTS)
+        gap = gap_axis(column, inputs, raw) if column.marks_gaps else None
+        return [self._effect(column.name, axis, gap if axis is axes[0] else None) for axis in axes]
+
+    def _effect(self, column: str, axis: Axis, gap: Axis | None) -> Effect:
+        background = self._background(axis)
+        parts = [axis] if gap is None else [axis, gap]
+        draws = np.concatenate([self._dependence(part, background) for part in parts], axis=1)
+        log_weights = np.concatenate([block.log_weights for block in self._networks])
+        low, high = weighted_quantiles(draws, log_weights, INTERVAL)
+        outputs, measure = self._outputs()
+        return Effect(
+            column=column,
+            name=axis.name,
+            kind=axis.kind,
+            texts=[text for part in parts for text in part.texts],
+            positions=axis.positions if gap is None else np.append(axis.positions, np.nan),
+            shares=np.concatenate([part.counts for part in parts]) / len(axis.cases),
+            outputs=outputs,
+            measure=measure,
+            mean=np.average(draws, axis=0, weights=np.exp(log_weights - log_weights.max())),
+            low=low,
+            high=high,
+        )
 
     def _background(self, axis: Axis) -> Cases:
         """Rows at even ranks of their predictions. Random ones would shift the whole curve."""

@@ -7,10 +7,9 @@ from fbmpy.data.marks import late_time_caveat
 from fbmpy.errors import UserError, listing, note, suggestion
 from fbmpy.log import Log
 from fbmpy.run.inspection.effects import Effect, Explainer
-from fbmpy.run.inspection.relevance import relevance
+from fbmpy.run.inspection.relevance import ranked_places, relevance
 from fbmpy.run.stored.names import load_names
 from fbmpy.run.stored.results import is_warmup, result_pool
-from fbmpy.run.stored.selection import NetworkPool
 from fbmpy.run.stored.temperatures import heating_caveat
 
 
@@ -40,14 +39,8 @@ def explain(
         note(f"Warning: {caveat}")
     if not places and len(names) > most:
         note(f"These are the {most} most relevant of {len(names):,} columns; name any others.")
-    for place in places or ranked_places(pool, len(names), precision)[:most]:
+    for place in places or ranked_places(relevance(pool, precision), len(names))[:most]:
         yield from explainer.effects(place)
-
-
-def ranked_places(pool: NetworkPool, columns: int, precision: str | None) -> list[int]:
-    """The most relevant first."""
-    shares = [share for _, share in relevance(pool, precision)] or [0.0] * columns
-    return sorted(range(columns), key=lambda place: -shares[place])
 
 
 def _stored_effects(log: Log, wanted: list[str], most: int, time: float | None) -> list[Effect]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -41,7 +42,7 @@ class Export:
     jacobians: Floats = field(default_factory=lambda: np.empty(0))
     notes: list[str] = field(default_factory=list)
 
-    @property
+    @cached_property
     def variables(self) -> list[Variable]:
         return named_variables(self.layout, self.names)
 

@@ -1,6 +1,7 @@
 """Trace the quantities that do not change when hidden units swap places or signs."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,10 +31,16 @@ class Invariants:
     signal: float
 
 
+class _Traces(NamedTuple):
+    names: list[str]
+    kind: str
+    values: Floats
+
+
 def trace_invariants(pool: NetworkPool, precision: str | None = None) -> Invariants:
     layout, train = pool.layout, load_cases(pool.log, "train")
     generator = np.random.default_rng(0)  # the same cases every time
-    traces: list[tuple[list[str], str, Floats]] = []
+    traces: list[_Traces] = []
     if train is not None and len(train):
         shuffled = generator.permutation(len(train))
         if layout.model is not None:
@@ -47,17 +54,17 @@ def trace_invariants(pool: NetworkPool, precision: str | None = None) -> Invaria
     named = judged_sigmas(layout)
     blocks = [block for rows in pool.selections for block in rows.blocks(layout.sigma_count)]
     sigmas = np.concatenate([block.read("sigmas")[:, list(named)] for block in blocks])
-    traces.append((list(named.values()), "sigma", sigmas.T))
+    traces.append(_Traces(list(named.values()), "sigma", sigmas.T))
 
     predictions, signal = _predictions(pool, probes, precision)
     # The ranks of a probability that mostly rounds to 1 say nothing about mixing.
     resolved = np.flatnonzero(np.median(predictions, axis=1) != 1)
     names = [f"prediction at {probe_names[probe]}" for probe in resolved]
-    traces.append((names, "prediction", predictions[resolved]))
+    traces.append(_Traces(names, "prediction", predictions[resolved]))
     return Invariants(
-        [name for names, _, _ in traces for name in names],
-        [kind for names, kind, _ in traces for _ in names],
-        np.concatenate([values for _, _, values in traces], dtype=float),
+        [name for each in traces for name in each.names],
+        [each.kind for each in traces for _ in each.names],
+        np.concatenate([each.values for each in traces], dtype=float),
         signal,
     )
 
@@ -85,13 +92,13 @@ def judged_sigmas(layout: Layout) -> dict[int, str]:
 
 def _log_likelihood(
     pool: NetworkPool, train: Cases, shuffled: Integers, precision: str | None
-) -> tuple[list[str], str, Floats]:
+) -> _Traces:
     work = len(pool) * (pool.layout.connection_count + CASE_WORK)
     cases = train.take(shuffled[: max(SPREAD_CASES, int(LIKELIHOOD_WORK / work))])
     predictor = Predictor(pool.layout, cases, precision)
     totals = [block.log_probabilities @ cases.multiplicities for block in predictor.blocks(pool)]
     name = "log likelihood" + (f" of {len(cases)} cases" if len(cases) < len(train) else "")
-    return [name], "likelihood", np.concatenate(totals)[None]
+    return _Traces([name], "likelihood", np.concatenate(totals)[None])
 
 
 def _predictions(pool: NetworkPool, probes: Cases, precision: str | None) -> tuple[Floats, float]:

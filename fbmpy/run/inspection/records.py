@@ -69,10 +69,8 @@ def _row_records(chain: Chain) -> Iterator[Stored]:
         sizes, filled = Counter[str](), np.zeros((len(iterations), len(ROW_ORDER)), bool)
         filled[:, :2] = True  # even the weights of a run that diverged
         for name, values in block.items():
-            letter, values = (
-                COLUMN_LETTERS.get(name, STATISTICS_LETTER),
-                values.reshape(len(values), -1),
-            )
+            letter = COLUMN_LETTERS.get(name, STATISTICS_LETTER)
+            values = values.reshape(len(values), -1)
             is_set = values != 0 if values.dtype.kind == "i" else ~np.isnan(values)
             filled[:, ROW_ORDER.index(letter)] |= is_set.any(axis=1)
             sizes[letter] += values[0].nbytes

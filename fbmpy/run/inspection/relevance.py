@@ -1,5 +1,8 @@
 """The relevance of a log's input columns, from as many networks and cases as are affordable."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 
 from fbmpy.predict.relevance import column_effects, input_reach
@@ -13,8 +16,13 @@ MOST_NETWORKS, FEWEST_NETWORKS = 100, 4
 MOST_COLUMNS = 200  # that are measured one by one, as the work grows with their square
 
 
-def relevance(pool: NetworkPool, precision: str | None = None) -> list[tuple[str, float]]:
-    """Each column's name and its share of the effects; none if those cannot be measured."""
+class ColumnShare(NamedTuple):
+    name: str
+    share: float  # of all the columns' effects
+
+
+def relevance(pool: NetworkPool, precision: str | None = None) -> list[ColumnShare]:
+    """In the table's order; none if the effects cannot be measured."""
     names, train = load_names(pool.log, pool.layout), load_cases(pool.log, "train")
     columns = names.table.columns
     if train is None or len(train) < 2 or not columns:
@@ -35,4 +43,13 @@ def relevance(pool: NetworkPool, precision: str | None = None) -> list[tuple[str
     if not np.isfinite(effects).all():
         return []
     shares = (effects / np.bincount(teams))[teams] / (effects.sum() or 1)
-    return [(each.name, share) for each, share in zip(columns, shares.tolist(), strict=True)]
+    return [
+        ColumnShare(each.name, share) for each, share in zip(columns, shares.tolist(), strict=True)
+    ]
+
+
+def ranked_places(shares: Sequence[ColumnShare], columns: int) -> list[int]:
+    """The columns' places, the most relevant first; in order, if there are no shares."""
+    if not shares:
+        return list(range(columns))
+    return sorted(range(columns), key=lambda place: -shares[place].share)

@@ -7,7 +7,7 @@ import numpy as np
 
 from fbmpy.cases import Cases
 from fbmpy.convergence.settling import movement
-from fbmpy.predict.average import Average
+from fbmpy.predict.average import average
 from fbmpy.predict.outputs import Predictor
 from fbmpy.run.stored.results import thinned
 from fbmpy.run.stored.selection import NetworkPool, Selection
@@ -16,9 +16,10 @@ PROBES = 500  # training cases
 MOST_DRAWS = 200  # of half a chain
 
 
+@np.errstate(all="ignore")
 def prediction_movement(chains: Sequence[Selection], train: Cases, precision: str | None) -> float:
     """Relative to their own uncertainty; see convergence/settling.py. NaN if it cannot be told."""
-    layout = NetworkPool(list(chains)).layout
+    layout = NetworkPool(chains).layout
     if layout.model is None or not len(train):
         return math.nan
     probes = train.take(train.typical_rows(PROBES, np.random.default_rng(0)))
@@ -26,11 +27,8 @@ def prediction_movement(chains: Sequence[Selection], train: Cases, precision: st
     means, variances = [], []
     for rows in chains:
         for half in rows[: len(rows) // 2], rows[len(rows) // 2 :]:
-            average = Average(variances=True)
-            with np.errstate(all="ignore"):
-                for block in predictor.blocks(thinned([half], MOST_DRAWS)):
-                    average.add(block)
-                means.append(average.means)
-                variances.append(average.function_variances + average.noise_variances)
+            own = average(predictor, thinned([half], MOST_DRAWS), variances=True)
+            means.append(own.means)
+            variances.append(own.function_variances + own.noise_variances)
     with_spreads = not (layout.model.classifies or layout.model.discrete)
     return movement(np.array(means), np.array(variances), with_spreads)

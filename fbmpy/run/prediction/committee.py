@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,18 +21,30 @@ from fbmpy.run.stored.network import check_data
 from fbmpy.run.stored.selection import NetworkPool, Selection, candidates
 from fbmpy.spec.ranges import LogRange
 
-# The column behind each stored ranking, the sign that puts the best first, and its origin.
+
+class StoredRank(NamedTuple):
+    column: str
+    sign: int  # that puts the best first
+    trainer: str  # that stores it
+
+
 STORED_RANKS = {
-    "validation": ("validation_error", 1, "aleco-train --validation"),
-    "evidence": ("evidence", -1, "ebl-train"),
+    "validation": StoredRank("validation_error", 1, "aleco-train --validation"),
+    "evidence": StoredRank("evidence", -1, "ebl-train"),
 }
+
+
+class Member(NamedTuple):
+    log: str
+    chain: int
+    iteration: int
 
 
 @dataclass(frozen=True)
 class Committee:
     rank: str
     candidates: int
-    members: list[tuple[str, int, int]]  # log, chain and iteration, in order of joining
+    members: list[Member]  # in order of joining
     cases: int
     scores: CommitteeScores
 
@@ -57,7 +70,7 @@ def form_committee(
         order = np.argsort(_demerits(pool, rank, scorer), kind="stable")
         chosen = _in_order(found, order[:size])
         members = [
-            (rows.log.path, rows.chain_number, iteration)
+            Member(rows.log.path, rows.chain_number, iteration)
             for rows in chosen
             for iteration in rows.read("iteration").tolist()
         ]
@@ -88,19 +101,25 @@ def _demerits(pool: NetworkPool, rank: str, test: Scorer) -> Floats:
         return np.zeros(len(pool))
     if rank == "test":
         return _scored_demerits(pool, test)
-    column, sign, origin = STORED_RANKS.get(rank, ("train_error", 1, ""))
-    values = [sign * rows.read(column, np.nan) for rows in pool.selections]
-    for rows, each in zip(pool.selections, values, strict=True):
-        if np.isnan(each).any() and rank == "train":  # a sampler's draws store no error
-            train = load_cases(pool.log, "train")
-            return _scored_demerits(pool, _scorer(pool, train, test.predictor.precision))
-        if np.isnan(each).any():
-            iteration = rows[np.isnan(each)].read("iteration")[0]
-            raise UserError(
-                f"--rank {rank} needs networks from {origin}; "
-                f"iteration {iteration} of {rows.log.path} has no {column.replace('_', ' ')}"
-            )
-    return np.concatenate(values)
+    if rank == "train":
+        errors = np.concatenate([rows.read("train_error", np.nan) for rows in pool.selections])
+        if not np.isnan(errors).any():
+            return errors
+        train = load_cases(pool.log, "train")  # a sampler's draws store no error
+        return _scored_demerits(pool, _scorer(pool, train, test.predictor.precision))
+    return np.concatenate([_stored_demerits(rows, rank) for rows in pool.selections])
+
+
+def _stored_demerits(rows: Selection, rank: str) -> Floats:
+    stored = STORED_RANKS[rank]
+    values = rows.read(stored.column, np.nan)
+    if np.isnan(values).any():
+        iteration = rows[np.isnan(values)].read("iteration")[0]
+        raise UserError(
+            f"--rank {rank} needs networks from {stored.trainer}; "
+            f"iteration {iteration} of {rows.log.path} has no {stored.column.replace('_', ' ')}"
+        )
+    return stored.sign * values
 
 
 def _scored_demerits(pool: NetworkPool, scorer: Scorer) -> Floats:
