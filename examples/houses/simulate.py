@@ -6,6 +6,7 @@ import numpy as np
 
 TOWN_FACTORS = {"coast": 1.3, "hills": 1.0, "valley": 0.85}
 
+
 def write(name, count, generator):
     lines = ["area,age,town,door,price"]
     for _ in range(count):
@@ -15,6 +16,7 @@ def write(name, count, generator):
         shown_age = "" if generator.random() < 0.04 else age
         lines.append(f"{area},{shown_age},{town},{door},{price + generator.normal(0, 15):.0f}")
     Path(__file__).with_name(name).write_text("\n".join(lines) + "\n")
+
 
 if __name__ == "__main__":
     write("houses.csv", 300, np.random.default_rng(1))

@@ -47,9 +47,16 @@ class _Path(NamedTuple):
     ) -> tuple[Window, Window] | None:
         """Its reject and accept windows, or None if the energy strays."""
         stay, move = self.target.trajectory(
-            position, momentum, self.stepsizes / SHRINKAGE**retries, self.jumps * self.jump,
-            self.window, self.jump, offset, 1.0, 1.0, True, self.pick, TOLERANCE,
-        )  # fmt: skip
+            position,
+            momentum,
+            self.stepsizes / SHRINKAGE**retries,
+            steps=self.jumps * self.jump,
+            window=self.window,
+            jump=self.jump,
+            offset=offset,
+            pick=self.pick,
+            tolerance=TOLERANCE,
+        )
         return (stay, move) if math.isfinite(stay.free_energy) else None
 
 

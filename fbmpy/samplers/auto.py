@@ -1,7 +1,6 @@
 """The self-tuning sampler: trajectories of weights and sigmas together, then a Gibbs sweep."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,6 +12,7 @@ from fbmpy.engines.gibbs import SigmaSampler
 from fbmpy.engines.interfaces import AnyEngine, AnyJointPosterior, AnyWhitenedTarget
 from fbmpy.engines.step_scales import StepScales
 from fbmpy.engines.targets import make_joint_target
+from fbmpy.ladder import Ladder
 from fbmpy.mcmc.adaptation import adapt_step, follow, follow_squares
 from fbmpy.mcmc.jittered import jittered_hybrid
 from fbmpy.mcmc.state import ChainState
@@ -68,7 +68,7 @@ class AutoSampler(Sampler):
 
     @classmethod
     def build(
-        cls, spec: McSpec, engine: AnyEngine, schedule: Sequence[float], sampling: Sampling
+        cls, spec: McSpec, engine: AnyEngine, schedule: Ladder, sampling: Sampling
     ) -> Sampler:
         arguments = spec.operations[0].arguments
         return cls(make_joint_target(engine), arguments["warmup"], arguments["steps"])
@@ -171,7 +171,7 @@ class AutoSampler(Sampler):
         """Update the tuning in `row`: at equilibrium, a mean squared gradient is a curvature."""
         layout, weights, sigmas = self._layout, row["weights"], row["sigmas"]
         precision = noise_precision(layout, sigmas)
-        noise = sigmas[layout.output_noise] if layout.has_noise else None
+        noise = sigmas[layout.output_noise]
         squares = self._pool(self._engine.loss_gradient(weights, noise)[1] ** 2) / precision
         # A case that is far on the right side of a boundary adds no curvature, until a trajectory
         # runs into it as into a wall. So allow for the steepest wall that one case could make.
