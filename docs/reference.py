@@ -4,7 +4,7 @@ import copy
 
 import click
 
-from fbmpy.cli.commands import TASKS
+from fbmpy.cli.commands import TASKS, TERMS
 from fbmpy.cli.main import load_command
 
 INTRODUCTION = """# Commands
@@ -40,7 +40,8 @@ def help_of(name):
 
 
 def reference():
-    parts = [INTRODUCTION]
+    terms = "".join(f"| {term} | {meaning} |\n" for term, meaning in TERMS.items())
+    parts = [INTRODUCTION, f"| Term | Meaning |\n| --- | --- |\n{terms}"]
     for task, commands in TASKS.items():
         parts.append(f"## {task}\n")
         parts += [f"### {name}\n\n```text\n{help_of(name)}\n```\n" for name in commands]

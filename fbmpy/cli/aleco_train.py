@@ -92,7 +92,9 @@ def command(
     precision: str | None,
     **settings: Any,
 ) -> None:
-    """Train the log's network with ALECO-2, for at most EPOCHS (default 1000). Priors play no part.
+    """Train one network, or a committee of them, by ALECO-2: descent in steps of a fixed length.
+
+    It runs for at most EPOCHS (default 1000). Priors play no part.
 
     One network continues from the log's last iteration, or from random weights, and appends its
     epochs as iterations. The last is the trained network, from which net-mc can go on.

@@ -6,25 +6,25 @@ The summaries are here so that listing the commands imports none of them.
 
 TASKS: dict[str, dict[str, str]] = {
     "From a table to answers": {
-        "net-fit": "Fit a Bayesian network to a CSV or Excel table",
+        "net-fit": "Learn to predict one column of a CSV or Excel table",
         "net-apply": "Predict the rows of a table, with uncertainty",
         "net-effects": "Show how the prediction changes with each column",
-        "net-report": "Write an HTML page about a log",
-        "net-export": "Write a small model to deploy, or the draws for ArviZ",
+        "net-report": "Write a report on a model, as an HTML page",
+        "net-export": "Write a small model to share, or a file for ArviZ",
     },
-    "Specify": {
+    "Specify a run by hand, as in FBM": {
         "net-spec": "Create a log with a network and its priors",
-        "model-spec": "Say how targets depend on the network's outputs",
+        "model-spec": "Say what kind of target the network predicts",
         "data-spec": "Copy training and test data into a log",
         "rand-seed": "Set the random seed",
-        "net-gen": "Generate networks from the prior, or with fixed values",
+        "net-gen": "Add untrained networks, random or fixed",
         "net-genp": "Draw momenta for the last iteration",
-        "mc-spec": "Choose the Markov chain operations",
+        "mc-spec": "Choose how net-mc moves from network to network",
         "mc-temp-sched": "Set the schedule for annealing and tempering",
-        "net-config-check": "Check and expand a weight configuration",
+        "net-config-check": "Check a list of sparse or shared connections",
     },
     "Train": {
-        "net-mc": "Sample from the posterior",
+        "net-mc": "Sample networks that fit the data",
         "net-rej": "Sample a tiny posterior exactly, by rejection",
         "net-gd": "Train by gradient descent",
         "aleco-train": "Train a network or a committee by ALECO-2",
@@ -37,12 +37,12 @@ TASKS: dict[str, dict[str, str]] = {
         "net-eval": "Evaluate networks on a grid or on given inputs",
     },
     "Inspect": {
-        "net-diag": "Say whether the chains can be trusted",
+        "net-diag": "Say whether a fit ran for long enough",
         "net-display": "Print a network's weights and sigmas",
         "net-tbl": "Tabulate quantities over iterations",
         "net-plt": "Plot quantities, as numbers or as a figure",
         "net-hist": "Make a histogram of a quantity",
-        "net-dvar": "Find the variance of differences in network outputs",
+        "net-dvar": "Measure how rough the networks' functions are",
         "net-stepsizes": "Print the default step sizes",
         "net-grad-test": "Compare the gradient with finite differences",
         "mc-ais": "Summarise the weights of annealed importance sampling",
@@ -66,12 +66,24 @@ TASKS: dict[str, dict[str, str]] = {
         "series": "Analyse a time series",
         "find-min": "Find the line with the least value",
         "grid": "Print the points of a grid",
-        "extract": "Pick items at random from a file",
+        "extract": "Split a file's lines at random",
         "combine": "Put files side by side",
         "zeros": "Print a table of zeros",
         "case-indicators": "Print inputs that tell the training cases apart",
         "using": "Run a command in a given precision, or on the GPU",
     },
+}
+
+TERMS = {
+    "log": "The file that holds a run: its settings, data and networks",
+    "case": "A row of data: inputs, and the targets to predict",
+    "prior": "How large the weights are likely to be, before any data",
+    "sigma": "The typical size of some weights; a hyperparameter",
+    "posterior": "The networks that suit both the prior and the data",
+    "draw": "One network sampled from the posterior",
+    "chain": "One run of the sampler: a draw at each iteration",
+    "warm-up": "A chain's first iterations, which predictions leave out",
+    "range": "Some iterations: 101: from 101 on, 101:200%10 every tenth",
 }
 
 COMMANDS = [name for commands in TASKS.values() for name in commands]

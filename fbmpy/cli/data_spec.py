@@ -19,9 +19,9 @@ from fbmpy.spec.slashes import split_at_slash
 def command(words: list[str], weights: bool, exposure: bool) -> None:
     """Copy training and test data into LOG, or show its data specification.
 
-    INPUTS and TARGETS count the values of a case. RANGE makes targets integers: K for 0 to K-1,
-    + for 0 and up, - for any. With -e the data are printed as read. With -n they are not read
-    now, and later commands read the files.
+    A case is a row of data, with INPUTS values to predict from and TARGETS to predict. RANGE makes
+    targets integers: K for 0 to K-1, + for 0 and up, - for any. With -e the data are printed as
+    read. With -n they are not read now, and later commands read the files.
 
     SOURCES are those of the training inputs and targets, then optionally of the test inputs and
     targets. Each is [FILE][@[-]FIRST[:LAST]][,COLUMN...], where - excludes the lines. A source of
@@ -34,8 +34,8 @@ def command(words: list[str], weights: bool, exposure: bool) -> None:
     as further inputs of the network, which let the input's effect bend anywhere.
 
     \b
-    Example:
-      data-spec log 5 1 5 / train . test .
+    Example: five inputs and a target on each line; then chosen lines and columns, transformed.
+      data-spec log 5 1 / train . test .
       data-spec log 3 1 / d.csv@2:101,1,2,5 ,7 d.csv@102:,1,2,5 ,7 / +@x@ ... / L
     """
     path, rest = split_log(words)

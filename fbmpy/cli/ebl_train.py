@@ -82,8 +82,8 @@ def command(
 
     \b
     Example:
-      ebl-train log.h5 --error likelihood --restarts 10
-      committee log.h5 --rank evidence --size 5
+      ebl-train log --error likelihood --restarts 10
+      committee log --rank evidence --size 5
     """
     from fbmpy.report.ebl_table import ebl_table, restart_lines
     from fbmpy.run.training.ebl import train_ebl

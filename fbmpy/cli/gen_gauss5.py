@@ -14,11 +14,11 @@ from fbmpy.report.data import MAX_GENERATED_CASES, print_labelled_cases
 @seed_option
 @click.option("--bayes-rate", is_flag=True, help="Print the best possible accuracy, as a fraction.")
 def command(count: int | None, seed: int, bayes_rate: bool) -> None:
-    """Print N rows of five inputs and a class from 0 to 4, with the classes balanced.
+    """Make data to try things on: print N rows of five inputs and a class from 0 to 4.
 
-    Each class is Gaussian with a standard deviation of 0.7. The means lie at the origin and at
-    +1 and -1 on each of the first two inputs; the other three inputs are noise. N is at most ten
-    million.
+    The classes are balanced, and each is Gaussian with a standard deviation of 0.7. The means lie
+    at the origin and at +1 and -1 on each of the first two inputs; the other three inputs are
+    noise. N is at most ten million.
 
     \b
     Example:

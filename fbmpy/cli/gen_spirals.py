@@ -23,7 +23,7 @@ from fbmpy.report.data import MAX_GENERATED_CASES, print_labelled_cases
 )
 @seed_option
 def command(points: int, noise: float, seed: int) -> None:
-    """Print Wieland's two spirals as rows of x, y and a class, 0 or 1.
+    """Make data to try things on: print Wieland's two spirals, as rows of x, y and a class.
 
     \b
     Example:

@@ -26,7 +26,7 @@ def command(words: list[str], chain: int | None, salvage: bool) -> None:
 
     \b
     Example: keep every tenth iteration from 100 on, numbered from 1.
-      log-copy log.h5 100:%10 thin.h5 1%1
+      log-copy log 100:%10 thin.h5 1%1
     """
     ignored, words = IgnoredTypes.split(words)
     if len(words) not in (3, 4):

@@ -14,7 +14,7 @@ EQUAL, DIFFERENT, CANNOT_TELL = 0, 1, 255
 @fbm_command("[-TYPES] LOG INDEX OTHER-LOG OTHER-INDEX")
 @chain_option
 def command(words: list[str], chain: int | None) -> int:
-    """Exit with status 0 if two iterations are exactly equal, 1 if not, and 255 on an error.
+    """Test whether two iterations are exactly equal: the status is 0 if so, 1 if not, 255 on error.
 
     All is compared, chain by chain, but the CPU time. Index -1 stands for the specifications made
     before any iteration. -TYPES leaves things out, as for log-copy: with -i, only the state of the

@@ -12,11 +12,18 @@ from typing import NoReturn
 
 import click
 
-from fbmpy import __version__
-from fbmpy.cli.commands import COMMANDS, TASKS
+from fbmpy.cli.commands import COMMANDS, TASKS, TERMS
 from fbmpy.cli.left_out import refuse_if_left_out
+from fbmpy.cli.options import version_option
 from fbmpy.errors import UserError, note, suggestion
 from fbmpy.interrupts import STOP_SIGNALS, Stopped, raise_on_stop_signals
+
+# It comes last, since that is all of a long help that stays on the screen.
+FIRST_STEPS = """\b
+With a table, start here:
+  net-fit houses.csv houses.h5 --target price --cv 5
+  net-apply houses.h5 new.csv > predictions.csv
+  net-report houses.h5 report.html"""
 
 
 def load_command(name: str) -> click.Command:
@@ -35,20 +42,20 @@ class Toolkit(click.Group):
         if ctx.resilient_parsing:
             return None
         refuse_if_left_out(name)
-        raise UserError(f"unknown command '{name}'{suggestion(name, COMMANDS)}")
+        raise UserError(f"unknown command '{name}'{suggestion(name, COMMANDS)} (see fbmpy --help)")
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, COMMANDS))
-        for task, commands in TASKS.items():
-            with formatter.section(task):
-                formatter.write_dl([(name.ljust(width), text) for name, text in commands.items()])
+        for heading, entries in {**TASKS, "Terms": TERMS}.items():
+            with formatter.section(heading):
+                formatter.write_dl([(name.ljust(width), text) for name, text in entries.items()])
 
 
-@click.group(cls=Toolkit, invoke_without_command=True)
-@click.version_option(__version__, message="fbmpy %(version)s")
+@click.group(cls=Toolkit, invoke_without_command=True, epilog=FIRST_STEPS)
+@version_option
 @click.pass_context
 def toolkit(context: click.Context) -> None:
-    """Bayesian neural networks from the shell.
+    """Predictions with honest uncertainty, from Bayesian neural networks.
 
     Each command has its own --help, and all but the helpers run without the word fbmpy too.
     """
@@ -64,10 +71,15 @@ def run(arguments: Sequence[str]) -> int:
         command, words = (
             (toolkit, arguments) if name == "fbmpy" else (load_command(name), arguments[1:])
         )
+        if list(words) == ["-h"]:  # among other words it may be one of FBM's flags
+            words = ["--help"]
         status = command.main(list(words), prog_name=name, standalone_mode=False)
         sys.stdout.flush()
     except UserError as error:
         return _fail(name, str(error))
+    except click.NoSuchOption as error:
+        hint = suggestion(error.option_name, error.possibilities or ())
+        return _fail(name, f"unknown option '{error.option_name}'{hint} (see {name} --help)", 2)
     except click.ClickException as error:
         message = error.format_message().replace("\n\t", " ")  # click lists choices one a line
         return _fail(name, f"{message.rstrip('.')} (see {name} --help)", 2)

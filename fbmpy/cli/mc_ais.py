@@ -11,7 +11,9 @@ from fbmpy.spec.ranges import split_logs_and_ranges
 @fbm_command("VALUES LOG [RANGE] ...")
 @chain_option
 def command(words: list[str], chain: int | None) -> None:
-    """Summarise the importance weights of AIS, in a line for each temperature that was saved.
+    """Estimate how well a model explains the data, from annealed importance sampling (AIS).
+
+    It summarises the runs' weights, in a line for each temperature that was saved.
 
     \b
     VALUES is one word, with a letter for each column:
@@ -26,7 +28,7 @@ def command(words: list[str], chain: int | None) -> None:
 
     \b
     Example:
-      mc-ais IMW log.h5
+      mc-ais IMW log
     """
     (letters,) = leading(words, 1)
     if not letters or not FIELDS.keys() >= set(letters):

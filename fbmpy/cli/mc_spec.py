@@ -10,9 +10,10 @@ from fbmpy.spec.numbers import is_whole
 
 @fbm_command("LOG [OPERATION... [/ INTEGRATOR] | INDEX | all]")
 def command(words: list[str]) -> None:
-    """Choose what net-mc does in each further iteration.
+    """Choose how net-mc moves from one network to the next. Without this, it tunes itself.
 
-    Given only LOG, show the last choice; or the one made at iteration INDEX; or all of them.
+    Each further iteration does the OPERATIONs in order. Given only LOG, show the last choice; or
+    the one made at iteration INDEX; or all of them.
 
     \b
       auto [WARMUP [STEPS]]
@@ -44,7 +45,9 @@ def command(words: list[str]) -> None:
     iterations (50), each of STEPS steps (200) on BATCH cases (256), its error falls with STEPSIZE
     (1).
 
-    The last line's operations anneal or temper, along the schedule of mc-temp-sched.
+    The rest are FBM's. Most scripts need three: sample-sigmas redraws the sigmas (FBM's
+    hyperparameters) and the noise, heatbath redraws the momenta, and hybrid moves the weights by
+    Hamiltonian Monte Carlo. The last line's anneal or temper, as mc-temp-sched says.
 
     STEPSIZE is [^][-]FACTOR[:[-]ALPHA]. FACTOR multiplies the default step sizes, or after a
     minus sign is every weight's step size. ALPHA makes it random. ^ multiplies it by the adaptive

@@ -11,15 +11,16 @@ from fbmpy.spec.numbers import parse_whole
 @fbm_command("[[-]INDEX] LOG NEW-LOG")
 @chain_option
 def command(words: list[str], chain: int | None) -> None:
-    """Make a new log of the iterations that sim-temp or AIS left at one INDEX of the schedule.
+    """Copy to a new log the iterations that sim-temp or AIS left at one temperature.
 
-    The default is the last index, where the temperature is 1. A minus sign keeps those at index 0,
-    the hottest, as well. Each chain's copies are numbered from 1. The number of tours, from the
-    hottest temperature back to 1, goes to standard error.
+    INDEX is its place in the schedule of mc-temp-sched. The default is the last, where the
+    temperature is 1 and the data count in full. A minus sign keeps those at index 0, the hottest,
+    as well. Each chain's copies are numbered from 1. The number of tours, from the hottest
+    temperature back to 1, goes to standard error.
 
     \b
     Example:
-      mc-temp-filter log.h5 cold.h5
+      mc-temp-filter log cold.h5
     """
     if len(words) not in (2, 3):
         raise usage_error()

@@ -10,11 +10,13 @@ from fbmpy.spec.schedule import Schedule
 
 @fbm_command("LOG [INVERSE-TEMPERATURE[@BIAS][:[+]N]... | -]")
 def command(words: list[str]) -> None:
-    """Set the powers of the likelihood for AIS, sim-temp and temp-trans, or show them.
+    """Set the stages by which annealing and tempering let the data count, or show them.
 
-    Each is at least 0 and below 1, or is written /TEMPERATURE; a final 1 is added, and - gives
-    only that. :N makes a geometric series of N values that leads up to the next one, and :+N an
-    arithmetic series. sim-temp adds BIAS (0) to the energy at that temperature.
+    mc-spec's AIS, sim-temp and temp-trans use these powers of the likelihood: at 0 the data are
+    ignored, and at 1 they count in full. Each is at least 0 and below 1, or is written
+    /TEMPERATURE; a final 1 is added, and - gives only that. :N makes a geometric series of N values
+    that leads up to the next one, and :+N an arithmetic series. sim-temp adds BIAS (0) to the
+    energy at that temperature.
 
     \b
     Example:

@@ -12,15 +12,16 @@ from fbmpy.run.stored.network import load_model, store_model
 
 @fbm_command("LOG [MODEL]")
 def command(words: list[str]) -> None:
-    """Say how targets depend on the network's outputs, or show the model of LOG.
+    """Say what kind of target the network predicts, or show the model of LOG.
 
-    The log must have no iterations yet. MODEL is one of:
+    The log must have no iterations yet. NOISE-PRIOR is written like a prior of net-spec, and DF is
+    degrees of freedom. MODEL is one of:
 
     \b
       {models}
 
     \b
-    Example:
+    Example: regression, with noise of about 0.05 or whatever the data show.
       model-spec log real 0.05:0.5
     """
     path, rest = split_log(words)

@@ -28,10 +28,19 @@ DEFAULT_LEVELS = "0.05,0.5,0.95"
 @subcommand
 @click.argument("log")
 @click.argument("table")
-@click.option("--score", is_flag=True, help="Print one JSON object of scores against the target.")
-@click.option("--keep", multiple=True, metavar="COLUMN", help="Copy a column; repeatable.")
 @click.option(
-    "--quantiles", metavar="P,...", help=f"Levels of the quantiles.  [default: {DEFAULT_LEVELS}]"
+    "--keep", multiple=True, metavar="COLUMN", help="Copy a column to the output; repeatable."
+)
+@click.option(
+    "--score",
+    is_flag=True,
+    help="Compare with the true targets in TABLE, and print only scores, as JSON. Those called "
+    "baseline are of a guess that uses no column.",
+)
+@click.option(
+    "--quantiles",
+    metavar="P,...",
+    help=f"The chances for the q columns.  [default: {DEFAULT_LEVELS}]",
 )
 @click.option(
     "--threshold",
@@ -39,7 +48,9 @@ DEFAULT_LEVELS = "0.05,0.5,0.95"
     help="Of two classes, choose the second from this probability up.  [default: the likelier]",
 )
 @click.option(
-    "--times", metavar="T,...", help="After net-fit --event: add the chances of surviving."
+    "--times",
+    metavar="T,...",
+    help="After net-fit --event: add the chances of no event by these times.",
 )
 @click.option(
     "--draws",
@@ -50,7 +61,7 @@ DEFAULT_LEVELS = "0.05,0.5,0.95"
     help="Networks to average over, at most.",
 )
 @click.option("--allow-unseen", is_flag=True, help="Take a category new to the model as missing.")
-@click.option("--encode", is_flag=True, help="Print the rows as numbers for data-spec or net-pred.")
+@click.option("--encode", is_flag=True, help="Print the rows as numbers, for FBM's commands.")
 @reading_options
 @precision_option
 def command(
@@ -67,21 +78,31 @@ def command(
     reading: Reading,
     precision: str | None,
 ) -> None:
-    """Predict each row of TABLE with the model that net-fit stored in LOG, and print CSV.
+    """Predict each row of TABLE with the model in LOG, and print the predictions as CSV.
 
-    Columns are matched by name, and others are ignored; - is standard input. A regression gives
-    the mean, sd and quantiles in the target's units. The sd has two parts: function_sd, which more
-    data would reduce, and noise_sd. A classification gives the likeliest class and the
-    probability of each. --score sets each score beside that of a baseline with no inputs.
-    LOG may also be a model from net-export --model.
+    LOG is from net-fit or net-export --model. TABLE needs the columns that the model learnt from,
+    by name and in any order; others are ignored. - is standard input.
+
+    For classes, it prints the likeliest and the probability of each. For a quantity:
+
+    \b
+      mean          the prediction, in the target's units
+      sd            how far off it may be, as a standard deviation, of two parts:
+      function_sd     the model's own doubt, which more rows would reduce
+      noise_sd        the scatter that the columns do not explain
+      q05 q50 q95   the truth has a 5%, 50% and 95% chance of lying below these
 
     \b
     Example:
-      net-apply model.h5 new-houses.csv --keep id > predictions.csv
+      net-apply houses.h5 new.csv --keep id > predictions.csv
+      net-apply houses.h5 sold-since.csv --score
     """
-    if score + encode + bool(keep or quantiles or times) > 1:
+    if score and encode:
+        raise UserError("give --score or --encode, not both")
+    if (score or encode) and (keep or quantiles or times):
         raise UserError(
-            "--score and --encode go with neither each other, --keep, --quantiles nor --times"
+            f"{'--score' if score else '--encode'} prints no predictions, so it takes no --keep, "
+            "--quantiles or --times"
         )
     if encode and threshold is not None:
         raise UserError("--encode predicts nothing, so it takes no --threshold")
@@ -147,14 +168,15 @@ def _threshold(word: str, labels: tuple[str, ...], log: str) -> float:
     if len(labels) != 2:
         predicted = f"{len(labels)} classes" if labels else "a quantity"
         raise UserError(f"--threshold is for two classes, and {log} predicts {predicted}")
-    if not (is_real(word) and 0 < float(word) < 1):
-        raise UserError(f"--threshold must lie between 0 and 1, not '{word}'")
-    return float(word)
+    return _probability(word, "--threshold")
 
 
 def _levels(text: str) -> list[float]:
     words = [word.strip() for word in text.split(",") if word.strip()]
-    for word in words:
-        if not (is_real(word) and 0 < float(word) < 1):
-            raise UserError(f"a quantile's level must lie between 0 and 1, not '{word}'")
-    return [*dict.fromkeys(map(float, words))]
+    return [*dict.fromkeys(_probability(word, "a quantile's level") for word in words)]
+
+
+def _probability(word: str, name: str) -> float:
+    if not (is_real(word) and 0 < float(word) < 1):
+        raise UserError(f"{name} must lie between 0 and 1, not '{word}'")
+    return float(word)

@@ -14,17 +14,18 @@ from fbmpy.spec.numbers import parse_whole
 
 @fbm_command("[-p] [-i|-I] CONFIG [SOURCES] UNITS")
 def command(words: list[str]) -> None:
-    """Check a configuration of the weights from SOURCES units to UNITS, or of UNITS biases.
+    """Check a list of which units connect and share weights, before net-spec uses it.
 
     CONFIG is what follows `config:` in net-spec: files, literals and %commands, joined by commas.
-    It lists triplets of source, destination and weight (pairs, for biases), counted from 1.
+    For weights from SOURCES units to UNITS, it lists triplets of source, destination and weight,
+    counted from 1. For the biases of UNITS, it lists pairs.
 
     \b
       -p   print the connections
       -i   summarise them on standard error; -I also counts those of each unit and weight
 
     \b
-    Example, a filter of width 3 over 10 inputs:
+    Example: a filter of width 3 over 10 inputs.
       net-config-check -p '8( + + 1 2{ + = + } )' 10 8
     """
     flags = list(takewhile(lambda word: word in ("-p", "-i", "-I"), words))

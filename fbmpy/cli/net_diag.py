@@ -26,18 +26,32 @@ def command(
     as_json: bool,
     precision: str | None,
 ) -> None:
-    """Say whether a log's draws can be trusted, and if not, what to do.
+    """Say whether a fit ran for long enough, and if not, what to do.
 
-    It gives R-hat, effective sample sizes (ESS) and Monte Carlo errors for the log likelihood, the
-    noise, the sigmas of groups and of inputs, and predictions at some training cases. Weights are
-    never judged, since hidden units can swap places and signs.
+    A fit collects networks, called draws, in independent runs, called chains. To predict, it is
+    enough that the predictions have settled. The other verdicts matter if you mean to interpret the
+    networks themselves. They judge the noise, the sigmas (typical sizes of weights), the log
+    likelihood and some predictions, but no single weight, since hidden units can swap places.
 
-    Without a RANGE it takes what follows the warm-up, as net-pred does. After net-fit --cv it
-    repeats the held-out scores, which --json gives under `cv`.
+    \b
+      R-hat      1 if the chains agree; above 1.05 is a fault
+      ESS        how many independent draws these are worth; under 100 is a fault
+      MC error   how far the mean might be from that of an endless run
+
+    After net-fit --cv it repeats the scores, which --json gives under `cv`. Among them:
+
+    \b
+      CRPS, Brier score      errors that count uncertainty too; lower is better
+      AUC                    how well classes are told apart: 1 is perfectly
+      mean log probability   of the true values; higher is better
+      no inputs              the score of a guess that uses no column
+
+    A RANGE of iterations, such as 101:, replaces the default of those after the warm-up.
 
     \b
     Example:
-      net-diag log 501: --strict
+      net-diag houses.h5
+      net-diag log 101: --strict
     """
     from fbmpy.log import Log
     from fbmpy.report.diagnosis import diagnosis_json, diagnosis_lines

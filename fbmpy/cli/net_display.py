@@ -18,10 +18,11 @@ _WEIGHTS_ONLY, _SIGMAS_ONLY, _PLAIN = ("-p", "-w", "-P"), ("-h", "-s", "-H"), ("
 @fbm_command("[-p|-h|-P|-H] [-lN] [-sN] [GROUP] LOG [INDEX]")
 @chain_option
 def command(words: list[str], chain: int | None) -> None:
-    """Print the weights and sigmas of iteration INDEX (default: the last).
+    """Print one network's weights, and their sigmas: the typical sizes of groups of them.
 
-    The chain is by default the first that has this iteration. GROUP picks one group, by the number
-    in brackets. An iteration of ebl-train also shows its classes of weights.
+    It is that of iteration INDEX, by default the last, in the first chain that has one. GROUP picks
+    one group, by the number in brackets. An iteration of ebl-train also shows its classes of
+    weights.
 
     \b
       -p, -w   weights only           -P    weights only, one a line, in full precision

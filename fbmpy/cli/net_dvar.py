@@ -13,13 +13,15 @@ from fbmpy.spec.ranges import IterationRange, LogRange
 @fbm_command("LOG RANGE / CENTRE PAIRS [LOW] HIGH [hidden]")
 @chain_option
 def command(words: list[str], chain: int | None) -> None:
-    """Print the variance, over networks, of the first output's difference between two points.
+    """Measure how rough the networks' functions are, usually to see what a prior implies.
 
-    The points lie either side of CENTRE in the first input; other inputs are zero. Each of the
-    PAIRS + 1 lines has a separation and its variance. Separations go evenly from 0 to HIGH, or
-    geometrically from LOW to HIGH. With `hidden`, the last hidden layer's units stand in for the
-    output. The variance grows as the separation squared if functions are smooth, and in
-    proportion to it if they are Brownian.
+    Each of the PAIRS + 1 lines has a separation of two points, and the variance over networks of
+    the first output's difference between them. That grows as the separation squared if functions
+    are smooth, and in proportion to it if they are Brownian.
+
+    The points lie either side of CENTRE in the first input; other inputs are zero. Separations go
+    evenly from 0 to HIGH, or geometrically from LOW to HIGH. With `hidden`, the last hidden layer's
+    units stand in for the output.
 
     \b
     Example:

@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from fbmpy.cli.options import precision_option, subcommand
+from fbmpy.cli.options import figure_option, precision_option, subcommand
 from fbmpy.log import Log
 from fbmpy.report import effect_table
 from fbmpy.run.inspection.explanation import explain
@@ -16,26 +16,30 @@ MOST_PRINTED, MOST_DRAWN = 50, 12  # columns, unless they are named
 @subcommand
 @click.argument("path", metavar="LOG")
 @click.argument("columns", metavar="[COLUMN ...]", nargs=-1)
-@click.option("--out", metavar="FIGURE", help="Draw a .png, .svg or .pdf file instead.")
+@figure_option
 @click.option(
     "--time",
     metavar="T",
-    help="After net-fit --event: the time to survive.  [default: a typical event's]",
+    help="After net-fit --event: show the chance of no event by this time.  "
+    "[default: a typical event's]",
 )
 @precision_option
 def command(
     path: str, columns: tuple[str, ...], out: str | None, time: str | None, precision: str | None
 ) -> None:
-    """Show how the prediction changes with each COLUMN, by default the most relevant, as CSV.
+    """Show how the prediction changes with each COLUMN, as CSV or as a figure.
 
-    The column is set to each value in turn, in training rows that are otherwise left as they are.
-    `mean` is the average prediction, in the target's units or as a probability; `low` and `high`
-    bound its 90% credible band. A date has a trend, and perhaps a season, a weekday and an hour.
+    LOG is from net-fit or net-export --model. With no COLUMN, it takes those that matter most.
+
+    Each value of the column is tried in the training rows, with the other columns left as they are.
+    `mean` is the average prediction, in the target's units or as a probability, and the model is
+    90% sure that it lies between `low` and `high`. `share` is the fraction of rows at or near that
+    value. A date has a trend, and perhaps a season, a weekday and an hour.
 
     \b
     Example:
-      net-effects model.h5 area town > effects.csv
-      net-effects model.h5 --out effects.png
+      net-effects houses.h5 area town --out effects.png
+      net-effects houses.h5 > effects.csv
     """
     horizon = None if time is None else parse_real(time, "--time", positive=True)
     with Log(path) as log:

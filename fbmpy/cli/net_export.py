@@ -4,6 +4,7 @@ import click
 
 from fbmpy.cli.options import chain_option, fbm_command, precision_option
 from fbmpy.cli.sources import parse_log_and_output
+from fbmpy.errors import note
 
 
 @fbm_command("LOG [RANGE] FILE")
@@ -15,7 +16,7 @@ from fbmpy.cli.sources import parse_log_and_output
     help="Networks for --model to keep.  [default: up to 200, as fit in 5 MB]",
 )
 @click.option(
-    "--no-likelihood", is_flag=True, help="Leave out the log likelihood: 8 bytes a draw and case."
+    "--no-likelihood", is_flag=True, help="Leave netCDF's log likelihood out, to save space."
 )
 @chain_option
 @precision_option
@@ -27,19 +28,19 @@ def command(
     chain: int | None,
     precision: str | None,
 ) -> None:
-    """Write a model to deploy, or a log's draws as a netCDF file that ArviZ opens.
+    """Write a small model to share (with --model), or a file for the ArviZ library to analyse.
 
-    With --model, FILE holds the encoding and some of the networks, and no cases. net-apply,
-    net-effects and Python's open_log take it in place of the log.
+    With --model, FILE has what predicting needs, and none of the training rows. net-apply,
+    net-effects and Python's open_log take it in place of LOG.
 
-    Otherwise it holds the weights and sigmas with named dimensions, the sampler's statistics, the
-    training cases, and each case's log likelihood for az.loo. The warm-up has groups of its own.
-    A RANGE such as 101: or %10 drops or thins iterations.
+    Without it, FILE is netCDF. It holds the weights and sigmas with named dimensions, the sampler's
+    statistics, the training cases, and each case's log likelihood for az.loo. The warm-up has
+    groups of its own. A RANGE such as 101: or %10 drops or thins iterations.
 
     \b
     Example:
-      net-export --model model.h5 small.h5
-      net-export model.h5 draws.nc
+      net-export --model houses.h5 small.h5
+      net-export houses.h5 draws.nc
       python -c 'import arviz as az; print(az.loo(az.from_netcdf("draws.nc")))'
     """
     from fbmpy.log import Log
@@ -54,6 +55,11 @@ def command(
 
             write_model(log, output, span, chain, draws, precision)
         else:
-            from fbmpy.report.netcdf import write_netcdf
+            from fbmpy.report.netcdf import SUFFIXES, write_netcdf
 
             write_netcdf(log, output, span, chain, not no_likelihood, precision)
+            if not output.lower().endswith(SUFFIXES):
+                note(
+                    f"Warning: {output} is netCDF for ArviZ, and holds the training rows; "
+                    "for a model that net-apply can use, give --model."
+                )

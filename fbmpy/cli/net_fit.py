@@ -11,11 +11,13 @@ import click
 from fbmpy.cli.options import (
     device_option,
     precision_option,
+    print_lines,
     scheduler_option,
     seed_option,
     version_option,
 )
 from fbmpy.cli.reading import reading_options
+from fbmpy.cli.usage import Command
 from fbmpy.data.folds import MOST_FOLDS, plan_folds
 from fbmpy.data.task import Task
 from fbmpy.data.training_table import read_training_set
@@ -27,6 +29,7 @@ from fbmpy.engines.precision import resolve_precision
 from fbmpy.errors import UserError, note
 from fbmpy.log import Log
 from fbmpy.log.format import MAX_CHAINS
+from fbmpy.log.recognise import may_be_log
 from fbmpy.report.fit import ending_lines, plan_lines, relevance_lines
 from fbmpy.report.fit_script import command_lines
 from fbmpy.report.printable import printable
@@ -39,8 +42,10 @@ from fbmpy.run.stored.results import is_warmup, result_pool
 from fbmpy.spec.numbers import parse_real, parse_seed, parse_whole
 from fbmpy.spec.table import Reading, Roles
 
+TABLE_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".xlsx", ".parquet")
 
-class _TakesSizes(click.Command):
+
+class _TakesSizes(Command):
     """Reads `--hidden 30 20` as `--hidden 30 --hidden 20`; click's options have a set length."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -55,65 +60,77 @@ class _TakesSizes(click.Command):
 @click.argument("table")
 @click.argument("log")
 @click.option("--target", required=True, metavar="COLUMN", help="The column to predict.")
-@click.option("--regression", is_flag=True, help="Take the target as a quantity.")
-@click.option("--classification", is_flag=True, help="Take the target's values as labels.")
-@click.option("--weights", metavar="COLUMN", help="A row of weight 3 counts as three rows.")
-@click.option("--exposure", metavar="COLUMN", help="The mean of a count is proportional to it.")
-@click.option(
-    "--event",
-    metavar="COLUMN[=VALUE]",
-    help="The target is a time, which is censored unless this column marks an event.",
-)
 @click.option("--drop", multiple=True, metavar="COLUMN", help="Leave out a column; repeatable.")
 @click.option(
-    "--categorical", multiple=True, metavar="COLUMN", help="Take a column as labels; repeatable."
+    "--cv",
+    type=click.IntRange(2, MOST_FOLDS),
+    metavar="K",
+    help="Cross-validate: score each of K parts of the table by a model fitted to the rest.",
+)
+@click.option(
+    "--cv-by", metavar="COLUMN", help="Keep rows that share this value, say a patient, in one part."
+)
+@click.option(
+    "--minutes",
+    metavar="M",
+    help=f"The most time for a fit.  [default: {DEFAULT_MINUTES:g}; {EXACT_MINUTES:g} if exact]",
+)
+@click.option("--regression", is_flag=True, help="Take the target as a quantity.")
+@click.option("--classification", is_flag=True, help="Take the target's values as classes.")
+@click.option(
+    "--categorical",
+    multiple=True,
+    metavar="COLUMN",
+    help="Take a column as categories; repeatable.",
 )
 @click.option(
     "--numeric", multiple=True, metavar="COLUMN", help="Take codes as numbers; repeatable."
 )
-@click.option("--match-case", is_flag=True, help="Keep categories that differ in case apart.")
-@click.option("--keep-wild", is_flag=True, help="Take values far beyond all others as they are.")
+@click.option("--match-case", is_flag=True, help="Take Red and red as different categories.")
+@click.option(
+    "--keep-wild", is_flag=True, help="Believe values far beyond all others, such as -999."
+)
 @reading_options
+@click.option("--weights", metavar="COLUMN", help="A row of weight 3 counts as three rows.")
+@click.option(
+    "--exposure",
+    metavar="COLUMN",
+    help="The target is a count, in proportion to this column: years insured, say.",
+)
+@click.option(
+    "--event",
+    metavar="COLUMN[=VALUE]",
+    help="The target is the time to an event, and this column says whether the event has come.",
+)
 @click.option(
     "--likelihood",
     type=click.Choice(CHOICES, case_sensitive=False),
-    help="How a quantity scatters; see model-spec.  [default: chosen to suit the target]",
+    help="How a quantity scatters: alike in all rows, by more in some, above zero only, or as a "
+    "count.  [default: chosen to suit the target]",
 )
 @click.option(
     "--hidden",
     multiple=True,
     metavar="N ...",
-    help="Sizes of the hidden layers; 0 for a linear model.  "
+    help="Sizes of the networks' hidden layers; 0 for a linear model.  "
     f"[default: {' '.join(map(str, USUAL_HIDDEN))}]",
 )
-@click.option(
-    "--cv",
-    type=click.IntRange(2, MOST_FOLDS),
-    metavar="K",
-    help="First score K held-out folds, each by a fit of its own.",
-)
-@click.option("--cv-by", metavar="COLUMN", help="Keep rows that share this value in one fold.")
 @click.option("--start", metavar="OLD-LOG", help="Begin from an earlier fit's networks.")
-@click.option("--exact", is_flag=True, help="Sample exactly, not on mini-batches; much slower.")
-@click.option(
-    "--minutes",
-    metavar="M",
-    help=f"The most time to take.  [default: {DEFAULT_MINUTES:g}; {EXACT_MINUTES:g} if exact]",
-)
+@click.option("--exact", is_flag=True, help="Use the exact method, which is much slower.")
 @click.option(
     "--iterations",
     type=click.IntRange(1, 10**12),
     metavar="N",
-    help="Stop by this iteration instead, so that the result can be repeated.",
+    help="Limit the steps of the fit and not its time, so that the result can be repeated.",
 )
 @seed_option
 @click.option(
     "--chains",
     type=click.IntRange(1, MAX_CHAINS),
     metavar="K",
-    help="Chains to run.  [default: 4, or fewer if time is short]",
+    help="Independent runs to pool.  [default: 4, or fewer if time is short]",
 )
-@click.option("--commands", is_flag=True, help="Print the equivalent commands, as a script.")
+@click.option("--commands", is_flag=True, help="Print the same fit as a script of FBM's commands.")
 @click.option(
     "--jobs", type=click.IntRange(min=1), metavar="J", help="Cores to use.  [default: all]"
 )
@@ -149,21 +166,25 @@ def command(
     commands: bool,
     **machine: Any,
 ) -> None:
-    """Fit a Bayesian neural network to TABLE, and store it in LOG for net-apply.
+    """Learn to predict one column of TABLE from the others, and save the model as LOG.
 
-    TABLE is CSV or similar text, perhaps gzipped, an .xlsx workbook or Parquet, with a header;
-    - is standard input. Every column but the target is an input: numbers, categories, dates and
-    missing values are all encoded. Sampling stops when the predictions have settled or the time
-    runs out. LOG is an ordinary log, which net-mc can continue.
+    TABLE has a header, and is CSV or similar text (perhaps gzipped), .xlsx or Parquet; - is
+    standard input. Numbers, categories, dates and blanks need no preparing. Only --target is
+    needed: the other options override choices that are made for you.
+
+    LOG is a new file, for net-apply, net-effects, net-report and net-export to read. An earlier one
+    is kept as LOG.bak.
+
+    The model is an average of many neural networks, which are collected until the predictions have
+    settled or the time runs out. Settled predictions are what matters: that "the posterior is not
+    explored" is usual, and does them little harm. net-diag --help explains the scores.
 
     \b
     Example:
-      net-fit houses.csv model.h5 --target price --drop id
+      net-fit houses.csv houses.h5 --target "sale price" --drop id --cv 5
     """
-    if regression and classification:
-        raise UserError("give --regression or --classification, not both")
-    if all(map(os.path.exists, (table, log))) and os.path.samefile(table, log):
-        raise UserError(f"{log} is the table itself; give the log another name")
+    task = _task(regression, classification, likelihood)
+    _refuse_table_as_log(table, log)
     if "" in (weights, exposure, event, start):  # as from a shell's variable that is not set
         raise UserError("--weights, --exposure, --event and --start each need a name, not ''")
     parse_seed(str(seed))
@@ -171,9 +192,8 @@ def command(
     exact |= machine["device"] == "gpu"  # which gains nothing from mini-batches
     usual_minutes = EXACT_MINUTES if exact else DEFAULT_MINUTES
     limit = usual_minutes if iterations is None else None
-    limit = limit if minutes is None else parse_real(minutes, "--minutes", positive=True)
-    regression |= bool(likelihood) and not classification
-    task: Task | None = "regression" if regression else "classification" if classification else None
+    if minutes is not None:
+        limit = parse_real(minutes, "--minutes", positive=True)
 
     roles = Roles(weights or "", exposure or "", event or "")
     training = read_training_set(
@@ -213,18 +233,39 @@ def command(
     fit = run_fit(log, plan.budget, limit, **machine)
     with Log(log) as fitted:
         pool = result_pool(fitted)
-        lines = ending_lines(fit, log, is_warmup(pool)) + relevance_lines(
-            relevance(pool, precision)
-        )
+        lines = ending_lines(fit, log, is_warmup(pool))
+        lines += relevance_lines(relevance(pool, precision))
     print(*lines, sep="\n", file=output)
     if commands:
-        print(
-            *command_lines(table, log, training, plan, fit, seed, precision, bool(start)), sep="\n"
+        print_lines(command_lines(table, log, training, plan, fit, seed, precision, bool(start)))
+
+
+def _task(regression: bool, classification: bool, likelihood: str | None) -> Task | None:
+    """None leaves it to the target's values."""
+    if regression and classification:
+        raise UserError("give --regression or --classification, not both")
+    if classification:
+        return "classification"
+    return "regression" if regression or likelihood else None
+
+
+def _refuse_table_as_log(table: str, log: str) -> None:
+    """As from swapped arguments, or from `net-fit train.csv test.csv`."""
+    if not os.path.isfile(log):
+        return
+    if os.path.exists(table) and os.path.samefile(table, log):
+        raise UserError(f"{log} is the table itself; give the log another name")
+    if log.lower().endswith(TABLE_SUFFIXES) and os.path.getsize(log) and not may_be_log(log):
+        raise UserError(
+            f"{log} is a table, so the model is not saved over it; give the table to learn from, "
+            "then a new name such as model.h5"
         )
 
 
 def _layer_sizes(words: tuple[str, ...]) -> list[int] | None:
-    sizes = re.split(r"[,\s]+", " ".join(words)) if words else None
-    if sizes is None or sizes == ["0"]:
-        return sizes and []
+    if not words:
+        return None
+    sizes = re.split(r"[,\s]+", " ".join(words))
+    if sizes == ["0"]:
+        return []
     return [parse_whole(size, "the size of a hidden layer", 1) for size in sizes]

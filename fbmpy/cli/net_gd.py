@@ -9,10 +9,10 @@ from fbmpy.spec.descent import DescentSpec
 @jobs_option
 @precision_option
 def command(words: list[str], jobs: int | None, precision: str | None) -> None:
-    """Descend on minus the log posterior, with the sigmas held fixed, up to ITERATION.
+    """Train one network by gradient descent, up to ITERATION or MINUTES of the log's CPU time.
 
-    Or go on until the log has used MINUTES of CPU time. Only multiples of SAVE-MOD are saved.
-    A log without a network starts from weights within 0.01 of zero.
+    It descends on minus the log posterior, with the sigmas held fixed. Only multiples of SAVE-MOD
+    are saved. A log without a network starts from weights within 0.01 of zero.
 
     Give one STEPSIZE, or one for each group of net-display; they are divided by the number of
     training cases plus one. An `online` iteration (the default) steps after each case in turn, and
@@ -20,8 +20,8 @@ def command(words: list[str], jobs: int | None, precision: str | None) -> None:
     whose gradient is small, which with early stopping mimics a relevance prior.
 
     \b
-    Example:
-      net-gd log 20000 100 / 0.4 batch
+    Example: a small step, as narrow priors or little noise need; with wide ones try 0.4.
+      net-gd log 20000 100 / 0.001 batch
     """
     from fbmpy.run.training.descent import descend
 

@@ -11,10 +11,11 @@ from fbmpy.spec.generation import GenerationSpec
 
 @fbm_command("LOG [MAX-INDEX] [fix [VALUE [OUT-VALUE]]] [SOURCE [OUT-SOURCE]]")
 def command(words: list[str]) -> None:
-    """Append networks up to MAX-INDEX (default 0), from the prior or with fixed values.
+    """Add untrained networks to LOG: one to start from, or many to see what the prior allows.
 
-    With `fix`, sigmas are set to their priors' widths or, where a prior lets them vary, to VALUE
-    (OUT-VALUE for the groups into the outputs). The noise is set to its width.
+    They are numbered up to MAX-INDEX (default 0), and drawn from the prior. With `fix`, sigmas are
+    set to their priors' widths or, where a prior lets them vary, to VALUE (OUT-VALUE for the groups
+    into the outputs). The noise is set to its width.
 
     SOURCE gives the weights: `rand` draws them, `zero` clears them, and `-` reads them from
     standard input in the order of net-display -P. The default is rand, or zero after `fix`.

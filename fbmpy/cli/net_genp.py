@@ -10,9 +10,10 @@ from fbmpy.run.editing.momenta import draw_momenta
 @subcommand
 @click.argument("path", metavar="LOG")
 def command(path: str) -> None:
-    """Give each chain's last iteration new random momenta, if the mc-spec's operations use any.
+    """Give each chain's last iteration new random momenta: the speeds at which its weights move.
 
-    This is seldom needed, since net-mc draws momenta where it finds none.
+    It does so if the mc-spec's operations use any. This is seldom needed, since net-mc draws
+    momenta where it finds none.
 
     \b
     Example:

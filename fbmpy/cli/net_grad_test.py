@@ -11,10 +11,11 @@ from fbmpy.spec.numbers import parse_real, parse_whole
 @chain_option
 @precision_option
 def command(words: list[str], chain: int | None, precision: str | None) -> None:
-    """Print the energy and its gradient at iteration INDEX, or with - only the energy.
+    """Check the gradient that training follows, at the network of iteration INDEX.
 
-    With DELTA, compare the gradient, or its COORDINATE (counted from 0), with the slope between
-    energies DELTA apart. A small DELTA needs double precision.
+    It prints the energy, which is minus the log posterior, and its gradient; with - only the
+    energy. With DELTA, compare the gradient, or its COORDINATE (counted from 0), with the slope
+    between energies DELTA apart. A small DELTA needs double precision.
 
     \b
     Example:

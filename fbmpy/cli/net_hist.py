@@ -23,8 +23,8 @@ def command(words: list[str], chain: int | None, precision: str | None) -> None:
     all values, those outside LOW to HIGH included. See net-tbl --help for quantities and ranges.
 
     \b
-    Example:
-      net-hist w1@ -3 3 20 run.h5 101:
+    Example: the first group's weights, in 20 bins from -3 to 3.
+      net-hist w1@ -3 3 20 log 101:
     """
     quantities, low_word, high_word, bins_word = leading(words, 4)
     low, high = parse_real(low_word, "LOW"), parse_real(high_word, "HIGH")

@@ -26,7 +26,7 @@ STUCK_ROWS = 20  # so many iterations of nothing but rejections, or heat, are no
     "--chains",
     type=click.IntRange(min=1),
     metavar="K",
-    help="Chains to run; new ones start apart.  [default: those in LOG, or 1]",
+    help="Independent runs; new ones start apart.  [default: those in LOG, or 1]",
 )
 @jobs_option
 @scheduler_option
@@ -40,12 +40,15 @@ def command(
     precision: str | None,
     device: str,
 ) -> None:
-    """Continue the Markov chains of LOG to ITERATION, or until each has used MINUTES of CPU time.
+    """Train: add networks that fit the data to LOG, by Markov chain Monte Carlo.
 
-    An iteration does the operations of mc-spec, or if there are none, those of the self-tuning
-    sampler. Without training data, the chains sample the prior. Only multiples of SAVE-MOD are
-    saved. DECAY replaces that of every heatbath, and TEMPERATURE divides the energy.
-    QUANTITIES, as in net-tbl, are printed at each plot operation, one chain after another.
+    Each chain goes on to ITERATION, or until it has used MINUTES of CPU time. An iteration does the
+    operations of mc-spec, or if there are none, those of the self-tuning sampler, whose first 1000
+    are a warm-up. Without training data, the chains sample the prior.
+
+    Only multiples of SAVE-MOD are saved. DECAY replaces that of every heatbath, and TEMPERATURE
+    divides the energy. QUANTITIES, as in net-tbl, are printed at each plot operation, one chain
+    after another.
 
     Stop it at any time: the same command goes on from there, with the same draws.
 

@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from fbmpy.cli.options import chain_option, fbm_command, precision_option
+from fbmpy.cli.options import chain_option, fbm_command, figure_option, precision_option
 from fbmpy.cli.sources import SOURCES, leading, parse_sources
 from fbmpy.report.traces import curve_text, curves
 from fbmpy.run.inspection.quantities import Request, traces
@@ -12,7 +12,7 @@ from fbmpy.spec.quantities import parse_quantities
 
 
 @fbm_command(f"X Y {SOURCES}")
-@click.option("--out", metavar="FIGURE", help="Draw a .png, .svg or .pdf file instead.")
+@figure_option
 @click.option("--log-y", is_flag=True, help="Give the figure a logarithmic y axis.")
 @click.option("--points", is_flag=True, help="Draw points, not lines.")
 @chain_option
@@ -25,15 +25,15 @@ def command(
     chain: int | None,
     precision: str | None,
 ) -> None:
-    """Plot the quantities Y against the quantities X, with one trace for each chain.
+    """Plot how a run went: the quantities Y against X, with one trace for each chain.
 
     Prints pairs of numbers, with a blank line between traces. X and Y have equally many values,
     or one of them has a single value. See net-tbl --help for quantities and ranges.
 
     \b
-    Example:
-      net-plt t lL run.h5
-      net-plt t h1@ run.h5 --out relevance.png --log-y
+    Example: training and test loss by iteration; then each input's sigma, as a figure.
+      net-plt t lL log
+      net-plt t h1@ log --out relevance.png --log-y
     """
     x_axis, y_axis = map(parse_quantities, leading(words, 2))
     sources = parse_sources(words[2:], open_ended=True)

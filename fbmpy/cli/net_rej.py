@@ -11,11 +11,11 @@ from fbmpy.spec.numbers import parse_whole
 @fbm_command("LOG MAX-INDEX [REJECTION-LIMIT]")
 @precision_option
 def command(words: list[str], precision: str | None) -> None:
-    """Append independent draws from the posterior up to MAX-INDEX, by rejection sampling.
+    """Check net-mc on a tiny problem: add exact, independent draws from the posterior to LOG.
 
-    Networks are drawn from the prior, and kept in proportion to their likelihood. The draws are
-    exact, which makes them a check on net-mc, but with more than a few cases hardly any is kept.
-    The run ends early once REJECTION-LIMIT networks in all have been rejected.
+    Networks are drawn from the prior, and kept in proportion to their likelihood, so with more than
+    a few cases hardly any is kept. The run ends at iteration MAX-INDEX, or once REJECTION-LIMIT
+    networks in all have been rejected.
 
     \b
     Example:

@@ -2,23 +2,25 @@
 
 from fbmpy.cli.options import chain_option, fbm_command, precision_option
 from fbmpy.cli.sources import parse_log_and_output
+from fbmpy.errors import note
 
 
 @fbm_command("LOG [RANGE] PAGE.html")
 @chain_option
 @precision_option
 def command(words: list[str], chain: int | None, precision: str | None) -> None:
-    """Write one self-contained HTML page about a log.
+    """Write a report on the model in LOG, as one HTML page to open in a browser.
 
-    It shows the verdict of net-diag, predictions against the actual targets, their calibration,
-    the inputs' relevance, the fit with its bands or the decision boundary, traces, and the
-    specification. Predictions are scored on the test cases or, with a warning, the training cases.
+    It shows how good the predictions are, which columns matter and how, and whether the fit ran for
+    long enough. The scores are on unseen rows after net-fit --cv, or if the log has test cases;
+    otherwise they are on the training rows, which flatters them, and the page says so.
 
-    Without a RANGE it uses the draws after the warm-up, or what a trainer finished with.
+    A RANGE of iterations, such as 101:, is seldom needed. The default is those after the warm-up,
+    or what a trainer finished with.
 
     \b
     Example:
-      net-report model.h5 report.html
+      net-report houses.h5 report.html
       net-report log 101: report.html
     """
     from fbmpy.log import Log
@@ -28,3 +30,5 @@ def command(words: list[str], chain: int | None, precision: str | None) -> None:
     with Log(path) as log:
         log.refuse_if_exported()
         write_page(log, output, span, chain, precision)
+    if not output.lower().endswith((".html", ".htm")):
+        note(f"Warning: {output} holds HTML; a browser opens it once its name ends in .html.")

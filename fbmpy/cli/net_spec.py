@@ -14,10 +14,14 @@ from fbmpy.spec.network_syntax import split_model
 
 @fbm_command("LOG [INPUTS [SETS] {HIDDEN [ACTIVATION] [PRODUCT]} OUTPUTS / {GROUP=PRIOR [FLAG]}]")
 def command(words: list[str]) -> None:
-    """Create a log for a network, or show the network of LOG.
+    """Start a run: create the file LOG, with the layers of a network and the priors of its weights.
 
-    To show more, follow LOG with `sizes` (parameters in each group) or `config` (configured
-    connections). A file already called LOG is backed up if it holds anything but specifications.
+    A prior says how large a group's weights are likely to be. They share a typical size, their
+    sigma, which is near WIDTH. With an ALPHA it is learnt from the data, and the smaller the ALPHA,
+    the further it may stray. net-fit chooses all this for you.
+
+    Given only LOG, show its network; add `sizes` for the parameters in each group, or `config` for
+    configured connections. An earlier LOG is backed up if it holds anything but specifications.
 
     \b
     SETS        sets:3,1+4,...   consecutive inputs that share a sigma: here three, then one
@@ -40,7 +44,7 @@ def command(words: list[str]) -> None:
     bh th}] {ho} io bo [/ {ah} ao], with - for a group that is absent.
 
     \b
-    Example:
+    Example: 5 inputs, 8 hidden units and 1 output.
       net-spec log 5 8 1 / ih=0.2:0.5:1 bh=0.05:0.5 ho=x0.05:0.5 bo=100
     """
     path, rest = split_log(words)

@@ -11,10 +11,11 @@ from fbmpy.spec.numbers import parse_real, parse_whole
 @chain_option
 @precision_option
 def command(words: list[str], chain: int | None, precision: str | None) -> None:
-    """Print each weight's default step size for the sigmas of iteration INDEX.
+    """Print each weight's default step size, which mc-spec's STEPSIZE multiplies.
 
-    With DELTA, also print the step size that the energy's second derivative suggests, from
-    gradients DELTA apart. -b leaves out the headings and prints all digits.
+    They are for the sigmas of iteration INDEX. With DELTA, also print the step size that the
+    energy's second derivative suggests, from gradients DELTA apart. -b leaves out the headings and
+    prints all digits.
 
     \b
     Example:

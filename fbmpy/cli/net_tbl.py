@@ -13,10 +13,10 @@ from fbmpy.spec.quantities import parse_quantities
 @chain_option
 @precision_option
 def command(words: list[str], chain: int | None, precision: str | None) -> None:
-    """Print quantities, one line for each iteration and one chain after another.
+    """Show how a run went: print chosen quantities, one line for each iteration.
 
-    -h adds a line of headings, and -f follows the last log as it grows. A RANGE is
-    [LOW][:[HIGH]][%MODULUS]; it starts at 1 and runs to the end unless it says otherwise.
+    One chain follows another. -h adds a line of headings, and -f follows the last log as it grows.
+    A RANGE is [LOW][:[HIGH]][%MODULUS]; by default it starts at 1 and runs to the end.
 
     QUANTITIES is one word. Each is a letter, perhaps a number, and for an array @, @N or
     @LOW:HIGH. Capitals marked * are the same for the test cases.
@@ -37,8 +37,8 @@ def command(words: list[str], chain: int | None, precision: str | None) -> None:
       {NAME}       any column that the log stores, or {chain}
 
     \b
-    Example:
-      net-tbl -h 'trlLh1@' run.h5 100:%10
+    Example: rejections, training and test loss, and the inputs' sigmas, at every tenth iteration.
+      net-tbl -h 'trlLh1@' log 100:%10
     """
     flags = []
     while words and words[0] in ("-h", "-f"):

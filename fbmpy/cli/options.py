@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from fbmpy import __version__
+from fbmpy.cli.usage import Command
 from fbmpy.errors import UserError, suggestion
 
 Decorator = Callable[[Callable[..., Any]], Any]
@@ -14,7 +15,7 @@ Decorator = Callable[[Callable[..., Any]], Any]
 
 def subcommand(function: Callable[..., Any]) -> click.Command:
     """Declare a command with ordinary arguments."""
-    return click.command()(version_option(function))
+    return version_option(click.command(cls=Command)(function))
 
 
 def fbm_command(usage: str) -> Callable[[Callable[..., Any]], click.Command]:
@@ -25,7 +26,7 @@ def fbm_command(usage: str) -> Callable[[Callable[..., Any]], click.Command]:
             "words", nargs=-1, type=click.UNPROCESSED, metavar=usage, callback=_refuse_options
         )
         settings = {"ignore_unknown_options": True}
-        return click.command(context_settings=settings)(words(version_option(function)))
+        return version_option(click.command(context_settings=settings)(words(function)))
 
     return declare
 
@@ -47,7 +48,7 @@ version_option: Decorator = click.version_option(__version__, message="fbmpy %(v
 precision_option: Decorator = click.option(
     "--precision",
     type=click.Choice(["single", "double"], case_sensitive=False),
-    help="Precision of network arithmetic.  [default: $FBMPY_PRECISION, or single]",
+    help="Precision of the arithmetic.  [default: $FBMPY_PRECISION, or single]",
 )
 jobs_option: Decorator = click.option(
     "--jobs",
@@ -56,17 +57,23 @@ jobs_option: Decorator = click.option(
     help="Cores to use; results do not depend on it.  [default: all]",
 )
 scheduler_option: Decorator = click.option(
-    "--scheduler", metavar="ADDRESS", help="Send the work to this Dask scheduler."
+    "--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address."
 )
 device_option: Decorator = click.option(
     "--device",
     type=click.Choice(["cpu", "gpu"], case_sensitive=False),
     default="cpu",
     envvar="FBMPY_DEVICE",
-    help="Where trajectories run.  [default: $FBMPY_DEVICE, or cpu]",
+    help="Where to sample.  [default: $FBMPY_DEVICE, or cpu]",
 )
 chain_option: Decorator = click.option(
-    "--chain", type=click.IntRange(min=0), metavar="C", help="Use only this chain, counted from 0."
+    "--chain",
+    type=click.IntRange(min=0),
+    metavar="C",
+    help="Use only this chain (one independent run), counted from 0.",
+)
+figure_option: Decorator = click.option(
+    "--out", metavar="FIGURE", help="Draw a .png, .svg or .pdf file instead."
 )
 salvage_option: Decorator = click.option(
     "--salvage", is_flag=True, help="Leave out whatever fails its checksum, and say what."

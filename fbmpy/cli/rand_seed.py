@@ -18,7 +18,7 @@ def command(words: list[str]) -> None:
 
     \b
     Example:
-      rand-seed log.h5 42
+      rand-seed log 42
     """
     match words:
         case [path, word]:

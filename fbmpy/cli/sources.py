@@ -11,6 +11,8 @@ SOURCES = "LOG [RANGE] ... [/ TEST-INPUTS [TEST-TARGETS]]"
 def parse_sources(words: list[str], open_ended: bool = False) -> tuple[list[LogRange], list[str]]:
     """The logs with their ranges, and the words that name other test cases."""
     logs, case_words = split_test_cases(words)
+    if not logs:
+        raise usage_error()
     return split_logs_and_ranges(logs, open_ended), case_words
 
 

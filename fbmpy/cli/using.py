@@ -7,6 +7,7 @@ import sys
 import click
 
 from fbmpy.cli.options import version_option
+from fbmpy.cli.usage import Command
 from fbmpy.errors import UserError
 
 SINGLE, DOUBLE = {"FBMPY_PRECISION": "single"}, {"FBMPY_PRECISION": "double"}
@@ -22,7 +23,7 @@ BUILDS = {
 }
 
 
-@click.command(context_settings={"allow_interspersed_args": False})
+@click.command(cls=Command, context_settings={"allow_interspersed_args": False})
 @click.argument("build", type=click.Choice(list(BUILDS)), metavar="BUILD")
 @click.argument("words", nargs=-1, required=True, metavar="COMMAND...")
 @version_option

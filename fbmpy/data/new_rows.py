@@ -37,7 +37,8 @@ class NewRows:
     def __init__(self, spec: TableSpec, table: Table, allow_unseen: bool = False) -> None:
         self._table, self._allow_unseen = table, allow_unseen
         self._spec, self._mark_readers = spec, _readers(spec, _role_columns(spec), table)
-        self._positions = [table.column(column.name) for column in spec.columns]
+        why = ", which the model needs, though its cells may be blank"
+        self._positions = [table.column(column.name, why) for column in spec.columns]
         *self._inputs, self._target = _readers(
             spec, [*spec.columns, Column(spec.target, spec.labels)], table
         )

@@ -42,6 +42,7 @@ _MAX_COMMENTS = 1000  # above the header
 _WORKBOOK, _PARQUET = b"PK\x03\x04", b"PAR1"  # how their files start
 _UNREAD = {
     b"\xd0\xcf\x11\xe0": "an .xls workbook, or one with a password; save it as plain .xlsx or CSV",
+    b"\x89HDF": "a log or other HDF5 file, not a table; check the order of the arguments",
     b"ARROW1": "a Feather file; save it as Parquet or CSV",
     b"BZh91AY": "packed by bzip2; unpack it",
     b"\xfd7zXZ": "packed by xz; unpack it",
@@ -160,14 +161,15 @@ class Table:
     def has_column(self, name: str) -> bool:
         return folded(name) in self._folded_names
 
-    def column(self, name: str) -> int:
+    def column(self, name: str, why_wanted: str = "") -> int:
         """The position of the column with this name, or of the one that differs only in case."""
         if name in self._positions:
             return self._positions[name]
         if self._folded_names.count(folded(name)) != 1:
             listed = listing([*map(shown, self.names)], 6)
             hint = suggestion(name, self.names) or f"; it has {listed}"
-            raise UserError(f"{self.name} has no column '{name}'{hint}{self._encoding_hint()}")
+            hint += self._encoding_hint()
+            raise UserError(f"{self.name} has no column '{name}'{why_wanted}{hint}")
         return self._folded_names.index(folded(name))
 
     def error(self, line: int, column: int, problem: str) -> UserError:

@@ -100,7 +100,7 @@ def _reason_to_keep(path: str) -> str | None:
         return None
     try:
         with Log(path) as log:
-            return "held iterations" if any(log.counts) else None
+            return "held an earlier run" if any(log.counts) else None
     except UserError:
         return "was not a log that this fbmpy reads"
 

@@ -64,7 +64,7 @@ class OpenFile:
         except BlockingIOError:  # a file server on this machine has lent the file out
             self._descriptor = os.open(path, os.O_RDONLY)
         except FileNotFoundError:
-            raise UserError(f"there is no log {path}; net-spec creates one") from None
+            raise UserError(f"there is no log {path}; net-fit or net-spec creates one") from None
         self._closer = weakref.finalize(self, disk.close_quietly, self._descriptor)
         self.status = os.fstat(self._descriptor)
         if not stat.S_ISREG(self.status.st_mode):
@@ -165,13 +165,15 @@ def _why_unreadable(file: OpenFile, error: Exception) -> UserError:
     path, size = file.path, file.status.st_size
     start = os.pread(file.fileno(), len(HDF5_SIGNATURE), 0)
     if not start:
-        return UserError(f"{path} is an empty file, not a log; net-spec creates one")
+        return UserError(f"{path} is an empty file, not a log; net-fit or net-spec creates one")
     if start.startswith(FBM_SIGNATURE):
         return UserError(
             f"{path} is one of FBM's own binary logs, which only log-import and log-records read"
         )
     if not HDF5_SIGNATURE.startswith(start):
-        return UserError(f"{path} is not an fbmpy log, nor any HDF5 file")
+        return UserError(
+            f"{path} is not an fbmpy log, nor any HDF5 file; give one that net-fit or net-spec made"
+        )
     if size < SHORTEST_LOG or "truncated" in str(error):
         return UserError(f"{path} is truncated at {size_text(size)}, as by an unfinished copy")
     return damaged(path, "HDF5 cannot read its structure")

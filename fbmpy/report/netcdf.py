@@ -28,7 +28,8 @@ def write_netcdf(
     try:
         import h5netcdf
     except ImportError:
-        raise UserError(f"netCDF needs h5netcdf: {extra_advice('arviz')}") from None
+        advice = f"{extra_advice('arviz')}; or give --model, for a model that net-apply can use"
+        raise UserError(f"netCDF needs h5netcdf: {advice}") from None
 
     with replacing(path, SUFFIXES) as scratch:
         export = plan_export(log, span, chain, likelihood, precision)

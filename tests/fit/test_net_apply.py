@@ -97,12 +97,13 @@ def test_columns_are_matched_by_name_whatever_their_order_and_spelling(apply):
 @pytest.mark.parametrize(
     ("change", "options", "message"),
     [
-        ({"area": None}, "", "new.csv has no column 'area'"),
+        ({"area": None}, "", "new.csv has no column 'area', which the model needs"),
         ({"town": ["Ely", "Rome"]}, "", "line 3, column 2 (town): 'Rome' is a category that was"),
         ({"area": [1, "1.5kg"]}, "", "line 3, column 1 (area): '1.5kg' is not a number"),
         ({"price": None}, "--score", "no column 'price'"),
         ({"price": ["", "?"]}, "--score", "no value of 'price'"),
         ({}, "--keep id", "no column 'id'"),
+        ({}, "--score --keep area", "--score prints no predictions"),
         ({}, "--quantiles 5", "between 0 and 1"),
     ],
 )

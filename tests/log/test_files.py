@@ -103,7 +103,7 @@ def test_a_log_changed_in_the_middle_of_a_commit_is_noticed(log, monkeypatch, mo
 
 def test_net_spec_backs_up_what_has_value(cli, log):
     held = log.read_bytes()
-    assert cli(NET_SPEC).err == "log held iterations, so it was moved to log.bak\n"
+    assert cli(NET_SPEC).err == "log held an earlier run, so it was moved to log.bak\n"
     assert cli(NET_SPEC).err == ""
     log.write_text("1 2 3\n")
     assert "moved to log.bak2" in cli(NET_SPEC).err

@@ -74,7 +74,7 @@ def diagnose(
     present = filled_chains(log, chain)
     chosen = posterior_rows(log, span, chain)
     if not present:
-        raise UserError(f"{log.name_of(chain)} has no networks yet")
+        raise UserError(f"{log.name_of(chain)} has no networks yet; net-mc samples some")
     if not chosen and span is not None:
         raise UserError(f"{log.name_of(chain)} has no finished iterations in the range")
     if not chosen:

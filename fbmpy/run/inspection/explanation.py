@@ -63,5 +63,7 @@ def _place(log: Log, names: list[str], word: str) -> int:
     alike = [place for place, name in enumerate(names) if folded(name) == folded(word)]
     if len(alike) != 1:
         hint = suggestion(word, names) or f"; it has {listing(names, 6)}"
+        if word.lower().endswith((".png", ".svg", ".pdf")):
+            hint = f"; to draw a figure, give --out {word}"
         raise UserError(f"{log.path} has no input column '{word}'{hint}")
     return alike[0]

@@ -178,7 +178,7 @@ def _required(log: Log, span: IterationRange | None, chain: int | None) -> list[
     if found := posterior_rows(log, span, chain):
         return found
     if not filled_chains(log, chain):
-        raise UserError(f"{log.name_of(chain)} has no networks yet")
+        raise UserError(f"{log.name_of(chain)} has no networks yet; net-mc samples some")
     if select(log, span, chain):
         raise UserError(
             f"{log.name_of(chain)}: no annealing run ends in the range, "
