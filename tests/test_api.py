@@ -65,7 +65,7 @@ def test_a_logged_target_is_log_normal_and_has_no_mean_under_t_noise(cli):
 
 def table_log(cli):
     linear_log(cli, [[1, 0], [2, 1]], [0, 1], [[1, -2, 0]], "binary")
-    columns = Column("area", (), (1.5,)), Column("garden", ("no", "yes"), (0.5,))
+    columns = Column("area", (), (1.5,), extent=(1, 3)), Column("garden", ("no", "yes"), (0.5,))
     with LogWriter("log") as writer:
         writer.set_spec("table", TableSpec(columns, "sold", ("no", "yes")).to_json())
     return fbmpy.open_log("log")
@@ -86,6 +86,13 @@ def test_a_gap_that_training_never_had_is_filled_with_a_warning(cli, name, outpu
     with pytest.warns(UserWarning, match=f"'{name}' had no gaps in training"):
         found = table_log(cli).predict({"area": [2], "garden": ["no"]} | {name: [None]})
     assert found.mean == pytest.approx(stats.logistic.cdf(output))
+
+
+def test_a_value_far_from_those_of_training_is_predicted_with_a_warning(cli):
+    said = r"'area' is far outside its training values \(1 to 3\) in 2 row.*first at row 1 \(5\)"
+    with pytest.warns(UserWarning, match=said):
+        found = table_log(cli).predict({"area": [4, 5, -1], "garden": ["no"] * 3})
+    np.testing.assert_allclose(found.mean[:, 0], stats.logistic.cdf([4, 5, -1]), rtol=1e-5)
 
 
 def test_draws_at_another_temperature_are_owned_up_to(cli):

@@ -7,8 +7,9 @@ import numpy as np
 
 from fbmpy.arrays import Floats
 from fbmpy.cases import Cases
-from fbmpy.data.calendar import date_inputs
+from fbmpy.data.calendar import date_inputs, date_text
 from fbmpy.data.new_rows import NewRows
+from fbmpy.data.notes import shown
 from fbmpy.data.table import Chunk, Table
 from fbmpy.spec.table import Column, TableSpec
 
@@ -46,7 +47,7 @@ class TableEncoder:
         for column, values in zip(self._spec.columns, self._rows.inputs(chunk), strict=True):
             if not column.marks_gaps and (gaps := int(np.isnan(values).sum())):
                 self.filled_gaps[column.name] += gaps
-            if len(far := _far_rows(column, values)):
+            if len(far := far_rows(column, values)):
                 first = FarValues(int(chunk.lines[far[0]]), float(values[far[0]]))
                 self.far_values.setdefault(column, first).count += len(far)
             blocks.append(encode_values(column, values))
@@ -59,9 +60,18 @@ class TableEncoder:
 
 
 @np.errstate(over="ignore")
-def _far_rows(column: Column, values: Floats) -> np.ndarray:
+def far_rows(column: Column, values: Floats) -> np.ndarray:
     if not column.extent:
         return np.empty(0, int)
     least, greatest = column.extent
     is_far = np.maximum(least - values, values - greatest) > FAR * (greatest - least)
     return np.flatnonzero(is_far & ~np.isin(values, column.wild))
+
+
+def far_caveat(column: Column, count: int, first_place: str, first_value: float) -> str:
+    as_text = date_text if column.date else "{:g}".format
+    value, least, greatest = map(as_text, (first_value, *column.extent))
+    return (
+        f"{shown(column.name)} is far outside its training values ({least} to {greatest}) in "
+        f"{count:,} row(s), first at {first_place} ({value}); those predictions are extrapolations"
+    )

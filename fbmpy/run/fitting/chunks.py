@@ -6,9 +6,7 @@ import numpy as np
 
 from fbmpy.cases import Cases
 from fbmpy.data import transforms
-from fbmpy.data.calendar import date_text
-from fbmpy.data.encoding import TableEncoder
-from fbmpy.data.notes import shown
+from fbmpy.data.encoding import TableEncoder, far_caveat
 from fbmpy.data.sources import MAX_MAGNITUDE
 from fbmpy.data.table import Chunk, Table
 from fbmpy.errors import note
@@ -52,12 +50,7 @@ def _warn_of_assumptions(encoder: TableEncoder) -> None:
             "missing value(s); those predictions are less sure than they seem."
         )
     for column, far in [*encoder.far_values.items()][:SHOWN_COLUMNS]:
-        as_text = date_text if column.date else "{:g}".format
-        value, least, greatest = map(as_text, (far.value, *column.extent))
-        note(
-            f"Warning: {shown(column.name)} is far outside its training values ({least} to "
-            f"{greatest}) in {far.count:,} row(s), first at line {far.line} ({value}); those "
-            "predictions are extrapolations."
-        )
+        caveat = far_caveat(column, far.count, f"line {far.line}", far.value)
+        note(f"Warning: {caveat}.")
     if (more := len(encoder.far_values) - SHOWN_COLUMNS) > 0:
         note(f"Warning: so are {more:,} more column(s).")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fbmpy.cases import Cases
-from fbmpy.data.encoding import encode_values
+from fbmpy.data.encoding import encode_values, far_caveat, far_rows
 from fbmpy.data.new_rows import frame_exposures, frame_values
 from fbmpy.spec.table import TableSpec
 
@@ -39,6 +39,8 @@ class FrameRows:
                 self.caveats.append(
                     f"'{column.name}' had no gaps in training, so its average stands in for them"
                 )
+            if len(far := far_rows(column, values)):
+                self.caveats.append(far_caveat(column, len(far), f"row {far[0]}", values[far[0]]))
         if table.roles.exposure and self._exposures is None:
             self.caveats.append(
                 f"there is no column '{table.roles.exposure}', "
