@@ -11,7 +11,7 @@ from typing import Literal
 import numpy as np
 
 from fbmpy.arrays import Floats, Integers
-from fbmpy.data.calendar import YEAR, around, date_inputs, date_text
+from fbmpy.data.calendar import YEAR, are_times_of_day, around, date_inputs, date_text
 from fbmpy.data.encoding import encode_values
 from fbmpy.spec.table import CYCLE_INPUTS, Column
 
@@ -115,7 +115,7 @@ def _date_axes(
     column: Column, inputs: Integers, raw: Floats, points: int, evenly: bool
 ) -> list[Axis]:
     days = raw[~np.isnan(raw[:, 0]), 0]
-    if ((days >= 0) & (days < 1)).all():  # a time of day alone, which is its own cycle
+    if are_times_of_day(days):  # which are their own cycle
         hours = _grid((24 * days).round(6), points, evenly)
         values, texts = date_inputs(hours / 24, column.cycles), [*map(_clock_text, hours)]
         return [Axis(column.name, "hour", inputs, values, hours, texts, 24 * raw[:, 0])]
