@@ -32,6 +32,7 @@ def command(
     enough that the predictions have settled. The other verdicts matter if you mean to interpret the
     networks themselves. They judge the noise, the sigmas (typical sizes of weights), the log
     likelihood and some predictions, but no single weight, since hidden units can swap places.
+    Inputs go by number here, and by name in net-report.
 
     \b
       R-hat      1 if the chains agree; above 1.05 is a fault

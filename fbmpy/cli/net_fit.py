@@ -217,6 +217,8 @@ def command(
     planner = partial(plan_fit, hidden=sizes, likelihood=likelihood, wishes=wishes)
     plan = planner(training)
     create_fit_log(log, training, plan, seed)
+    if log.lower().endswith(TABLE_SUFFIXES):
+        note(f"Warning: {log} will hold the model, not a table; net-apply prints predictions.")
 
     output = sys.stderr if commands else sys.stdout
     for line in *training.notes, *(earlier.forgotten_roles(training.table) if earlier else ()):

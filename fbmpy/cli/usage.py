@@ -17,8 +17,8 @@ class Command(click.Command):
             ctx.fail(f"{error.format_message().rstrip('.')}. For example: {_example(ctx)}")
         if extra and not ctx.resilient_parsing:
             ctx.fail(
-                f"'{extra[0]}' is a word too many; a name with spaces needs quotes. "
-                f"For example: {_example(ctx)}"
+                f"'{extra[0]}' is a word too many; an option takes one name, in quotes if it has "
+                f"spaces. For example: {_example(ctx)}"
             )
         return extra
 

@@ -34,7 +34,7 @@ def test_a_command_alone_shows_how_to_use_it(cli, name):
     [
         ("net-fit train.csv --target y", "'LOG'. For example: net-fit houses.csv houses.h5"),
         ("net-fit train.csv new.h5", "'--target'. For example: net-fit houses.csv"),
-        ("net-fit train.csv new.h5 --target sale price", "a name with spaces needs quotes"),
+        ("net-fit train.csv new.h5 --target sale price", "in quotes if it has spaces"),
         ("net-fit train.csv new.h5 --taget y", "'--taget'; did you mean '--target'?"),
         ("net-fit log new.h5 --target y", "log is a log or other HDF5 file, not a table"),
         ("net-fit new.h5 train.csv --target y", "train.csv is a table, so the model is not saved"),
@@ -58,6 +58,9 @@ def test_a_mistake_is_told_what_to_do_and_changes_nothing(cli, files, line, advi
 
 
 def test_a_file_that_is_not_what_its_name_says_draws_a_warning(cli, files):
+    Path("train.csv").write_text("x,y\n" + "".join(f"{n % 7},{n / 3}\n" for n in range(20)))
+    fit = "net-fit train.csv out.csv --target y --hidden 0 --iterations 1 --chains 1 --jobs 1"
+    assert "will hold the model, not a table" in cli(fit).err
     cli("net-spec bare 1 1 / io=1")
     assert "holds HTML" in cli("net-report bare report.pdf").err
     assert "holds HTML" not in cli("net-report bare report.html").err
