@@ -83,7 +83,7 @@ class MiniBatchDynamics:
         )
 
     def place(self, weights: Floats, sigmas: Floats) -> None:
-        """Put the particle at this network. Its noise sigmas then stay as they are."""
+        """Put the particle at this network, with no momentum or scales. The noise stays fixed."""
         layout = self._layout
         above = np.where(
             layout.sigma_parent == NONE, layout.sigma_width, sigmas[layout.sigma_parent]
@@ -94,6 +94,8 @@ class MiniBatchDynamics:
         self._position[: layout.weight_count] = z
         self._position[layout.weight_count :] = logs[: layout.noise_sigmas.start]
         self._sigmas[:] = sigmas
+        # A cycle that diverged leaves NaN in these, which even steps of size 0 would spread.
+        self.momentum[:] = self.scales[:] = 0
         if layout.has_noise:
             self._engine.noise[:] = sigmas[layout.output_noise]
 
