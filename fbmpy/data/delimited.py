@@ -25,6 +25,7 @@ _WEIGHTS |= dict.fromkeys(":~^\x01", 0)
 _OPENING = r'(?<![^\n\t,;| ])"'  # at a cell's start, unlike an inch mark
 _QUOTED = re.compile(rf'"[^"]*"|{_OPENING}[^"]*$')  # a sample may end within a cell
 _LINE = re.compile(rf'(?:[^"\n]+|{_OPENING}[^"]*(?:""[^"]*)*"?|")+')
+_RULE = r'[-+=_*~]{3}[-+=_*~\t ,;|"]*$'
 _FILLED = re.compile(r"[^\s,;|]")
 _QUOTED_MISSING = re.compile(rf'"(?<![^\n\t,;| ]")({MISSING_WORDS})"(?!")', re.IGNORECASE)
 
@@ -84,9 +85,10 @@ class Delimited:
         csv.field_size_limit(max(csv.field_size_limit(), 4 * MAX_ROW_MB << 20))
 
     def expect(self, width: int, heading_starts: Iterable[str]) -> None:
-        """Rows of this width need no sifting, unless they start as a heading or a comment does."""
+        """Rows of this width need no sifting, unless they look like a heading, comment or rule."""
         starts = [rf'{re.escape(start)}[ "]*(?:[\t,;|:~^\x01]|$)' for start in heading_starts]
-        self._width, self._irregular = width, rf'(?im)^[\t ,;|"]*(?:{"|".join(["#", *starts])})'
+        odd = "|".join(["#", _RULE, *starts])
+        self._width, self._irregular = width, rf'(?im)^[\t ,;|"]*(?:{odd})'
 
     def __iter__(self) -> Iterator[Batch]:
         pending, unfinished = "", ""

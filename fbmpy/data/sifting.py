@@ -44,10 +44,10 @@ class Sieve:
             line, cells = row
             if cells[0].startswith("#") and self._is_comment(cells):
                 self._notes.skip("a comment", line)
+            elif self._width > 1 and all(map(_RULE.fullmatch, cells)):
+                self._notes.skip("a rule", line)
             elif len(cells) == self._width:
                 cases.append(row)
-            elif len(cells) == 1 and _RULE.fullmatch(cells[0]):
-                self._notes.skip("a rule", line)
             elif any(cut := self._cut(line, cells)):
                 cases.append(Row(line, cut))
         return cases

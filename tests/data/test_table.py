@@ -125,7 +125,7 @@ def test_a_table_of_one_column(table, text, cells):
         *[("", "an empty row"), (",,", "an empty row"), (" ", "an empty row")],
         *[("# checked", "a comment"), ("#checked", "a comment"), ("# checked,,", "a comment")],
         *[(HEADER[:-1], "a repeated heading"), ('\ufeff"TOWN",Größe ,y', "a repeated heading")],
-        ("---+---+---", "a rule"),
+        *[("---+---+---", "a rule"), ("----,-----,---", "a rule"), ("===,===,===", "a rule")],
         ("Subtotal,75127.5,45.06", "a total"),
     ],
 )
