@@ -4,7 +4,6 @@ import json
 import sys
 
 import click
-import numpy as np
 
 from fbmpy.cli.options import precision_option, subcommand
 from fbmpy.cli.reading import reading_options
@@ -16,7 +15,7 @@ from fbmpy.nulls import with_nulls
 from fbmpy.report import prediction_table
 from fbmpy.run.fitting import fitted
 from fbmpy.run.fitting.baseline import load_baseline
-from fbmpy.run.fitting.chunks import checked_chunks, encoded_chunks
+from fbmpy.run.fitting.chunks import cases_as_trained, checked_chunks
 from fbmpy.run.fitting.scoring import score_table
 from fbmpy.run.fitting.survival import survival_chances
 from fbmpy.spec.numbers import is_real, parse_real
@@ -143,11 +142,7 @@ def _encode(log: str, table: str, allow_unseen: bool, reading: Reading) -> None:
     with Log(log) as opened:
         spec = fitted.load_encoding(opened)
     with open_new_rows(table, spec, reading) as rows:
-        with_targets = spec.target.casefold() in (name.casefold() for name in rows.names or ())
-        for _, cases in encoded_chunks(spec, rows, with_targets, allow_unseen):
-            if cases.targets is not None:  # as training saw them
-                values = np.abs(cases.targets) if spec.roles.event else cases.targets
-                cases.targets[np.isin(values, spec.wild_targets)] = np.nan
+        for cases in cases_as_trained(spec, rows, allow_unseen):
             sys.stdout.write(prediction_table.encoded_rows(cases))
 
 

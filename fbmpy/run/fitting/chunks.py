@@ -31,6 +31,16 @@ def checked_chunks(
         yield chunk, cases
 
 
+def cases_as_trained(spec: TableSpec, table: Table, allow_unseen: bool) -> Iterator[Cases]:
+    """With targets if the table has them, of which those that training left out are missing."""
+    with_targets = spec.target.casefold() in (name.casefold() for name in table.names or ())
+    for _, cases in encoded_chunks(spec, table, with_targets, allow_unseen):
+        if cases.targets is not None:
+            written = np.abs(cases.targets) if spec.roles.event else cases.targets
+            cases.targets[np.isin(written, spec.wild_targets)] = np.nan
+        yield cases
+
+
 def encoded_chunks(
     spec: TableSpec, table: Table, with_targets: bool, allow_unseen: bool
 ) -> Iterator[tuple[Chunk, Cases]]:
