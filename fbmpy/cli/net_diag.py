@@ -32,7 +32,6 @@ def command(
     enough that the predictions have settled. The other verdicts matter if you mean to interpret the
     networks themselves. They judge the noise, the sigmas (typical sizes of weights), the log
     likelihood and some predictions, but no single weight, since hidden units can swap places.
-    Inputs go by number here, and by name in net-report.
 
     \b
       R-hat      1 if the chains agree; above 1.05 is a fault
@@ -59,15 +58,18 @@ def command(
     from fbmpy.report.scores import validation_json, validation_lines
     from fbmpy.run.fitting.validation import load_validation
     from fbmpy.run.inspection.diagnosis import diagnose
+    from fbmpy.run.stored.names import load_names, load_table_spec
+    from fbmpy.run.stored.network import load_layout
 
     chosen = None if span is None else IterationRange.parse(span, open_ended=True)
     with Log(path) as log:
         log.refuse_if_exported()
         diagnosis, validation = diagnose(log, chosen, chain, precision), load_validation(log)
+        input_sets = load_names(log, load_layout(log)).input_sets if load_table_spec(log) else []
     if as_json:
         print_lines([json.dumps(diagnosis_json(diagnosis) | validation_json(validation))])
     else:
         print_lines(validation_lines(validation) if validation else [])
-        print_lines(diagnosis_lines(diagnosis, every_quantity))
+        print_lines(diagnosis_lines(diagnosis, every_quantity, input_sets))
     if strict and not diagnosis.converged:
         raise UserError(f"{path} fails the diagnostics. {diagnosis.verdicts[0].finding}")

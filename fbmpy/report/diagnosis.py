@@ -1,19 +1,24 @@
 """A diagnosis, as text and as JSON."""
 
 import math
+import re
 import textwrap
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
 from fbmpy.convergence.quantities import Quantity
 from fbmpy.convergence.settling import MAX_MOVEMENT
+from fbmpy.convergence.verdicts import MIXING_FAULTS
 from fbmpy.nulls import with_nulls
+from fbmpy.report.printable import printable
 from fbmpy.report.undefined import or_dash
 from fbmpy.run.inspection.diagnosis import Diagnosis
 
 WIDTH = 88
 SHOWN = {"likelihood": 1, "sigma": 24, "prediction": 3}  # of each kind, those of least ESS
 HEALTHY = "No fault found: the draws are steady and consistent, and there are enough of them."
+ENOUGH_TO_PREDICT = "To predict, no more sampling is needed: these faults concern the networks."
 
 
 def diagnosis_json(diagnosis: Diagnosis) -> dict[str, Any]:
@@ -38,12 +43,18 @@ def diagnosis_json(diagnosis: Diagnosis) -> dict[str, Any]:
     return with_nulls(summary)
 
 
-def diagnosis_lines(diagnosis: Diagnosis, every_quantity: bool = False) -> list[str]:
+def diagnosis_lines(
+    diagnosis: Diagnosis, every_quantity: bool = False, input_sets: Sequence[str] = ()
+) -> list[str]:
+    """`input_sets` has the names of the sets of inputs, if net-fit gave them any."""
+    table = _table(diagnosis, every_quantity)
     sections = [
-        _table(diagnosis, every_quantity),
+        table,
+        _key(table, input_sets),
         _summary(diagnosis),
         [line for note in diagnosis.notes for line in textwrap.wrap(note, WIDTH)],
         verdict_lines(diagnosis),
+        [ENOUGH_TO_PREDICT] if _serves_to_predict(diagnosis) else [],
     ]
     lines: list[str] = []
     for section in filter(None, sections):
@@ -105,6 +116,23 @@ def _table(diagnosis: Diagnosis, every_quantity: bool) -> list[str]:
     if hidden := len(diagnosis.quantities) - len(shown):
         lines.append(f"({hidden} more, which mix no worse than these of their kind; see --all)")
     return lines
+
+
+def _key(table: list[str], input_sets: Sequence[str]) -> list[str]:
+    """Names for the inputs, or their sets, that the table has by number."""
+    shown = {int(number) for number in re.findall(r"input (?:set )?(\d+)", "\n".join(table))}
+    entries = [
+        f"{number} is {printable(name)}"
+        for number, name in enumerate(input_sets, 1)
+        if number in shown
+    ]
+    return textwrap.wrap(f"Inputs: {', '.join(entries)}.", WIDTH) if entries else []
+
+
+def _serves_to_predict(diagnosis: Diagnosis) -> bool:
+    """In spite of its faults."""
+    only_mixing = all(verdict.kind in MIXING_FAULTS for verdict in diagnosis.verdicts)
+    return diagnosis.settled and not diagnosis.converged and only_mixing
 
 
 def _summary(diagnosis: Diagnosis) -> list[str]:

@@ -123,6 +123,8 @@ def _exploration_verdict(diagnosis: Diagnosis, place: str) -> str:
             f"The posterior is not explored{measures}: do not rely on single weights or sigmas. "
             "net-diag has the details."
         )
+        if diagnosis.settled:
+            sentences.append("That is usual, and does the predictions little harm.")
     if "collapsed" in kinds:
         sentences.append(
             "The network predicts nearly a constant. The inputs seem to say little about the "

@@ -5,7 +5,7 @@ from fbmpy.net.layout import Layout
 from fbmpy.spec.ebl import EblSpec
 from fbmpy.train.hessian import Hessian
 
-MAX_WEIGHTS = 4000  # the Hessian and its eigenvectors then take about 800 MB
+MAX_WEIGHTS = 4000  # the Hessian and its eigenvectors then take most of a gigabyte
 MAX_NUMBERS_PER_CASE = 60_000_000  # in the Hessian's working arrays
 
 

@@ -33,6 +33,9 @@ def test_a_fit_stops_when_its_predictions_settle_and_gives_two_verdicts(cli):
     out = " ".join(printed.out.split())
     assert "approximate" in out and "Stopped at" in out
     assert "The predictions have settled" in out and "The posterior is not explored" in out
+    assert "does the predictions little harm" in out
+    explained = " ".join(cli("net-diag log").out.split())
+    assert "Inputs: 1 is " in explained and "To predict, no more sampling is needed" in explained
     diagnosis = json.loads(cli("net-diag log --json").out)
     assert diagnosis["settled"] and not diagnosis["converged"]
 
