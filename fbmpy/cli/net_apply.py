@@ -57,7 +57,7 @@ DEFAULT_LEVELS = "0.05,0.5,0.95"
     default=fitted.DEFAULT_DRAWS,
     show_default=True,
     metavar="N",
-    help="Networks to average over, at most.",
+    help="About how many networks to average over, at most.",
 )
 @click.option("--allow-unseen", is_flag=True, help="Take a category new to the model as missing.")
 @click.option("--encode", is_flag=True, help="Print the rows as numbers, for FBM's commands.")

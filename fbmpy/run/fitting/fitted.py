@@ -85,7 +85,7 @@ def load_encoding(log: Log) -> TableSpec:
 
 
 def load_fitted(log: Log, draws: int = DEFAULT_DRAWS) -> FittedModel:
-    """With at most `draws` networks, spread evenly over the chains."""
+    """With at most about `draws` networks, spread evenly over the chains."""
     load_encoding(log)  # a log that names no columns is told so, with or without networks
     pool = result_pool(log)
     if caveat := heating_caveat(pool.selections):
