@@ -120,11 +120,11 @@ def _exploration_verdict(diagnosis: Diagnosis, place: str) -> str:
     sentences = []
     if kinds & {*MIXING_FAULTS}:
         sentences.append(
-            f"The posterior is not explored{measures}: do not rely on single weights or sigmas. "
-            "net-diag has the details."
+            f"The posterior is not explored{measures}: do not rely on single weights or sigmas."
         )
         if diagnosis.settled:
             sentences.append("That is usual, and does the predictions little harm.")
+        sentences.append("net-diag has the details.")
     if "collapsed" in kinds:
         sentences.append(
             "The network predicts nearly a constant. The inputs seem to say little about the "
