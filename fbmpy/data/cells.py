@@ -25,6 +25,7 @@ LITERAL = "\ufdd0"
 UNSAVED = "#\ufdd1"  # stands, with its coordinate, for a formula that has no saved value
 SAVE_IT = "; open the workbook in a spreadsheet and save it from there"
 INVISIBLE = "\u200b\u200e\u200f\u202a\u202c"  # come along with text that is copied from a page
+RULE_MARKS = "-+=_*~"  # that draw a line across a table; in this order they suit a regex's [...]
 
 NAMES_LINE = 0  # of a Parquet file, whose rows count from 1
 SAMPLED_TEXTS = 2000

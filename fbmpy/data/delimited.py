@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 from typing import Any
 
-from fbmpy.data.cells import LITERAL, MISSING_WORDS, Batch, Block, Row
+from fbmpy.data.cells import LITERAL, MISSING_WORDS, RULE_MARKS, Batch, Block, Row
 from fbmpy.data.heading import SAMPLE_ROWS, folded
 from fbmpy.data.notes import Notes
 from fbmpy.data.text import MAX_ROW_MB, long_row
@@ -25,7 +25,7 @@ _WEIGHTS |= dict.fromkeys(":~^\x01", 0)
 _OPENING = r'(?<![^\n\t,;| ])"'  # at a cell's start, unlike an inch mark
 _QUOTED = re.compile(rf'"[^"]*"|{_OPENING}[^"]*$')  # a sample may end within a cell
 _LINE = re.compile(rf'(?:[^"\n]+|{_OPENING}[^"]*(?:""[^"]*)*"?|")+')
-_RULE = r'[-+=_*~]{3}[-+=_*~\t ,;|"]*$'
+_RULE = rf'[{RULE_MARKS}]{{3}}[{RULE_MARKS}\t ,;|"]*$'
 _FILLED = re.compile(r"[^\s,;|]")
 _QUOTED_MISSING = re.compile(rf'"(?<![^\n\t,;| ]")({MISSING_WORDS})"(?!")', re.IGNORECASE)
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Sequence
 
-from fbmpy.data.cells import Row
+from fbmpy.data.cells import RULE_MARKS, Row
 from fbmpy.data.heading import SAMPLE_ROWS, filled_width, folded
 from fbmpy.data.notes import Notes
 from fbmpy.data.numbers import is_number, is_word
@@ -12,7 +12,7 @@ from fbmpy.errors import UserError
 
 _MAX_FOOTNOTES = 40
 _SENTENCE_LENGTH = 20  # few labels are longer
-_RULE = re.compile(r"[-+=_*~ ]{3,}|\x1a")  # or the mark with which DOS ended a file
+_RULE = re.compile(rf"[{RULE_MARKS} ]{{3,}}|\x1a")  # or the mark with which DOS ended a file
 _REMARK = re.compile(r"[*†©(]+ ?\w.* |\* ?\w|.*: |```|(?i:end|eof)$")
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from fbmpy.arrays import Floats
 from fbmpy.cases import Cases
 from fbmpy.data import transforms
 from fbmpy.data.encoding import TableEncoder, far_caveat
@@ -36,9 +37,13 @@ def cases_as_trained(spec: TableSpec, table: Table, allow_unseen: bool) -> Itera
     with_targets = spec.target.casefold() in (name.casefold() for name in table.names or ())
     for _, cases in encoded_chunks(spec, table, with_targets, allow_unseen):
         if cases.targets is not None:
-            written = np.abs(cases.targets) if spec.roles.event else cases.targets
-            cases.targets[np.isin(written, spec.wild_targets)] = np.nan
+            cases.targets[np.isin(as_written(spec, cases.targets), spec.wild_targets)] = np.nan
         yield cases
+
+
+def as_written(spec: TableSpec, targets: Floats) -> Floats:
+    """Without the minus sign by which cases mark a censored time."""
+    return np.abs(targets) if spec.roles.event else targets
 
 
 def encoded_chunks(

@@ -20,7 +20,7 @@ from fbmpy.predict.scores import (
     TimeTally,
 )
 from fbmpy.run.fitting.baseline import Baseline
-from fbmpy.run.fitting.chunks import checked_chunks
+from fbmpy.run.fitting.chunks import as_written, checked_chunks
 from fbmpy.run.fitting.fitted import FittedModel
 from fbmpy.run.fitting.survival import outlooks
 from fbmpy.spec.table import TableSpec
@@ -147,7 +147,7 @@ def score_table(
         scorer.add(trial)
         lines = chunk.lines[known]
         impossible.add(trial.model.log_probabilities == -np.inf, lines, trial.targets)
-        written = np.abs(trial.targets) if model.table.roles.event else trial.targets
+        written = as_written(model.table, trial.targets)
         wild.add(np.isin(written, model.table.wild_targets), lines, written)
     if not scorer.cases:
         roles = model.table.roles
