@@ -10,17 +10,16 @@ import numpy as np
 
 from fbmpy.arrays import Floats
 from fbmpy.cases import Cases
-from fbmpy.data.marks import late_time_caveat
-from fbmpy.data.transforms import transformed
+from fbmpy.data.columns.frames import named_columns
+from fbmpy.data.new_rows import FrameRows
+from fbmpy.data.targets.base import Question
+from fbmpy.data.targets.lifetime import Lifetime
 from fbmpy.errors import UserError
 from fbmpy.log import Log
+from fbmpy.net.transforms import transformed
 from fbmpy.predict.outputs import Predictor
-from fbmpy.run.fitting.fitted import fitted_from
-from fbmpy.run.fitting.frames import FrameRows, named_columns
-from fbmpy.run.fitting.survival import survival_chances
+from fbmpy.predict.prediction import Prediction, Summary, network_means, output_scale
 from fbmpy.run.inspection.variables import equal_ends, named_variables
-from fbmpy.run.prediction.summary import Summary, summarise
-from fbmpy.run.prediction.units import network_means, output_scale
 from fbmpy.run.stored.cases import load_data_spec, load_raw_cases
 from fbmpy.run.stored.names import load_names, load_table_spec
 from fbmpy.run.stored.network import check_data, data_sizes
@@ -100,7 +99,7 @@ class OpenLog:
     def predict(self, inputs: Any, quantiles: Sequence[float] = ()) -> Summary:
         """The predictive distribution's mean, standard deviations and quantiles at each case."""
         levels = [float(level) for level in np.ravel(quantiles)]
-        return summarise(self._layout, self._spec, self._checked(inputs), self._pool, levels)
+        return self._prediction(self._checked(inputs)).summary(levels)
 
     def predict_draws(self, inputs: Any) -> Floats:
         """Each network's own means, as chains by draws by cases by targets or classes."""
@@ -115,15 +114,17 @@ class OpenLog:
 
     def survival(self, inputs: Any, times: Sequence[float]) -> Floats:
         """After net-fit --event, the chances of outlasting these times, as cases by times."""
-        if self._table is None or not self._table.roles.event:
+        if self._table is None or not isinstance(target := self._table.sole_target, Lifetime):
             raise UserError(f"{self._log.path} is no model of censored times from net-fit --event")
         wanted = [parse_real(str(time), "a time", positive=True) for time in np.ravel(times)]
         if not wanted:
             raise UserError("give at least one time")
-        if caveat := late_time_caveat(self._table.roles, max(wanted)):
+        for caveat in target.check_question(Question(times={"": max(wanted)}), self._log.path):
             warnings.warn(caveat, stacklevel=2)
-        model = fitted_from(self._pool, len(self._pool))
-        return survival_chances(model, self._checked(inputs), wanted)
+        return self._prediction(self._checked(inputs)).chances_above(wanted)
+
+    def _prediction(self, raw: Cases) -> Prediction:
+        return Prediction(self._layout, self._spec, raw, self._pool)
 
     def _check_scales(self) -> None:
         """With no data specification, inputs and targets can only be on the network's own scale."""

@@ -9,6 +9,7 @@ import numpy as np
 from fbmpy.arrays import Floats, Integers
 
 MAX_WEIGHT = 1e12
+MAX_MAGNITUDE = 1e30  # after transformation; single precision ends at 3e38
 
 Faults = Iterable[tuple[np.ndarray, str]]  # which targets are wrong, and what to say after one
 Alike = TypeVar("Alike", bound="Cases")

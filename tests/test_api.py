@@ -10,9 +10,11 @@ import pytest
 from scipy import stats
 
 import fbmpy
+from fbmpy.data.columns.label import Label
+from fbmpy.data.columns.number import Number
 from fbmpy.log import LogWriter
-from fbmpy.spec.table import Column, TableSpec
 from tests.support.linear_logs import NOISE, add_networks, linear_log
+from tests.support.reading import table_spec
 
 ROOT = Path(__file__).resolve().parent.parent
 X, Y = np.array([[1.0], [2.0], [4.0]]), np.array([1.0, 3.0, 9.0])
@@ -65,9 +67,12 @@ def test_a_logged_target_is_log_normal_and_has_no_mean_under_t_noise(cli):
 
 def table_log(cli):
     linear_log(cli, [[1, 0], [2, 1]], [0, 1], [[1, -2, 0]], "binary")
-    columns = Column("area", (), (1.5,), extent=(1, 3)), Column("garden", ("no", "yes"), (0.5,))
+    columns = (
+        Number("area", (1.5,), extent=(1, 3)),
+        Label("garden", (0.5,), categories=("no", "yes")),
+    )
     with LogWriter("log") as writer:
-        writer.set_spec("table", TableSpec(columns, "sold", ("no", "yes")).to_json())
+        writer.set_spec("table", table_spec(columns, "sold", ("no", "yes")).to_json())
     return fbmpy.open_log("log")
 
 

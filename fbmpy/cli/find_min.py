@@ -3,7 +3,7 @@
 import math
 
 from fbmpy.cli.options import subcommand
-from fbmpy.data.piped import piped_rows
+from fbmpy.data.fbm.piped import piped_rows
 from fbmpy.errors import UserError
 
 

@@ -4,7 +4,7 @@ import click
 import numpy as np
 
 from fbmpy.cli.options import seed_option, subcommand
-from fbmpy.data import gauss5
+from fbmpy.data import generators
 from fbmpy.errors import UserError
 from fbmpy.report.data import MAX_GENERATED_CASES, print_labelled_cases
 
@@ -28,6 +28,6 @@ def command(count: int | None, seed: int, bayes_rate: bool) -> None:
     if bayes_rate == (count is not None):
         raise UserError("give either the number of cases or --bayes-rate")
     if count is None:
-        print(f"{gauss5.bayes_rate():.5f}")
+        print(f"{generators.bayes_rate():.5f}")
     else:
-        print_labelled_cases(gauss5.sample(count, np.random.default_rng(seed)))
+        print_labelled_cases(generators.gauss5(count, np.random.default_rng(seed)))

@@ -4,7 +4,7 @@ import click
 import numpy as np
 
 from fbmpy.cli.options import seed_option, subcommand
-from fbmpy.data import spirals
+from fbmpy.data import generators
 from fbmpy.errors import UserError
 from fbmpy.report.data import MAX_GENERATED_CASES, print_labelled_cases
 
@@ -13,7 +13,7 @@ from fbmpy.report.data import MAX_GENERATED_CASES, print_labelled_cases
 @click.option(
     "--points",
     type=click.IntRange(1, MAX_GENERATED_CASES // 2),
-    default=spirals.POINTS,
+    default=generators.POINTS,
     show_default=True,
     metavar="N",
     help="Points on each spiral; more lie closer along the same curve.",
@@ -32,4 +32,4 @@ def command(points: int, noise: float, seed: int) -> None:
     """
     if not 0 <= noise < 1e6:
         raise UserError(f"--noise must be a standard deviation from 0 to a million, not {noise:g}")
-    print_labelled_cases(spirals.sample(points, noise, np.random.default_rng(seed)))
+    print_labelled_cases(generators.spirals(points, noise, np.random.default_rng(seed)))

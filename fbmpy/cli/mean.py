@@ -1,7 +1,7 @@
 """mean: average columns of numbers."""
 
 from fbmpy.cli.options import fbm_command, print_lines
-from fbmpy.data.piped import piped_rows
+from fbmpy.data.fbm.piped import piped_rows
 from fbmpy.errors import UserError, note
 from fbmpy.report.summaries import bare_mean_lines, mean_lines
 from fbmpy.spec.numbers import parse_whole

@@ -7,21 +7,18 @@ import click
 
 from fbmpy.cli.options import precision_option, subcommand
 from fbmpy.cli.reading import reading_options
-from fbmpy.data.marks import late_time_caveat
-from fbmpy.data.new_rows import open_new_rows
+from fbmpy.data.new_rows import cases_as_trained, open_new_rows, table_cases
+from fbmpy.data.targets.base import Question
+from fbmpy.data.targets.quantity import USUAL_LEVELS
 from fbmpy.errors import UserError, note
 from fbmpy.log import Log
 from fbmpy.nulls import with_nulls
 from fbmpy.report import prediction_table
 from fbmpy.run.fitting import fitted
 from fbmpy.run.fitting.baseline import load_baseline
-from fbmpy.run.fitting.chunks import cases_as_trained, checked_chunks
 from fbmpy.run.fitting.scoring import score_table
-from fbmpy.run.fitting.survival import survival_chances
 from fbmpy.spec.numbers import is_real, parse_real
-from fbmpy.spec.table import Reading, Roles
-
-DEFAULT_LEVELS = "0.05,0.5,0.95"
+from fbmpy.spec.reading import Reading
 
 
 @subcommand
@@ -39,7 +36,7 @@ DEFAULT_LEVELS = "0.05,0.5,0.95"
 @click.option(
     "--quantiles",
     metavar="P,...",
-    help=f"The chances for the q columns.  [default: {DEFAULT_LEVELS}]",
+    help=f"The chances for the q columns.  [default: {','.join(map(str, USUAL_LEVELS))}]",
 )
 @click.option(
     "--threshold",
@@ -57,7 +54,7 @@ DEFAULT_LEVELS = "0.05,0.5,0.95"
     default=fitted.DEFAULT_DRAWS,
     show_default=True,
     metavar="N",
-    help="About how many networks to average over, at most.",
+    help="The most networks to average over.",
 )
 @click.option("--allow-unseen", is_flag=True, help="Take a category new to the model as missing.")
 @click.option("--encode", is_flag=True, help="Print the rows as numbers, for FBM's commands.")
@@ -107,33 +104,33 @@ def command(
         raise UserError("--encode predicts nothing, so it takes no --threshold")
     if encode:
         return _encode(log, table, allow_unseen, reading)
-    levels = _levels(DEFAULT_LEVELS if quantiles is None else quantiles)
+    question = Question(
+        levels=None if quantiles is None else _levels(quantiles),
+        threshold=None if threshold is None else _probability(threshold, "--threshold"),
+        times={} if times is None else _times(times),
+    )
     with Log(log) as opened:
         model = fitted.load_fitted(opened, draws)
         baseline = load_baseline(opened) if score else None
-    cut = None if threshold is None else _threshold(threshold, model.table.labels, log)
-    if model.table.labels:
-        if quantiles:
-            raise UserError(f"{log} predicts classes, which have no quantiles")
-        levels = []
-    wanted = {} if times is None else _times(times, model.table.roles, log)
+    target = model.table.sole_target
+    for caveat in target.check_question(question, log):
+        note(f"Warning: {caveat}")
+
     with open_new_rows(table, model.table, reading) as rows:
         kept = [*map(rows.column, keep)]
         if baseline:
-            scores = score_table(model, baseline, rows, allow_unseen, cut, precision)
+            scores = score_table(model, baseline, rows, allow_unseen, question.threshold, precision)
             print(json.dumps(with_nulls(scores)))
         else:
-            # The header waits for the first rows, so that a wrong table prints nothing.
-            header = prediction_table.header(model, levels, keep, [*wanted])
-            for chunk, cases in checked_chunks(model, rows, False, allow_unseen):
-                summary = model.summarise(cases, levels, precision)
-                copied, chances = [*map(chunk.text, kept)], None
-                if wanted:
-                    chances = survival_chances(model, cases, [*wanted.values()], precision)
-                sys.stdout.write(
-                    header + prediction_table.rows(model, summary, copied, chances, cut)
+            chunks = table_cases(model.table, rows, False, allow_unseen, model.most_rows)
+            for number, (chunk, cases) in enumerate(chunks):
+                answers = target.answers(
+                    model.predict(cases, precision, chunk.named_error), question
                 )
-                header = ""
+                # The header waits for the first rows, so that a wrong table prints nothing.
+                header = "" if number else prediction_table.header(answers, keep)
+                copied = [*map(chunk.text, kept)]
+                sys.stdout.write(header + prediction_table.rows(model, answers, copied))
     if model.from_warmup:
         note(f"Warning: {log} is hardly past its warm-up, so these are rough; net-mc continues it.")
 
@@ -146,24 +143,9 @@ def _encode(log: str, table: str, allow_unseen: bool, reading: Reading) -> None:
             sys.stdout.write(prediction_table.encoded_rows(cases))
 
 
-def _times(text: str, roles: Roles, log: str) -> dict[str, float]:
-    """By the names of their columns."""
-    if not roles.event:
-        raise UserError(f"--times needs censored times, and {log} was fitted without --event")
-    times = {
-        f"s_{word}": parse_real(word, "a time", positive=True)
-        for word in map(str.strip, text.split(","))
-    }
-    if caveat := late_time_caveat(roles, max(times.values())):
-        note(f"Warning: {caveat}")
-    return times
-
-
-def _threshold(word: str, labels: tuple[str, ...], log: str) -> float:
-    if len(labels) != 2:
-        predicted = f"{len(labels)} classes" if labels else "a quantity"
-        raise UserError(f"--threshold is for two classes, and {log} predicts {predicted}")
-    return _probability(word, "--threshold")
+def _times(text: str) -> dict[str, float]:
+    words = map(str.strip, text.split(","))
+    return {f"s_{word}": parse_real(word, "a time", positive=True) for word in words}
 
 
 def _levels(text: str) -> list[float]:

@@ -18,11 +18,11 @@ from fbmpy.cli.options import (
 )
 from fbmpy.cli.reading import reading_options
 from fbmpy.cli.usage import Command
-from fbmpy.data.folds import MOST_FOLDS, plan_folds
-from fbmpy.data.task import Task
-from fbmpy.data.training_table import read_training_set
+from fbmpy.data.targets.base import Task
+from fbmpy.data.targets.shapes import CHOICES
+from fbmpy.data.training.folds import MOST_FOLDS, plan_folds
+from fbmpy.data.training.reading import Request, read_training_set
 from fbmpy.defaults.budget import DEFAULT_MINUTES, EXACT_MINUTES, Wishes
-from fbmpy.defaults.likelihood import CHOICES
 from fbmpy.defaults.network import USUAL_HIDDEN
 from fbmpy.defaults.plan import plan_fit
 from fbmpy.engines.precision import resolve_precision
@@ -40,7 +40,7 @@ from fbmpy.run.fitting.start import load_earlier_fit, start_chains
 from fbmpy.run.inspection.relevance import relevance
 from fbmpy.run.stored.results import is_warmup, result_pool
 from fbmpy.spec.numbers import parse_real, parse_seed, parse_whole
-from fbmpy.spec.table import Reading, Roles
+from fbmpy.spec.reading import Reading
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".xlsx", ".parquet")
 
@@ -195,22 +195,14 @@ def command(
     if minutes is not None:
         limit = parse_real(minutes, "--minutes", positive=True)
 
-    roles = Roles(weights or "", exposure or "", event or "")
-    training = read_training_set(
-        table,
-        target,
-        task,
-        drop,
-        categorical,
-        match_case,
-        numeric,
-        reading,
-        keep_wild,
-        roles,
-        cv_by,
+    named = {"weights": weights, "exposure": exposure, "event": event}
+    roles = {role: name for role, name in named.items() if name}
+    request = Request(
+        target, task, drop, categorical, numeric, roles, cv_by, match_case, keep_wild, reading
     )
+    training = read_training_set(table, request)
     folds = None if cv is None and cv_by is None else plan_folds(training, cv, seed)
-    earlier = None if start is None else load_earlier_fit(start, training.table.target)
+    earlier = None if start is None else load_earlier_fit(start, training.table.sole_target.name)
     sizes = earlier.hidden if earlier and sizes is None else sizes
     cores = available_cores(machine["jobs"], machine["scheduler"], machine["device"])
     wishes = Wishes(limit or usual_minutes, cores, chains, iterations, exact)

@@ -4,7 +4,7 @@ import click
 
 from fbmpy.cli.options import subcommand
 from fbmpy.log import LogWriter
-from fbmpy.run.editing.momenta import draw_momenta
+from fbmpy.run.editing.generation import draw_momenta
 
 
 @subcommand

@@ -1,12 +1,11 @@
 """net-pred: predict test cases from a set of networks."""
 
 import os
-import re
 import sys
 
 from fbmpy.cli.options import chain_option, fbm_command, precision_option
-from fbmpy.cli.sources import SOURCES, leading, parse_sources, split_test_cases
-from fbmpy.errors import UserError, note
+from fbmpy.cli.sources import SOURCES, leading, parse_sources
+from fbmpy.errors import UserError
 from fbmpy.report.predictions import prediction_text
 from fbmpy.run.prediction.guesses import predict_cases
 from fbmpy.spec.prediction import LETTERS, PredictionOptions
@@ -52,7 +51,4 @@ def command(words: list[str], chain: int | None, precision: str | None) -> None:
         )
     options = PredictionOptions.parse(letters)
     result = predict_cases(options, *parse_sources(words[1:]), chain, precision)
-    for word in split_test_cases(words)[0]:
-        if re.fullmatch(r"@[0-9.]+", word):
-            note(f"'{word}' is taken as '{word}:', where FBM uses only the first such iteration")
     sys.stdout.writelines(prediction_text(result, options))

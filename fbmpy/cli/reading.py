@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from fbmpy.errors import UserError
-from fbmpy.spec.table import Reading
+from fbmpy.spec.reading import Reading
 
 MARKS = {"point": ".", "comma": ",", ".": ".", ",": ","}
 

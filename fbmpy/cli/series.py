@@ -2,7 +2,7 @@
 
 from fbmpy.cli.options import fbm_command, print_lines
 from fbmpy.cli.usage import usage_error
-from fbmpy.data.piped import piped_rows
+from fbmpy.data.fbm.piped import piped_rows
 from fbmpy.errors import UserError
 from fbmpy.report.summaries import echoed_series, series_lines
 from fbmpy.spec.numbers import parse_real, parse_whole

@@ -1,1 +1,1 @@
-"""Tables to arrays, transformations and data generators."""
+"""Tables: their files, what their columns mean, and the cases that a network makes of them."""

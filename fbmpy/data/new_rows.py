@@ -1,22 +1,26 @@
-"""Reading new rows as the training table was read: numbers, days, or places among categories."""
+"""New rows as cases, from a file or from memory, read as the training table was."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from fbmpy.arrays import Floats
-from fbmpy.data.cells import Cells
-from fbmpy.data.frames import as_array, frame_cells, plain_values
-from fbmpy.data.labels import label_places
-from fbmpy.data.marks import Marks, row_error
-from fbmpy.data.table import Chunk, Table, open_table
-from fbmpy.data.values import AS_WRITTEN, DateReader, NumberReader, Setting, placed
-from fbmpy.errors import UserError, suggestion
-from fbmpy.spec.table import Column, Reading, Spelling, TableSpec
+from fbmpy.arrays import Floats, Integers
+from fbmpy.cases import Cases
+from fbmpy.data.columns.base import CellReader, Column
+from fbmpy.data.columns.frames import as_array, frame_cells, row_error
+from fbmpy.data.columns.label import Label, Unseen
+from fbmpy.data.columns.number import AS_WRITTEN
+from fbmpy.data.files.table import Chunk, Setting, Table, open_table, placed
+from fbmpy.data.table_spec import TableSpec
+from fbmpy.errors import UserError, note, suggestion
+from fbmpy.spec.reading import Reading, Spelling
 
+SHOWN_COLUMNS = 5
+BATCH_VALUES = 1 << 20  # of encoded inputs or of probabilities; categories multiply a row's width
 _WITHOUT_COLUMN = {
     "weights": "every row has a weight of 1",
     "exposure": "predictions are for an exposure of 1",
@@ -31,121 +35,173 @@ def open_new_rows(
     return open_table(path, names, options, spec.reading.encoding if spec.reading else "")
 
 
-class NewRows:
-    """Values are NaN where a cell is missing. The table's columns may be in any order."""
+def table_cases(
+    spec: TableSpec,
+    table: Table,
+    with_targets: bool,
+    allow_unseen: bool = False,
+    most_rows: int = BATCH_VALUES,
+) -> Iterator[tuple[Chunk, Cases]]:
+    """A chunk at a time, and then warnings of what was assumed. The columns may be in any order.
 
-    def __init__(self, spec: TableSpec, table: Table, allow_unseen: bool = False) -> None:
-        self._table, self._allow_unseen = table, allow_unseen
-        self._spec, self._mark_readers = spec, _readers(spec, _role_columns(spec), table)
-        why = ", which the model needs, though its cells may be blank"
-        self._positions = [table.column(column.name, why) for column in spec.columns]
-        *self._inputs, self._target = _readers(
-            spec, [*spec.columns, Column(spec.target, spec.labels)], table
-        )
-
-    def inputs(self, chunk: Chunk) -> list[Floats]:
-        """For each of the specification's columns."""
-        found = []
-        for reader, position in zip(self._inputs, self._positions, strict=True):
-            advice = "; --allow-unseen takes it as missing" * bool(reader.column.categories)
-            with placed([chunk], position, advice) as (cells,):
-                found.append(reader.read(cells, self._allow_unseen))
-        return found
-
-    def target(self, chunk: Chunk) -> Floats:
-        with placed([chunk], self._table.column(self._target.column.name)) as (cells,):
-            return self._target.read(cells)
-
-    def marks(self, chunk: Chunk, targets: Floats | None) -> Marks:
-        """Only exposures bear on a prediction. Those and weights are 1 without their column."""
-        table, roles, values = self._table, self._spec.roles, dict[str, Floats]()
-        for role, reader in zip(roles.columns(), self._mark_readers, strict=True):
-            name = reader.column.name
-            if targets is None and role != "exposure":
-                continue
-            if not table.has_column(name) and (targets is None or role == "weights"):
-                table.notes.add(f"there is no column '{name}', so {_WITHOUT_COLUMN[role]}")
-                values[role] = np.ones(len(chunk))
-                continue
-            with placed([chunk], table.column(name)) as (cells,):
-                values[role] = reader.read(cells)
-        marks = Marks.of(roles, values)
-        marks.check(
-            self._spec.target,
-            targets,
-            lambda name, row, problem: chunk.error(row, table.column(name), problem),
-        )
-        return marks
-
-
-def _role_columns(spec: TableSpec) -> list[Column]:
-    named = spec.roles.columns().items()
-    return [Column(name, spec.roles.event_labels * (role == "event")) for role, name in named]
-
-
-def frame_exposures(spec: TableSpec, frame: Mapping[str, Any]) -> Floats | None:
-    """None if the model has no column of exposures, or the frame lacks it."""
-    if not spec.roles.exposure or spec.roles.exposure not in frame:
-        return None
-    (exposures,) = frame_values(replace(spec, columns=(Column(spec.roles.exposure),)), frame)
-    Marks(spec.roles, exposures=exposures).check(spec.target, None, row_error)
-    return exposures
-
-
-def frame_values(
-    spec: TableSpec, frame: Mapping[str, Any], on_unseen: Callable[[str], None] | None = None
-) -> list[Floats]:
-    """As `NewRows.inputs`, from columns in memory, such as a dict of lists or a data frame.
-
-    With `on_unseen`, a new category counts as missing, and that is told of its column's first.
+    A target is NaN where it is missing, or its row has no weight or no exposure.
     """
-    found = []
-    for reader in _readers(spec, spec.columns, Setting()):
-        if (name := reader.column.name) not in frame:
-            raise UserError(f"the data have no column '{name}'{suggestion(name, map(str, frame))}")
+    why = ", which the model needs, though its cells may be blank"
+    positions = [table.column(column.name, why) for column in spec.columns]
+    readers = [column_reader(spec, column, table, allow_unseen) for column in spec.columns]
+    outcomes, assumed = _OutcomeReader(spec, table, with_targets), Assumptions(spec)
+    width = len(spec.input_columns()) + sum(len(target.classes) for target in spec.targets)
+    size = max(1, min(BATCH_VALUES // width, most_rows))
+    for whole in table:
+        for start in range(0, len(whole), size):
+            chunk = whole if len(whole) <= size else whole.part(slice(start, start + size))
+            inputs = [_read(chunk, *each) for each in zip(positions, readers, strict=True)]
+            assumed.add(inputs, "line", chunk.lines)
+            yield chunk, spec.cases(inputs, outcomes.read(chunk))
+    for caveat in assumed.caveats():
+        note(f"Warning: {caveat}.")
+
+
+def cases_as_trained(spec: TableSpec, table: Table, allow_unseen: bool) -> Iterator[Cases]:
+    """With targets if the table has them, of which those that training left out are missing."""
+    with_targets = all(table.has_column(target.name) for target in spec.targets)
+    for _, cases in table_cases(spec, table, with_targets, allow_unseen):
+        if cases.targets is not None:
+            for target, coded in zip(spec.targets, cases.targets.T, strict=True):
+                coded[target.is_wild(coded)] = np.nan
+        yield cases
+
+
+def _read(chunk: Chunk, position: int, reader: CellReader) -> Floats:
+    with placed([chunk], position) as (cells,):
         try:
-            found.append(reader.read_array(as_array(frame[name])))
-        except UserError as error:
-            if on_unseen is None or not reader.column.categories:
-                raise
-            on_unseen(str(error))
-            found.append(reader.read_array(as_array(frame[name]), allow_unseen=True))
-    if len(set(map(len, found))) > 1:
-        raise UserError("the data's columns differ in length")
-    return found
+            return reader(cells)
+        except Unseen as unseen:
+            unseen.advice = "; --allow-unseen takes it as missing"
+            raise
 
 
-class _Reader:
+class _OutcomeReader:
+    """Only exposures bear on a prediction. Those and weights are 1 without their column."""
+
+    def __init__(self, spec: TableSpec, table: Table, with_targets: bool) -> None:
+        self._spec, self._table, self._ones = spec, table, list[str]()
+        columns = [target.column() for target in spec.targets] * with_targets
+        for role, column in spec.roles().items():
+            if not with_targets and role != "exposure":
+                continue
+            if table.has_column(column.name) or (with_targets and role != "weights"):
+                columns.append(column)
+            else:
+                table.notes.add(_without_column(role, column))
+                self._ones.append(column.name)
+        self._readers = {
+            each.name: (table.column(each.name), column_reader(spec, each, table))
+            for each in columns
+        }
+
+    def read(self, chunk: Chunk) -> dict[str, Floats]:
+        values: dict[str, Floats] = dict.fromkeys(self._ones, np.ones(len(chunk)))
+        for name, (position, reader) in self._readers.items():
+            with placed([chunk], position) as (cells,):
+                values[name] = reader(cells)
+        self._spec.check(values, chunk.named_error)
+        return values
+
+
+class FrameRows:
+    """Columns in memory, such as a dict of lists. `caveats` says what had to be assumed of them."""
+
     def __init__(
-        self, column: Column, learnt: Spelling, match_case: bool, setting: Table | Setting
+        self, spec: TableSpec, frame: Mapping[str, Any], allow_unseen: bool = False
     ) -> None:
-        self.column, self._by_value, self._match_case = column, learnt.by_value, match_case
-        reader = DateReader if column.date else NumberReader
-        self._values = reader(column.name, setting, learnt, column)
+        self._spec, self._frame, self.caveats = spec, frame, list[str]()
+        self.inputs = [self._read(column, allow_unseen) for column in spec.columns]
+        self._outcomes = dict[str, Floats]()
+        if (exposure := spec.roles().get("exposure")) and exposure.name in frame:
+            self._outcomes[exposure.name] = self._read(exposure, False)
+            spec.check(self._outcomes, row_error)
+        elif exposure:
+            self.caveats.append(_without_column("exposure", exposure))
+        if len({*map(len, (*self.inputs, *self._outcomes.values()))}) > 1:
+            raise UserError("the data's columns differ in length")
+        assumed = Assumptions(spec)
+        assumed.add(self.inputs, "row", np.arange(len(self)))
+        self.caveats += assumed.caveats()
 
-    def read(self, cells: Cells, allow_unseen: bool = False) -> Floats:
-        if self.column.categories:
-            return label_places(cells, self.column, self._match_case, self._by_value, allow_unseen)
-        return self._values.read([cells])
+    def __len__(self) -> int:
+        return len(self.inputs[0])
 
-    def read_array(self, values: np.ndarray, allow_unseen: bool = False) -> Floats:
-        column, has_labels = self.column, bool(self.column.categories)
-        if not has_labels and (plain := plain_values(values, column.date)) is not None:
+    def cases(self, rows: slice = slice(None)) -> Cases:
+        """Encoded, but not transformed. Categories make these far wider than the frame."""
+        outcomes = {name: values[rows] for name, values in self._outcomes.items()}
+        return self._spec.cases([values[rows] for values in self.inputs], outcomes)
+
+    def _read(self, column: Column, allow_unseen: bool) -> Floats:
+        if (name := column.name) not in self._frame:
+            hint = suggestion(name, map(str, self._frame))
+            raise UserError(f"the data have no column '{name}'{hint}")
+        values = as_array(self._frame[name])
+        if (plain := column.from_array(values)) is not None:
             return plain
-        with frame_cells(column.name, values, has_labels) as cells:
-            return self.read(cells, allow_unseen)
+        with frame_cells(name, values, isinstance(column, Label)) as cells:
+            try:
+                return column_reader(self._spec, column, Setting())(cells)
+            except Unseen as unseen:
+                if not allow_unseen:
+                    raise
+                error = row_error(name, cells.raw.index(unseen.cell), unseen.problem)
+            self.caveats.append(f"{error}, so it counts as missing")
+            return column_reader(self._spec, column, Setting(), allow_unseen=True)(cells)
 
 
-def _readers(spec: TableSpec, columns: Iterable[Column], setting: Table | Setting) -> list[_Reader]:
-    stored = {each.column: each for each in spec.reading.spellings} if spec.reading else {}
-    readers = []
-    for column in columns:
-        learnt = stored.get(column.name, Spelling(column.name))
-        if spec.reading is None:  # the first release
-            learnt = replace(learnt, by_value=True, decimal=setting.mark or AS_WRITTEN)
-        elif spec.reading.separator != setting.separator:  # written by another program
-            learnt = replace(learnt, decimal="")
-        elif not learnt.decimal:
-            learnt = replace(learnt, decimal=spec.reading.decimal)
-        readers.append(_Reader(column, learnt, spec.match_case, setting))
-    return readers
+@dataclass
+class _FarValues:
+    first_place: str
+    first_value: float
+    count: int = 0
+
+
+class Assumptions:
+    """What new rows have that training had not."""
+
+    def __init__(self, spec: TableSpec) -> None:
+        self._columns = spec.columns
+        self._filled_gaps: Counter[str] = Counter()  # in columns that had none in training
+        self._far: dict[int, _FarValues] = {}
+
+    def add(self, inputs: Sequence[Floats], noun: str, places: Integers) -> None:
+        for number, (column, values) in enumerate(zip(self._columns, inputs, strict=True)):
+            if not column.marks_gaps and (gaps := int(np.isnan(values).sum())):
+                self._filled_gaps[column.name] += gaps
+            if len(far := column.far_rows(values)):
+                first = _FarValues(f"{noun} {places[far[0]]}", float(values[far[0]]))
+                self._far.setdefault(number, first).count += len(far)
+
+    def caveats(self) -> list[str]:
+        caveats = [
+            f"'{name}' had no gaps in training, so its average stood in for {count} missing "
+            "value(s); those predictions are less sure than they seem"
+            for name, count in self._filled_gaps.items()
+        ]
+        for number, far in [*self._far.items()][:SHOWN_COLUMNS]:
+            caveats.append(self._columns[number].far_caveat(**vars(far)))
+        if (more := len(self._far) - SHOWN_COLUMNS) > 0:
+            caveats.append(f"so are {more:,} more column(s)")
+        return caveats
+
+
+def _without_column(role: str, column: Column) -> str:
+    return f"there is no column '{column.name}', so {_WITHOUT_COLUMN[role]}"
+
+
+def column_reader(
+    spec: TableSpec, column: Column, setting: Setting, allow_unseen: bool = False
+) -> CellReader:
+    if spec.reading is None:  # the first release
+        learnt = Spelling(column.name, by_value=True, decimal=setting.mark or AS_WRITTEN)
+    else:
+        learnt = spec.reading.spelling_of(column.name)
+        is_alike = spec.reading.separator == setting.separator  # and so from the same program
+        learnt = replace(learnt, decimal=(learnt.decimal or spec.reading.decimal) * is_alike)
+    return column.reader(setting, learnt, spec.match_case, allow_unseen)

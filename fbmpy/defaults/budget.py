@@ -5,7 +5,7 @@ Costs are modelled, not measured, so that the same command makes the same draws.
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -14,6 +14,7 @@ from fbmpy.cases import Cases
 from fbmpy.net.layout import Layout
 from fbmpy.spec.operations import ANCHORS_KEPT, MOST_ANCHORED_WEIGHTS, McSpec
 from fbmpy.spec.sampling import Sampling
+from fbmpy.spec.transform import Transform
 
 DEFAULT_MINUTES, EXACT_MINUTES = 1.0, 5.0
 USUAL_CHAINS, FEWEST_CHAINS = 4, 2
@@ -30,6 +31,8 @@ STEPS_A_CASE, USUAL_STEPS = 0.15, (500, 800)
 FEWEST_QUICK_STEPS, MOST_QUICK_STEPS = 40, 10**6
 WORTHWHILE_STEPS = 100  # if four chains could not each afford these, fewer run
 LONGEST_STEPSIZE, USUAL_HEAT = 2.0, 16  # see plain_batching
+LARGEST_BATCH = 1024  # in rows
+MOST_HEAT = 6  # the stepsize squared, times the number of batches
 
 # The exact sampler.
 START_SHARE = 0.2  # of a given number of iterations, at most, go to the quick one to find a start
@@ -90,6 +93,20 @@ def plain_batching(cases: Cases, classifies: bool) -> Batching:
     batches = max(cases.total_weight, len(cases)) / BATCH
     stepsize = float(np.clip(math.sqrt(USUAL_HEAT / batches), 1, LONGEST_STEPSIZE))
     return Batching(stepsize=stepsize, lumpiness=cases.lumpiness)
+
+
+def hazard_batching(layout: Layout, raw: Cases, scale: Transform) -> Batching:
+    """Larger batches and shorter steps than usual.
+
+    A case has a row for each piece that it enters, so few rows of a batch hold an event. And the
+    loss grows exponentially, so a chain that the batches' noise overheats does not come back.
+    """
+    assert raw.targets is not None
+    rows = layout.observe(replace(raw, inputs=raw.inputs[:, :0], targets=raw.targets * scale.scale))
+    size = min(round(BATCH * len(rows) / len(raw)), LARGEST_BATCH)
+    batches = len(rows) / (size * max(rows.lumpiness, 1))
+    stepsize = min(math.sqrt(MOST_HEAT / batches), 1)
+    return Batching(size, stepsize, rows.lumpiness, len(rows) / len(raw))
 
 
 def stored_bytes(cases: Cases) -> int:

@@ -7,19 +7,18 @@ from itertools import groupby
 import numpy as np
 
 from fbmpy.arrays import Floats, Integers
-from fbmpy.data import curves, transforms
-from fbmpy.data.training_set import TrainingSet
+from fbmpy.data.columns import Column
+from fbmpy.data.training.training_set import TrainingSet
 from fbmpy.defaults.screening import is_wide, screen
+from fbmpy.net import curves, transforms
 from fbmpy.spec.network import InputSet
-from fbmpy.spec.table import Column
-from fbmpy.spec.transform import IDENTITY, Transform
+from fbmpy.spec.transform import IDENTITY, STANDARDISED, Transform
 
 MOST_DETAILS, ALL_DETAILS = 16, 200  # of a number, and of all numbers together
 FEWEST_ROWS = 5  # for each number, below which details only fit noise
 # Indicators keep their scale, since standardising a rare one would make it huge. A lone one is
 # stretched, so that its two values are as far apart as two categories of several are.
 INDICATOR, LONE_INDICATOR = Transform.parse("+@"), Transform.parse("+@x1.41")
-STANDARDISED = Transform.parse("+@x@")
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +55,8 @@ def plan_inputs(training: TrainingSet, linear: bool) -> InputPlan:
     owners = np.array(table.input_columns())
     curved = [] if linear else list(range(len(table.columns)))
     if curved and is_wide(len(inputs), len(curved)):
-        curved = screen(inputs, owners, training.target_indicators())
+        indicators = np.hstack([each.indicators(training.cases) for each in table.targets])
+        curved = screen(inputs, owners, indicators)
 
     starts = np.searchsorted(owners, np.arange(1, len(table.columns)))
     blocks = zip(table.columns, np.split(inputs, starts, axis=1), strict=True)
@@ -79,15 +79,7 @@ def detail_count(rows: int, numbers: int) -> int:
 def _plain(column: Column, values: Floats, linear: bool) -> list[Transform]:
     """A transformation, as yet without details, for each of the column's inputs."""
     number = STANDARDISED if linear else Transform.parse("~0")
-    if column.categories:
-        count = len(column.indicated)
-        chosen = [INDICATOR if count > 1 else LONE_INDICATOR] * count
-    elif column.date:
-        by_cycle = {"weekday": [INDICATOR] * 7}
-        around = [number, INDICATOR, INDICATOR]  # the sine and cosine are well scaled already
-        chosen = [number, *(each for name in column.cycles for each in by_cycle.get(name, around))]
-    else:
-        numbers = values[:, 0]
-        is_indicator = np.isin(numbers, [0, 1, *column.fills]).all() and np.ptp(numbers) == 1
-        chosen = [LONE_INDICATOR if is_indicator else number]
-    return chosen + [INDICATOR] * column.marks_gaps
+    if np.isin(values[:, 0], [0, 1, column.fills[0]]).all() and np.ptp(values[:, 0]) == 1:
+        number = LONE_INDICATOR
+    by_style = {"number": number, "indicator": INDICATOR, "lone": LONE_INDICATOR}
+    return [by_style[each.style] for each in column.inputs]

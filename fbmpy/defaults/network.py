@@ -6,12 +6,14 @@ nothing. Scales have heavy upper tails: each starts small, and grows as far as t
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from fbmpy.defaults.inputs import InputPlan
 from fbmpy.net.likelihoods import Likelihood
-from fbmpy.spec.network import NetSpec
+from fbmpy.spec.network import GroupSpec, NetSpec
+from fbmpy.spec.prior import Prior
 
 USUAL_HIDDEN = (32, 16)
 NARROW_HIDDEN, MANY_INPUTS = (16, 16), 600  # keeps the steps quick and the log small
@@ -21,8 +23,8 @@ NARROW_HIDDEN, MANY_INPUTS = (16, 16), 600  # keeps the steps quick and the log 
 FROM_INPUTS, FROM_HIDDEN, TO_OUTPUTS, LINEAR = 0.7, 1.0, 0.7, 0.3
 TO_CLASSES = 1.5  # in place of TO_OUTPUTS: log odds range more widely than a standardised target
 SCREENED_LINEAR = 0.03  # most of these columns are useless
-BY_COLUMN, BY_UNIT = "1:1.5", "1:3"  # the alphas of a group's sigma and of each source's
-BY_CLASS_COLUMN = "1:3"  # a label says too little to single columns out as boldly
+BY_COLUMN, BY_UNIT = (1.0, 1.5), (1.0, 3.0)  # the alphas of a group's sigma and of each source's
+BY_CLASS_COLUMN = 1.0, 3.0  # a label says too little to single columns out as boldly
 NOISE_WIDTH = 0.3  # of the second output, relative to the first, so that it can stay constant
 
 
@@ -38,31 +40,38 @@ def design_network(
     is_screened = bool(hidden) and len(inputs.curved) < columns
     to_outputs = TO_CLASSES if classes else TO_OUTPUTS
     by_column = BY_CLASS_COLUMN if classes else BY_COLUMN
-    priors = []
+    output, groups = len(hidden) + 1, []
     if hidden:
-        priors += [_prior("ih", FROM_INPUTS, len(inputs.curved), by_column)]
-        priors += _omit(~np.isin(inputs.unit_owners, inputs.curved))
-    for layer, size in enumerate(hidden):
-        if layer:
-            priors += [_prior(f"hh{layer}", FROM_HIDDEN, hidden[layer - 1], BY_UNIT)]
-        priors += [f"bh{layer}=0.7:1", _prior(f"ho{layer}", to_outputs, size, BY_UNIT)]
-    priors += [_prior("io", SCREENED_LINEAR if is_screened else LINEAR, columns, by_column)]
-    priors += _omit(inputs.is_detail)
+        omitted = _places(~np.isin(inputs.unit_owners, inputs.curved))
+        prior = _shared(FROM_INPUTS, len(inputs.curved), by_column)
+        groups.append(GroupSpec("weights", 1, prior, 0, omitted))
+    for layer, size in enumerate(hidden, 1):
+        if layer > 1:
+            prior = _shared(FROM_HIDDEN, hidden[layer - 2], BY_UNIT)
+            groups.append(GroupSpec("weights", layer, prior, layer - 1))
+        groups.append(GroupSpec("biases", layer, _prior(0.7, 1)))
+        groups.append(GroupSpec("weights", output, _shared(to_outputs, size, BY_UNIT), layer))
+    prior = _shared(SCREENED_LINEAR if is_screened else LINEAR, columns, by_column)
+    groups.append(GroupSpec("weights", output, prior, 0, _places(inputs.is_detail)))
     if inputs.is_detail.any():
-        priors += ["ai=2"]
+        groups.append(GroupSpec("adjustments", 0, _prior(1, 2)))
     if roles > 1:
-        priors += ["ao=2", "widths:" + ",".join(map(str, [1, NOISE_WIDTH, 1][:roles]))]
-    priors += ["bo=10" if roles > 1 else "bo=3"]
-
-    sets = ",".join("+".join(map(str, runs)) for runs in inputs.sets)
-    sizes = [len(inputs.is_detail), f"sets:{sets}", *hidden, classes if classes > 2 else roles]
-    return NetSpec.parse([*map(str, sizes), "/", *priors])
-
-
-def _prior(group: str, total: float, sources: int, alphas: str) -> str:
-    return f"{group}={total / math.sqrt(sources):.3g}:{alphas}"
+        widths = (1.0, NOISE_WIDTH, 1.0)[:roles]
+        groups.append(GroupSpec("adjustments", output, _prior(1, 2), widths=widths))
+    groups.append(GroupSpec("biases", output, _prior(10 if roles > 1 else 3)))
+    sizes = len(inputs.is_detail), *hidden, classes if classes > 2 else roles
+    net = NetSpec(sizes, ("tanh",) * len(hidden), tuple(groups), inputs.sets)
+    return replace(net, groups=tuple(net.ordered_groups()))
 
 
-def _omit(is_omitted: np.ndarray) -> list[str]:
-    numbers = np.flatnonzero(is_omitted) + 1
-    return ["omit:" + ",".join(map(str, numbers))] if len(numbers) else []
+def _prior(width: float, first: float = math.inf, second: float = math.inf) -> Prior:
+    return Prior(float(width), (float(first), float(second), math.inf))
+
+
+def _shared(total: float, sources: int, alphas: tuple[float, float]) -> Prior:
+    """Rounded, so that its words are short."""
+    return _prior(float(f"{total / math.sqrt(sources):.3g}"), *alphas)
+
+
+def _places(is_chosen: np.ndarray) -> tuple[int, ...]:
+    return tuple(np.flatnonzero(is_chosen).tolist())

@@ -12,9 +12,8 @@ import numpy as np
 from fbmpy.arrays import Integers
 from fbmpy.engines.alignment import round_up
 from fbmpy.engines.program import Stage, all_links
-from fbmpy.engines.structs.across_units import CELL_VECTORS, Bundle
+from fbmpy.engines.structs.across_units import CELL_VECTORS, UNIT_ACTIVATIONS, Bundle
 from fbmpy.engines.structs.network import CONSTANT_ONE
-from fbmpy.net.activations import KERNEL_NUMBERS
 
 DOT_PRODUCT_COST = 4  # of summing a vector's lanes, in vectors of cells
 
@@ -23,7 +22,7 @@ def suits_units(stages: list[Stage]) -> bool:
     """Each activation must take a unit alone, and no two units may be joined twice."""
     source, row, _ = all_links(stages)
     is_simple = len(np.unique(source * stages[-1].rows.stop + row)) == len(row)
-    return is_simple and all(stage.activation in KERNEL_NUMBERS for stage in stages)
+    return is_simple and all(stage.activation in UNIT_ACTIVATIONS for stage in stages)
 
 
 class UnitProgram:
@@ -77,7 +76,7 @@ class UnitProgram:
         self.source_count += len(self._sources[-1])
         self._bundles.append(
             Bundle.row(
-                activation=KERNEL_NUMBERS[stage.activation],
+                activation=UNIT_ACTIVATIONS.index(stage.activation),
                 first_place=first,
                 sources_start=start,
                 source_count=len(sources),

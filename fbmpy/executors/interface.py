@@ -1,17 +1,21 @@
 """What jobs and executors agree on, and the one loop that every executor runs."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import NamedTuple, Protocol
+from itertools import groupby
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
 
 from fbmpy.errors import UserError
-from fbmpy.executors.packing import pack_rows, unpack_rows
 from fbmpy.rows import Row, copy_row
 
 # No worker gathers more rows than this before handing them over.
 SEGMENT_BYTES = 32 * 2**20
+
+Packed = list[tuple[tuple[str, ...], list[Sequence[Any] | np.ndarray]]]
 
 
 class Work(Protocol):
@@ -99,3 +103,31 @@ def portable(error: BaseException) -> BaseException:
     if isinstance(error, MemoryError):
         return UserError("a worker ran out of memory")
     return UserError(f"a worker failed with {type(error).__name__}: {error}")
+
+
+def pack_rows(rows: list[Row]) -> Packed:
+    """By column, since pickling a small array costs microseconds."""
+    return [
+        (names, [_packed(values) for values in zip(*map(dict.values, alike), strict=True)])
+        for names, alike in groupby(rows, key=tuple)
+    ]
+
+
+def unpack_rows(packed: Packed) -> list[Row]:
+    """The same rows, with the same types and shapes."""
+    return [
+        dict(zip(names, values, strict=True))
+        for names, columns in packed
+        for values in zip(*columns, strict=True)
+    ]
+
+
+def _packed(values: Sequence[Any]) -> Sequence[Any] | np.ndarray:
+    """One array if the values are NumPy's and alike, and otherwise the values themselves."""
+    first = values[0]
+    if isinstance(first, np.ndarray | np.number) and len(set(map(type, values))) == 1:
+        if isinstance(first, np.number):
+            return np.array(values)
+        if first.ndim and len({(value.dtype, value.shape) for value in values}) == 1:
+            return np.array(values)
+    return values

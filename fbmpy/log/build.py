@@ -23,7 +23,7 @@ from fbmpy.log.format import (
 )
 from fbmpy.log.opening import Places
 from fbmpy.log.reader import History
-from fbmpy.log.row_places import GUARDED_COUNT, RowPlaces
+from fbmpy.log.row_places import RowPlaces
 from fbmpy.log.rows import INTEGER, Block, Columns, row_bytes
 from fbmpy.log.skeleton import Array, Kinds, Skeleton, lay_out
 from fbmpy.log.stored import Stored
@@ -106,7 +106,7 @@ def _kinds(contents: Contents, arrays: Mapping[str, Array]) -> Kinds:
     """In the order in which a reader must take them, so that `cp` during a run gets a sound log."""
     chains = len(contents.chains)
     kinds: dict[str, tuple[np.dtype, tuple[int, ...]]]
-    kinds = {LEAST_COUNTS: (INTEGER, (chains,)), COUNTS: (GUARDED_COUNT, (chains,))}
+    kinds = {LEAST_COUNTS: (INTEGER, (chains,)), COUNTS: (INTEGER, (chains,))}
     kinds |= {name: (array.dtype, array.shape) for name, array in arrays.items()}
     for name, column in contents.columns.items():
         kinds[ITERATIONS + name] = (column.dtype, (chains, contents.room, *column.shape))

@@ -1,7 +1,7 @@
 """The names and limits of the log format."""
 
 FORMAT = "fbmpy log"
-VERSION = 1
+VERSION = 2
 
 SPECS = "specs/"  # a JSON history for each specification
 DATA = "data/"  # stored arrays

@@ -13,10 +13,6 @@ from fbmpy.log.reader import Log
 from fbmpy.log.rows import INTEGER, Block, Column, Columns
 from fbmpy.log.stored import Stored
 
-# A release that knows no checksums takes big-endian counts for another tool's work. So it rebuilds
-# the log, which drops the checksums, instead of adding rows that would fail them.
-GUARDED_COUNT = np.dtype(">i8")
-
 
 @dataclass
 class RowPlaces:
@@ -29,11 +25,10 @@ class RowPlaces:
 
     @classmethod
     def of(cls, log: Log) -> "RowPlaces | None":
-        """None if another tool has stored the rows in a way that cannot be written in place."""
+        """None if the rows are stored in a way that cannot be written in place."""
         has_checksums = any(name.startswith(CHECKSUMS) for name in log.datasets)
         counts = log.datasets[COUNTS]
-        wanted: list[tuple[Stored | None, np.dtype]]
-        wanted = [(counts, GUARDED_COUNT if has_checksums else INTEGER)]
+        wanted: list[tuple[Stored | None, np.dtype]] = [(counts, INTEGER)]
         wanted += [(counts.checksums, INTEGER)] * has_checksums
         for name, stored in log.stored_columns.items():
             wanted += [(stored, log.columns[name].dtype)]
@@ -61,8 +56,7 @@ class RowPlaces:
         return position
 
     def write_counts(self, descriptor: int, counts: list[int]) -> None:
-        dtype = GUARDED_COUNT if self.has_checksums else INTEGER
-        self._write_at(descriptor, COUNTS, 0, np.array(counts, dtype))
+        self._write_at(descriptor, COUNTS, 0, np.array(counts, INTEGER))
 
     def write_least_counts(self, descriptor: int, counts: list[int]) -> None:
         """Only for counts that have been synced, or a crash could look like damage."""

@@ -70,4 +70,3 @@ ACTIVATIONS = {
         bounds=Bounds(),
     ),
 }
-KERNEL_NUMBERS = {name: number for number, name in enumerate(ACTIVATIONS)}

@@ -12,7 +12,6 @@ from typing import Any, Protocol
 import numpy as np
 
 from fbmpy.arrays import Floats, Integers
-from fbmpy.predict.concordance import concordance
 
 _NODES, _NODE_WEIGHTS = np.polynomial.legendre.leggauss(20)  # on -1 to 1
 INTERVAL = 0.05, 0.95  # whose coverage is scored
@@ -103,9 +102,11 @@ class TimeTally:
 
     def __init__(self) -> None:
         self._parts: list[Floats] = []
+        self.events = 0
 
     def add(self, forecast: Forecast, targets: Floats, weights: Floats) -> None:
         self._parts.append(np.array([targets, forecast.guesses, weights]))
+        self.events += int((targets > 0).sum())
 
     def scores(self) -> Scores:
         return {"concordance": concordance(*np.hstack(self._parts))}
@@ -125,3 +126,39 @@ def area_under_curve(ranking: Floats, is_positive: np.ndarray, weights: Floats) 
     negative = np.bincount(places, weights * ~is_positive)
     pairs = positive.sum() * negative.sum()
     return float(positive @ (negative.cumsum() - negative / 2) / pairs) if pairs else math.nan
+
+
+def concordance(times: Floats, outlooks: Floats, weights: Floats) -> float:
+    """Harrell's: how often the case that was predicted to last longer did.
+
+    Censored times are negative, and a greater outlook predicts a longer time.
+
+    A pair counts, by the product of its weights, if one case had its event and the other is known
+    to have outlasted it. Equal outlooks score a half. NaN if no pair counts.
+    """
+    # A case that is censored at the time of an event has outlasted it.
+    order = np.lexsort((times < 0, np.abs(times)))
+    times, outlooks, weights = times[order], outlooks[order], weights[order]
+    steps = np.concatenate([[0], np.cumsum(times[1:] != times[:-1])])
+    ranks = np.unique(outlooks, return_inverse=True)[1]
+    of_events = weights * (times > 0)
+    pairs = of_events @ _later_weights(np.zeros_like(steps), steps, weights)
+    if not pairs > 0:
+        return math.nan
+    agreeing = of_events @ _later_weights(ranks, steps, weights) / 2
+    # Two ranks that differ agree in some leading bits, and then the greater has a 1.
+    for bit in range(int(ranks.max()).bit_length()):
+        is_high = (ranks >> bit) & 1
+        later = _later_weights(ranks >> (bit + 1), steps, weights * is_high)
+        agreeing += (of_events * (1 - is_high)) @ later
+    return float(agreeing / pairs)
+
+
+def _later_weights(groups: Integers, steps: Integers, weights: Floats) -> Floats:
+    """For each case, the weight of those in its group that have a greater step."""
+    width = int(steps.max()) + 1
+    keys = groups * width + steps
+    order = np.argsort(keys, kind="stable")
+    ordered, passed = keys[order], np.concatenate([[0], np.cumsum(weights[order])])
+    group_ends = np.searchsorted(ordered, (groups + 1) * width)
+    return passed[group_ends] - passed[np.searchsorted(ordered, keys, side="right")]

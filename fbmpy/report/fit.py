@@ -6,7 +6,10 @@ from collections import Counter
 from collections.abc import Sequence
 
 from fbmpy.convergence.verdicts import MIXING_FAULTS
-from fbmpy.data.training_set import TrainingSet
+from fbmpy.data.columns.label import Label
+from fbmpy.data.columns.number import Number
+from fbmpy.data.table_spec import TableSpec
+from fbmpy.data.training.training_set import TrainingSet
 from fbmpy.defaults.plan import FitPlan
 from fbmpy.errors import listing
 from fbmpy.report.diagnosis import WIDTH, settling_verdict
@@ -15,26 +18,21 @@ from fbmpy.report.printable import printable
 from fbmpy.run.fitting.job import Fit
 from fbmpy.run.inspection.diagnosis import Diagnosis
 from fbmpy.run.inspection.relevance import ColumnShare
-from fbmpy.spec.table import TableSpec
 
 SHOWN_LABELS, SHOWN_COLUMNS, NAME_WIDTH, BAR_WIDTH = 12, 40, 40, 30
 
 
 def plan_lines(training: TrainingSet, plan: FitPlan) -> list[str]:
-    table, labels = training.table, training.table.labels
-    task, other = ("Classification", "regression") if labels else ("Regression", "classification")
-    line = f"{task} of '{table.target}'"
-    if training.reason:
-        line += f", as {training.reason}"
-        line += "" if "text" in training.reason else f" (--{other} overrides this)"
-    lines = [line + "."]
-    if labels:
-        lines.append(f"{len(labels)} classes: {listing(labels, SHOWN_LABELS)}")
-    lines.append(f"{len(training.cases):,} cases; input columns: {_column_counts(table)}.")
-    lines += _role_lines(training)
-    for column in table.columns:
-        if column.date:
-            lines.append(f"From '{column.name}': {', '.join(['trend', *column.cycles])}.")
+    table, cases, lines = training.table, training.cases, []
+    for target in table.targets:
+        reason = f", as {training.reason}" * bool(training.reason)
+        lines += [f"{target.task.capitalize()} of '{target.name}'{reason}.", *target.summary(cases)]
+    lines.append(f"{len(cases):,} cases; input columns: {_column_counts(table)}.")
+    if table.weights:
+        lines.append(f"Weighted by '{table.weights}', they count as {cases.total_weight:,.10g}.")
+    lines += [
+        f"From '{each.name}': {text}." for each in table.columns if (text := each.description())
+    ]
     if 0 < len(curved := plan.inputs.curved) < len(table.columns):
         names = listing([table.columns[place].name for place in curved], SHOWN_LABELS)
         lines.append(
@@ -47,32 +45,12 @@ def plan_lines(training: TrainingSet, plan: FitPlan) -> list[str]:
 
 
 def _column_counts(table: TableSpec) -> str:
-    kinds = Counter(
-        "categorical" if column.categories else "date" if column.date else "numeric"
-        for column in table.columns
-    )
-    counts = [f"{kinds['numeric']} numeric", f"{kinds['categorical']} categorical"]
-    if kinds["date"]:
-        counts.append(f"{kinds['date']} of dates or times")
+    nouns = Counter({Number.noun: 0, Label.noun: 0})
+    nouns.update(column.noun for column in table.columns)
+    counts = [f"{count} {noun}" for noun, count in nouns.items()]
     if gappy := sum(column.marks_gaps for column in table.columns):
         counts.append(f"{gappy} with missing values")
     return ", ".join(counts)
-
-
-def _role_lines(training: TrainingSet) -> list[str]:
-    roles, cases, lines = training.table.roles, training.cases, []
-    assert cases.targets is not None
-    if roles.weights:
-        lines.append(f"Weighted by '{roles.weights}', they count as {cases.total_weight:,.10g}.")
-    if roles.exposure:
-        lines.append(f"The mean is proportional to '{roles.exposure}'.")
-    if roles.event:
-        events = int((cases.targets > 0).sum())
-        lines.append(
-            f"{events:,} times end in an event ('{roles.event}' is {roles.event_labels[0]}), and "
-            f"{len(cases) - events:,} are censored. The longest is {roles.longest_time:g}."
-        )
-    return lines
 
 
 def _network_line(plan: FitPlan) -> str:

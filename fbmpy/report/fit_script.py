@@ -4,7 +4,7 @@ import os
 import shlex
 from itertools import groupby
 
-from fbmpy.data.training_set import TrainingSet
+from fbmpy.data.training.training_set import TrainingSet
 from fbmpy.defaults.plan import FitPlan
 from fbmpy.run.fitting.job import Fit
 from fbmpy.spec.sampling import Sampling

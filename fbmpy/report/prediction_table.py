@@ -4,55 +4,38 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fbmpy.arrays import Floats
 from fbmpy.cases import Cases
-from fbmpy.predict.scores import chosen_classes
+from fbmpy.data.targets.base import Answer
 from fbmpy.report.number_rows import number_rows
 from fbmpy.report.spreadsheet import as_text, csv_text
 from fbmpy.run.fitting.fitted import FittedModel
-from fbmpy.run.prediction.summary import Summary
 
 DIGITS = 6
 FORMAT = f"%.{DIGITS}g"
 
 
-def header(
-    model: FittedModel, levels: Sequence[float], kept: Sequence[str], more: Sequence[str] = ()
-) -> str:
-    names = ["mean", "sd", "function_sd", "noise_sd", *(f"q{100 * each:02g}" for each in levels)]
-    if model.table.labels:
-        names = ["class", *(f"p_{label}" for label in model.table.labels)]
-    names += more
+def header(answers: Sequence[Answer], kept: Sequence[str]) -> str:
+    names = [answer.name for answer in answers]
     kept = [f"table_{name}" if name in names else name for name in kept]
     return csv_text([map(as_text, [*kept, *names])])
 
 
-def rows(
-    model: FittedModel,
-    summary: Summary,
-    kept: Sequence[Sequence[str]],
-    chances: Floats | None = None,
-    threshold: float | None = None,
-) -> str:
-    """`kept` holds columns of the user's table, which come first. `chances` come last."""
-    texts = [[*map(as_text, column)] for column in kept]
-    if model.table.labels:
-        values, labels = model.probabilities(summary), [*map(as_text, model.table.labels)]
-        texts.append([labels[best] for best in chosen_classes(values, threshold)])
-        formats = [FORMAT] * len(labels)
-    else:
-        spreads = summary.sd, summary.function_sd, summary.noise_sd
-        values = np.hstack([summary.mean, *spreads, *summary.quantiles])
-        located = f"%.{_located_digits(model)}g"
-        formats = [located, *[FORMAT] * len(spreads), *[located] * len(summary.quantiles)]
-    if chances is not None:
-        values = np.hstack([values, chances])
-        formats += [FORMAT] * chances.shape[1]
-    numbers = "".join(number_rows(",".join(formats), values))
+def rows(model: FittedModel, answers: Sequence[Answer], kept: Sequence[Sequence[str]]) -> str:
+    """`kept` holds columns of the user's table, which come first. Labels come before numbers."""
+    labels = [each.values for each in answers if isinstance(each.values, list)]
+    texts = [_as_texts(column) for column in (*kept, *labels)]
+    located, answers = f"%.{_located_digits(model)}g", answers[len(labels) :]
+    formats = ",".join(located if each.is_located else FORMAT for each in answers)
+    numbers = "".join(number_rows(formats, np.column_stack([each.values for each in answers])))
     if not texts:
         return numbers
     cells = (line.split(",") for line in numbers.splitlines())
     return csv_text([*row, *more] for *row, more in zip(*texts, cells, strict=True))
+
+
+def _as_texts(cells: Sequence[str]) -> list[str]:
+    guarded = {cell: as_text(cell) for cell in {*cells}}
+    return [guarded[cell] for cell in cells]
 
 
 def encoded_rows(cases: Cases) -> str:

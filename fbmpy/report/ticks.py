@@ -4,8 +4,8 @@ from matplotlib import dates, ticker
 from matplotlib.axis import Axis, XAxis
 
 from fbmpy.arrays import Floats
+from fbmpy.data.columns.axes import Kind
 from fbmpy.report.canvas import label
-from fbmpy.run.inspection.axes import Kind
 
 QUARTERS = {"Jan": 0, "Apr": 90, "Jul": 181, "Oct": 273}  # their first days
 
@@ -42,6 +42,7 @@ def mark_positions(axis: Axis, kind: Kind) -> None:
         axis.set_major_locator(ticker.MaxNLocator(6, integer=True, steps=[1, 2, 3, 6, 10]))
         axis.set_major_formatter(ticker.StrMethodFormatter("{x:02.0f}:00"))
     else:
+        assert kind in ("number", "label"), kind
         axis.set_major_locator(ticker.MaxNLocator(5, steps=[1, 2, 5, 10]))
         axis.set_major_formatter(ticker.FuncFormatter(tick_text))
 

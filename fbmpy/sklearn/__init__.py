@@ -10,6 +10,10 @@ import numpy as np
 
 from fbmpy.arrays import Floats
 from fbmpy.data.columns import RawColumn
+from fbmpy.data.columns.label import Label
+from fbmpy.data.columns.number import Number
+from fbmpy.data.targets.classes import Classes
+from fbmpy.data.targets.quantity import Quantity
 from fbmpy.errors import extra_advice
 from fbmpy.sklearn import old_pickles
 
@@ -77,12 +81,13 @@ class BayesianMLPRegressor(RegressorMixin, BayesianMLP):
         """A row of weight 3 counts as three rows."""
         columns = self._start_fit(X)
         y = checked_target(self, columns, y, numeric=True)
-        self._fit(columns, RawColumn("y", y.astype(float)), checked_weights(sample_weight, y))
+        raw = RawColumn("y", Number, y.astype(float))
+        self._fit(columns, Quantity("y"), raw, checked_weights(sample_weight, y))
         return self
 
     def predict(self, X: Any, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
         """The predictive mean and, if asked, the standard deviation, noise included."""
-        summaries = self._summaries(X)
+        summaries = [each.summary() for each in self._predictions(X)]
         mean = np.concatenate([each.mean[:, 0] for each in summaries])
         return (mean, np.concatenate([each.sd[:, 0] for each in summaries])) if return_std else mean
 
@@ -90,7 +95,7 @@ class BayesianMLPRegressor(RegressorMixin, BayesianMLP):
         """Rows by levels, noise included."""
         if not all(0 < level < 1 for level in levels):
             raise ValueError(f"levels must lie between 0 and 1, but are {levels}")
-        return np.vstack([each.quantiles[..., 0].T for each in self._summaries(X, levels)])
+        return np.vstack([each.quantiles(levels)[..., 0].T for each in self._predictions(X)])
 
 
 class BayesianMLPClassifier(ClassifierMixin, BayesianMLP):
@@ -101,19 +106,19 @@ class BayesianMLPClassifier(ClassifierMixin, BayesianMLP):
         columns = self._start_fit(X)
         y = checked_target(self, columns, y, numeric=False)
         check_classification_targets(y)
-        marks = checked_weights(sample_weight, y)
+        weights = checked_weights(sample_weight, y)
         labels, places = np.unique(y, return_inverse=True)
-        target = RawColumn("y", places.astype(float), [str(label) for label in labels])
-        classes = np.unique(y[marks.informative(target.values)])
+        raw = RawColumn("y", Label, places.astype(float), [str(label) for label in labels])
+        classes = labels if weights is None else np.unique(y[weights > 0])
         if len(classes) < 2:
             raise ValueError("y has only one class, so there is nothing to learn")
         self.classes_ = classes
-        self._fit(columns, target, marks)
+        self._fit(columns, Classes("y"), raw, weights)
         return self
 
     def predict_proba(self, X: Any) -> Floats:
         """Rows by `classes_`."""
-        return np.vstack([self._model.probabilities(each) for each in self._summaries(X)])
+        return np.vstack([each.class_probabilities() for each in self._predictions(X)])
 
     def predict(self, X: Any) -> np.ndarray:
         likeliest = self.predict_proba(X).argmax(axis=1)

@@ -8,13 +8,15 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_array, check_X_y
 from sklearn.utils.validation import validate_data
 
+from fbmpy.arrays import Floats
 from fbmpy.cases import MAX_WEIGHT
 from fbmpy.data.columns import RawColumn
-from fbmpy.data.frames import is_categorical, read_column
-from fbmpy.data.marks import Marks
-from fbmpy.data.training_set import RawRows, TrainingSet
-from fbmpy.data.values import Setting
-from fbmpy.spec.table import Roles
+from fbmpy.data.columns.frames import read_column
+from fbmpy.data.columns.number import Number
+from fbmpy.data.files.table import Setting
+from fbmpy.data.table_spec import TableSpec
+from fbmpy.data.targets import Target
+from fbmpy.data.training.training_set import RawRows, TrainingSet
 
 Columns = dict[str, Any]  # by name
 
@@ -44,9 +46,9 @@ def checked_target(estimator: BaseEstimator, columns: Columns, y: Any, numeric: 
     return y
 
 
-def checked_weights(sample_weight: Any, y: np.ndarray) -> Marks:
+def checked_weights(sample_weight: Any, y: np.ndarray) -> Floats | None:
     if sample_weight is None:
-        return Marks()
+        return None
     weights = check_array(sample_weight, ensure_2d=False, dtype=float, input_name="sample_weight")
     if weights.shape != y.shape:
         raise ValueError(f"sample_weight has shape {weights.shape}, but y has {y.shape}")
@@ -54,18 +56,20 @@ def checked_weights(sample_weight: Any, y: np.ndarray) -> Marks:
         raise ValueError(
             f"sample_weight must lie between 0 and {MAX_WEIGHT:g}, and not be all zero"
         )
-    return Marks(Roles(weights="sample_weight"), weights)
+    return weights
 
 
-def training_set(columns: Columns, target: RawColumn, marks: Marks, keep_wild: bool) -> TrainingSet:
-    setting = Setting()
+def training_set(
+    columns: Columns, target: Target, y: RawColumn, weights: Floats | None, keep_wild: bool
+) -> TrainingSet:
+    setting, outcomes, table = Setting(), {y.name: y}, TableSpec((), (target,))
+    if weights is not None:
+        table = replace(table, weights="sample_weight")
+        outcomes[table.weights] = RawColumn(table.weights, Number, weights)
     inputs = [read_column(name, column, setting) for name, column in columns.items()]
-    declared = [
-        raw.name for raw in inputs if is_categorical(columns[raw.name]) and not raw.overflowed
-    ]
-    raw = RawRows(target, inputs, marks, False, keep_wild, declared)
-    training = raw.training_set(marks.informative(target.values))
-    return replace(training, notes=(*setting.notes.take(), *training.notes))
+    raw = RawRows(table, inputs, outcomes, keep_wild)
+    training = raw.training_set(raw.informative())
+    return replace(training, notes=(*raw.outcome_notes(), *setting.notes.take(), *training.notes))
 
 
 def _holds_text(X: Any) -> bool:

@@ -15,25 +15,35 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
+from fbmpy.arrays import Floats
+from fbmpy.convergence.verdicts import MIXING_FAULTS
 from fbmpy.data.columns import RawColumn
-from fbmpy.data.marks import Marks
+from fbmpy.data.new_rows import FrameRows
+from fbmpy.data.targets import Target
+from fbmpy.data.targets.shapes import CHOICES
 from fbmpy.defaults.budget import DEFAULT_MINUTES, Wishes
-from fbmpy.defaults.likelihood import CHOICES
 from fbmpy.defaults.plan import plan_fit
 from fbmpy.engines.precision import resolve_precision
 from fbmpy.errors import UserError
 from fbmpy.log import Log
+from fbmpy.predict.prediction import Prediction
 from fbmpy.run.fitting.fitted import DEFAULT_DRAWS, FittedModel, load_fitted
-from fbmpy.run.fitting.frames import FrameRows
 from fbmpy.run.fitting.job import create_fit_log, run_fit
-from fbmpy.run.prediction.summary import Summary
+from fbmpy.run.inspection.diagnosis import Diagnosis
 from fbmpy.sklearn import old_pickles
 from fbmpy.sklearn.arguments import Columns, checked_columns, training_set
-from fbmpy.sklearn.wording import data_warnings, sampling_doubts
 
 NOMINAL_CORES = 2  # whose minutes make the budget, on any machine
 PREDICTED_ROWS = 10_000  # at a time
 ADDED_PARAMETERS = {"exact": False, "likelihood": None, "keep_wild": False}  # old pickles lack them
+SHOWN_NOTES = 20
+WITHOUT_OPTIONS = {  # net-fit's notes, for those who have no command line
+    "--keep-wild": "keep_wild=True",
+    "; --categorical keeps it": "; the type 'category' keeps it",
+    "--numeric overrules": "a numeric type overrules",
+    " with --drop": "",
+    "; --match-case keeps them apart": "",
+}
 
 
 class BayesianMLP(BaseEstimator):
@@ -91,16 +101,16 @@ class BayesianMLP(BaseEstimator):
         self.__dict__.pop("n_iter_", None)
         return checked_columns(self, X, reset=True)
 
-    def _fit(self, columns: Columns, target: RawColumn, marks: Marks) -> None:
+    def _fit(self, columns: Columns, target: Target, y: RawColumn, weights: Floats | None) -> None:
         """Run net-fit's job on a log, temporary unless `log_path` is set, and keep its draws."""
         self._check_parameters()
         hidden = None if self.hidden is None else np.atleast_1d(self.hidden).tolist()
         jobs = effective_n_jobs(self.n_jobs)
         with _as_value_errors(), tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             precision = resolve_precision(self.precision)
-            training = training_set(columns, target, marks, self.keep_wild)
-            for text in data_warnings(training, target, marks):
-                warnings.warn(text, stacklevel=3)
+            training = training_set(columns, target, y, weights, self.keep_wild)
+            for text in training.notes[:SHOWN_NOTES]:
+                warnings.warn(_without_options(text), stacklevel=3)
             wishes = Wishes(self.minutes, NOMINAL_CORES, self.chains, self.iterations, self.exact)
             plan = plan_fit(training, hidden, self.likelihood, wishes)
             path = os.fspath(self.log_path or os.path.join(folder, "log.h5"))
@@ -111,7 +121,7 @@ class BayesianMLP(BaseEstimator):
         self.converged_, self.settled_ = fit.diagnosis.converged, fit.diagnosis.settled
         self.n_iter_ = fit.iteration
         budget = "iterations" if self.iterations else "minutes"
-        if doubts := sampling_doubts(fit.diagnosis, self._model.from_warmup, self.exact, budget):
+        if doubts := _sampling_doubts(fit.diagnosis, self._model.from_warmup, self.exact, budget):
             warnings.warn(" ".join(doubts), ConvergenceWarning, stacklevel=3)
 
     def _check_parameters(self) -> None:
@@ -128,7 +138,7 @@ class BayesianMLP(BaseEstimator):
             return int(self.random_state)
         return int(check_random_state(self.random_state).randint(2**31))
 
-    def _summaries(self, X: Any, levels: Sequence[float] = ()) -> list[Summary]:
+    def _predictions(self, X: Any) -> Iterator[Prediction]:
         """Predictions, a batch of rows at a time."""
         check_is_fitted(self, "n_iter_")
         columns = checked_columns(self, X, reset=False)
@@ -136,12 +146,12 @@ class BayesianMLP(BaseEstimator):
             rows = FrameRows(self._model.table, columns, allow_unseen=True)
         for caveat in rows.caveats:
             warnings.warn(caveat, stacklevel=3)
-        summaries = []
-        for start in range(0, len(rows), PREDICTED_ROWS):
-            cases = rows.cases(slice(start, start + PREDICTED_ROWS))
-            # In double precision, a row's prediction does not depend on the rows beside it.
-            summaries.append(self._model.summarise(cases, levels, "double"))
-        return summaries
+        size = min(PREDICTED_ROWS, self._model.most_rows)
+        for start in range(0, len(rows), size):
+            with _as_value_errors():
+                # In double precision, a row's prediction does not depend on the rows beside it.
+                prediction = self._model.predict(rows.cases(slice(start, start + size)), "double")
+            yield prediction
 
 
 @contextmanager
@@ -150,3 +160,24 @@ def _as_value_errors() -> Iterator[None]:
         yield
     except UserError as error:
         raise ValueError(str(error)) from None
+
+
+def _sampling_doubts(
+    diagnosis: Diagnosis, from_warmup: bool, exact: bool, budget: str
+) -> list[str]:
+    """`budget` is the parameter to raise. Only an exact fit sets out to explore the posterior."""
+    more = f"Give more {budget}."
+    if from_warmup or diagnosis.iterations is None:
+        return ["Sampling ended too early for diagnostics, so predictions are rough.", more]
+    doubts = [
+        each.finding for each in diagnosis.verdicts if exact or each.kind not in MIXING_FAULTS
+    ]
+    if not diagnosis.settled:
+        doubts += ["The predictions have not settled.", more]
+    return doubts
+
+
+def _without_options(text: str) -> str:
+    for option, wording in WITHOUT_OPTIONS.items():
+        text = text.replace(option, wording)
+    return text.removeprefix("Warning: ")

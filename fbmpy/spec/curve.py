@@ -1,4 +1,4 @@
-"""What the transformation `~K` learnt from an input's training values; see data/curves.py."""
+"""What the transformation `~K` learnt from an input's training values; see net/curves.py."""
 
 from dataclasses import dataclass
 from typing import Any

@@ -7,7 +7,7 @@ import re
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
@@ -93,6 +93,10 @@ class NetSpec:
     products: tuple[Product, ...] = ()
 
     def __post_init__(self) -> None:
+        kinds = {split_activation(word).name for word in self.activations}
+        kinds |= {group.kind for group in self.groups}
+        if unknown := kinds - {*ACTIVATION_NAMES, *NORMALISER_NAMES, *get_args(Kind)}:
+            raise UserError(f"the network has '{min(unknown)}', which needs a newer fbmpy")
         for what, count, limit in [
             ("hidden layers", len(self.activations), MAX_HIDDEN_LAYERS),
             ("units", sum(self.sizes), MAX_UNITS),
@@ -152,7 +156,7 @@ class NetSpec:
 
     def ordered_groups(self) -> list[GroupSpec]:
         """The groups in the order in which FBM numbers and stores them."""
-        kinds = ["weights", "biases", "adjustments", "offsets"]
+        kinds = get_args(Kind)
 
         def place(group: GroupSpec) -> tuple[int, int, bool, int]:
             source = group.source or 0

@@ -21,12 +21,12 @@ class IterationRange:
     low: float = 1
     high: float | None = None
     modulus: int = 1
-    count: int | None = None  # this many iterations, evenly spread
+    count: int | None = None  # this many iterations, evenly spread; 1 for the first alone
     by_time: bool = False  # the bounds are minutes of CPU time
 
     @classmethod
     def parse(cls, word: str, open_ended: bool = False) -> "IterationRange":
-        """A lone `5` is just iteration 5; with `open_ended`, as in tables and plots, it is `5:`."""
+        """A lone `5` or `@5` is one iteration; with `open_ended`, as in tables, it is `5:`."""
         match = _RANGE.fullmatch(word)
         if match is None or word in ("", "@"):
             raise UserError(f"bad range '{word}': write [@][LOW][:[HIGH]][%MODULUS or +COUNT]")
@@ -35,8 +35,10 @@ class IterationRange:
         default_low = 0 if at else 1
         low = parse_bound(low_word, f"the start of range '{word}'") if low_word else default_low
         high = parse_bound(high_word, f"the end of range '{word}'") if high_word else None
-        if not (colon or mark or at or open_ended):
-            high = low
+        is_lone = not (colon or mark or open_ended)
+        if is_lone and at:
+            return cls(low, count=1, by_time=True)
+        high = low if is_lone else high
         if high is not None and high < low:
             raise UserError(f"range '{word}' ends before it starts")
         modulus = parse_whole(step, f"the modulus in '{word}'", 1) if mark == "%" else 1
@@ -45,6 +47,8 @@ class IterationRange:
 
     def word(self) -> str:
         write = np.format_float_positional if self.by_time else str
+        if self.count == 1:
+            return f"@{write(self.low)}"
         bounds = f"{write(self.low)}:{'' if self.high is None else write(self.high)}"
         step = f"+{self.count}" if self.count else f"%{self.modulus}" * (self.modulus > 1)
         return "@" * self.by_time + bounds + step
@@ -60,8 +64,9 @@ class IterationRange:
         if self.high is not None:
             inside &= measure <= self.high
         positions = np.flatnonzero(inside)
-        if self.count is None or len(positions) == 0:
-            return positions
+        if self.count in (None, 1) or len(positions) == 0:
+            return positions[: self.count]
+        assert self.count is not None
         return positions[self._spread(iterations[positions], self.count)]
 
     def _spread(self, available: Integers, count: int) -> Integers:

@@ -76,7 +76,7 @@ class Transform:
         return replace(cls(**value), curve=curve)
 
 
-IDENTITY = Transform()
+IDENTITY, STANDARDISED = Transform(), Transform(centred=True, standardised=True)
 
 
 def parse_transforms(words: Sequence[str], count: int, role: str) -> tuple[Transform, ...]:

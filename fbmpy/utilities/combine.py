@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
-from fbmpy.data.text import STANDARD_INPUT, text_lines
+from fbmpy.data.files.text import STANDARD_INPUT, text_lines
 from fbmpy.errors import UserError
 from fbmpy.spec.numbers import is_real
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fbmpy.arrays import Floats
-from fbmpy.data.piped import piped_error
+from fbmpy.data.fbm.piped import piped_error
 from fbmpy.errors import UserError
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from fbmpy.data import fingerprint
+from fbmpy.data.fbm import fingerprint
 from fbmpy.errors import UserError
 from fbmpy.log import Log, LogWriter
 from fbmpy.run.editing.data_spec import store_data
@@ -165,7 +165,7 @@ def test_once_there_are_iterations_only_the_test_data_can_change(cli):
 
 def test_a_clean_file_needs_no_heavy_import(shell):
     imports = shell("PYTHONPROFILEIMPORTTIME=1 data-spec log 2 1 / d .").stderr
-    assert "fbmpy.data.table" in imports
+    assert "fbmpy.data.files.table" in imports
     for name in "charset_normalizer", "openpyxl", "pyarrow", "pandas", "scipy", "numba":
         assert name not in imports
 

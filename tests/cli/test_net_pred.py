@@ -33,12 +33,11 @@ def test_layout_of_a_regression(cli):
     ]
 
 
-def test_a_lone_cpu_time_is_open_ended_and_says_so(cli):
+def test_a_lone_cpu_time_is_one_iteration(cli):
     regression_log(cli)
     add_constant_networks("log", [1.0, 2.0])
     lone, open_ended = cli("net-pred na log @0"), cli("net-pred na log @0:")
-    assert lone.out == open_ended.out and "iterations used: 2" in lone.out
-    assert "taken as '@0:'" in lone.err and not open_ended.err
+    assert lone.out == cli("net-pred na log 1").out and "iterations used: 2" in open_ended.out
 
 
 def test_layout_of_a_binary_model_with_expected_errors(cli):

@@ -1,9 +1,7 @@
 import numpy as np
 import pytest
 
-from fbmpy.data.calendar import choose_cycles, date_inputs
-from fbmpy.data.encoding import encode_values
-from fbmpy.spec.table import Column
+from fbmpy.data.columns.date import Date, choose_cycles
 
 FIRSTS = np.arange("2010-01", "2022-01", dtype="M8[M]").astype("M8[D]")
 ENDS = FIRSTS - np.timedelta64(1, "D")
@@ -16,7 +14,9 @@ def test_cycles_are_those_that_the_dates_cover():
     assert choose_cycles(start + 7 * np.arange(200.0)) == ("season",)
     assert choose_cycles(start + np.arange(100.0) / 24) == ("hour",)
     assert choose_cycles(np.arange(24.0) / 24) == ("hour",)
-    inputs = date_inputs(np.array([start + 0.25]), ("season", "weekday", "hour"))[0]
+    inputs = Date("d", cycles=("season", "weekday", "hour")).encode_filled(
+        np.array([start + 0.25])
+    )[0]
     assert inputs[1] == 59 and inputs[4:].tolist() == [0, 0, 0, 1, 0, 0, 0, 6, 1, 0]
 
 
@@ -46,6 +46,6 @@ def test_dates_that_are_merely_sparse_or_bunched_keep_their_weekday():
 
 
 def test_a_stored_column_keeps_the_cycles_that_it_was_fitted_with():
-    column = Column("month", fills=(0.0,) * 8, date=True, cycles=("weekday",))
-    encoded = encode_values(column, FIRSTS[:1].astype(float))
+    column = Date("month", fills=(0.0,) * 8, cycles=("weekday",))
+    encoded = column.encode(FIRSTS[:1].astype(float))
     assert encoded.tolist() == [[14610, 0, 0, 0, 0, 1, 0, 0]]  # a Friday

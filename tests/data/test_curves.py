@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fbmpy.data import curves, transforms
+from fbmpy.net import curves, transforms
 from fbmpy.spec.transform import Transform
 
 GENERATOR = np.random.default_rng(0)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import integrate, stats
 
-from fbmpy.data import gauss5
+from fbmpy.data import generators
 
 
 def rows(printed):
@@ -36,7 +36,7 @@ def test_the_bayes_rate_matches_integrals_over_the_decision_regions(cli):
     assert float(cli("gen-gauss5 --bayes-rate").out) == pytest.approx(
         (centre + 4 * arm) / 5, abs=1e-5
     )
-    two_classes = gauss5.bayes_rate(np.array([[0.0, 0], [2, 0]]), sd=1, points=800)
+    two_classes = generators.bayes_rate(np.array([[0.0, 0], [2, 0]]), sd=1, points=800)
     assert two_classes == pytest.approx(stats.norm.cdf(1), abs=1e-4)
 
 

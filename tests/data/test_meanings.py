@@ -6,10 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fbmpy.data.training_table import read_training_set
 from fbmpy.errors import UserError
-from fbmpy.spec.table import Roles
-from tests.support.reading import column_text, read_table, shorten_stretches
+from tests.support.reading import column_text, read_table, read_training, shorten_stretches
 from tests.support.untidy import write
 
 EPOCH = datetime(1970, 1, 1)
@@ -300,4 +298,4 @@ def test_other_numbers_are_no_serial_dates(table, name, cell):
 def test_a_target_of_free_text_is_refused_beside_weights_too(path):
     rows = "".join(f"{n % 7},{1 + n % 2},case {n} notes\n" for n in range(1200))
     with pytest.raises(UserError, match="'y' has over 1000 different values"):
-        read_training_set(write(path, "x,w,y\n" + rows), "y", roles=Roles(weights="w"))
+        read_training(write(path, "x,w,y\n" + rows), "y", roles={"weights": "w"})

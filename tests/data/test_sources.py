@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fbmpy.data.sources import read_sources
+from fbmpy.data.fbm.sources import read_sources
 from fbmpy.errors import UserError
 from fbmpy.spec.source import ALL_LINES, LineRange, Source
 from tests.support.reading import shorten_stretches

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from fbmpy.data.suspects import repeated_rows, wild_values
+from fbmpy.data.columns.wild import wild_values
+from fbmpy.data.training.training_set import repeated_rows
 
 GENERATOR = np.random.default_rng(0)
 AGES = GENERATOR.integers(18, 90, 300).astype(float)

@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fbmpy.data.cells import ArrowCells
-from fbmpy.data.table import open_table
+from fbmpy.data.files.cells import ArrowCells
+from fbmpy.data.files.table import open_table
 from fbmpy.errors import UserError
 from tests.support.reading import read_table, shorten_stretches
 from tests.support.untidy import FORMS, write
@@ -86,7 +86,7 @@ def test_pandas_names_its_index_below_a_tall_header(table):
     ],
 )
 def test_headers_of_every_kind(table, text, target, names):
-    assert [*table(text, target).columns] == names
+    assert [*table(text, target, task=None).columns] == names
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fbmpy.data import transforms
+from fbmpy.net import transforms
 from fbmpy.spec.transform import Transform
 
 LISTED = [Transform.parse(word) for word in ["I", "L", "-2.5x-0.25", "L+1x3"]]

@@ -8,9 +8,9 @@ import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
-from fbmpy.data.table import open_table
-from fbmpy.data.training_table import read_training_set
+from fbmpy.data.files.table import open_table
 from fbmpy.errors import UserError
+from tests.support.reading import read_training
 from tests.support.untidy import write
 
 
@@ -87,14 +87,14 @@ def test_a_formula_with_no_saved_value_is_named_if_it_is_needed(table, path, edi
     for options in {}, {"categorical": ["b"]}:
         with pytest.raises(UserError, match=r"formula in cell B3 has no saved value.*spreadsheet"):
             table(content, **options)
-    assert len(read_training_set(write(path, content), "y", dropped=["b"]).cases) == 3
+    assert len(read_training(write(path, content), "y", dropped=["b"]).cases) == 3
 
 
 def test_a_formula_with_no_saved_value_is_neither_a_group_nor_copied(path):
     book = write(path, workbook(FORMULAS))
     unsaved = r"line 3, column 2 \(b\): the formula in cell B3 has no saved value"
     with pytest.raises(UserError, match=unsaved):
-        read_training_set(book, "y", grouped_by="b")
+        read_training(book, "y", grouped_by="b")
     with open_table(book, ["y"]) as table, pytest.raises(UserError, match=unsaved):
         next(iter(table)).text(1)
 

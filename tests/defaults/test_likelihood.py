@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fbmpy.defaults.likelihood import for_quantity
+from fbmpy.data.targets.shapes import for_quantity
 
 GENERATOR = np.random.default_rng(0)
 INPUTS = GENERATOR.normal(size=(600, 3))

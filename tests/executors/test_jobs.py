@@ -189,7 +189,7 @@ def test_cores_where_affinity_is_forbidden_and_the_quota_is_the_older_kind(monke
     monkeypatch.setattr(os, "sched_getaffinity", forbidden, raising=False)
     monkeypatch.setattr(os, "cpu_count", lambda: 64)
     monkeypatch.setattr(cores, "CONTAINER_QUOTA", tmp_path / "none")
-    monkeypatch.setattr(cores, "OLDER_QUOTA", tmp_path / "quota", raising=False)
+    monkeypatch.setattr(cores, "OLDER_QUOTA", tmp_path / "quota")
     (tmp_path / "cpu.cfs_period_us").write_text("100000\n")
     for text, count in (("-1\n", 64), ("400000\n", 4)):
         (tmp_path / "quota").write_text(text)

@@ -9,8 +9,8 @@ import pytest
 from fbmpy.errors import UserError
 from fbmpy.executors import cluster as executor
 from fbmpy.executors import tasks as task_queue
+from fbmpy.executors.cluster import Losses
 from fbmpy.executors.interface import Segment, TaskStatus
-from fbmpy.executors.losses import Losses
 from fbmpy.log import Log, create_log
 from tests.support.cluster import Cluster, signal_group
 from tests.support.toy_work import Walk, column, expected_weights, walk

@@ -4,10 +4,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from fbmpy.data.folds import choose_folds, plan_folds
-from fbmpy.data.training_table import read_training_set
-from fbmpy.spec.table import Roles
+from fbmpy.data.training.folds import choose_folds, plan_folds
 from tests.support.pages import Page
+from tests.support.reading import read_training
 from tests.support.tables import houses, strict_json, write_table
 
 QUICK = "--hidden 3 --iterations 20 --chains 1 --jobs 1"
@@ -47,7 +46,7 @@ def test_each_fold_scores_as_a_separate_fit_to_a_file_of_the_other_rows(cli):
     columns |= {"town": [*columns["town"][1:], "Rome"], "odd": [0] * 89 + [7]}
     columns["price"][5], columns["area"][9] = 0, np.nan
     found = validated(cli, columns, "--target price --cv 3 --seed 4")
-    folds = choose_folds(read_training_set("t.csv", "price"), 3, 4)
+    folds = choose_folds(read_training("t.csv", "price"), 3, 4)
     for fold, scores in enumerate(found["cv_folds"]):
         write_table("rest.csv", rows_of(columns, folds != fold))
         write_table("held.csv", rows_of(columns, folds == fold))
@@ -87,7 +86,7 @@ def test_rare_classes_are_shared_evenly_among_folds_of_even_size(tmp_path, group
     labels = np.array(["a"] * 2960 + ["b"] * 30 + ["c"] * 10)
     groups = np.arange(3000) // group_size  # more of them than a column may have categories
     write_table(path := tmp_path / "t.csv", {"g": groups, "x": np.arange(3000) % 7, "y": labels})
-    training = read_training_set(str(path), "y", grouped_by="g" if group_size > 1 else None)
+    training = read_training(str(path), "y", grouped_by="g" if group_size > 1 else None)
     folds = choose_folds(training, 5, 1)
     for label, count in ("a", 592), ("b", 6), ("c", 2):
         assert np.bincount(folds[labels == label]).tolist() == [count] * 5
@@ -111,12 +110,12 @@ def test_a_tally_is_validated_as_the_cases_that_it_counts(cli):
     assert found["cases"] == 24 and np.sum(found["confusion"]) == 1200
     assert found["accuracy"] == pytest.approx(0.8, abs=3 * np.sqrt(0.16 / 1200))
     assert "share out each row's count" in cli("net-diag log").out
-    folds = plan_folds(training := read_training_set("t.csv", "y", roles=Roles("n")), 3, 1)
-    rest, held = np.array(
-        [[it.raw.marks.weights for it in folds.parts(n)] for n in range(3)]
-    ).swapaxes(0, 1)
-    assert (held.sum(axis=0) == training.raw.marks.weights).all()
-    assert (rest + held == training.raw.marks.weights).all()
+    folds = plan_folds(training := read_training("t.csv", "y", roles={"weights": "n"}), 3, 1)
+    rest, held = np.array([[it.raw.weights for it in folds.parts(n)] for n in range(3)]).swapaxes(
+        0, 1
+    )
+    assert (held.sum(axis=0) == training.raw.weights).all()
+    assert (rest + held == training.raw.weights).all()
 
 
 @pytest.mark.parametrize(
@@ -130,7 +129,7 @@ def test_a_tally_is_validated_as_the_cases_that_it_counts(cli):
 )
 def test_other_weighted_rows_stay_whole(tmp_path, change):
     write_table(path := tmp_path / "t.csv", tally(100, 0) | change)
-    rest, held = plan_folds(read_training_set(str(path), "y", roles=Roles("n")), 3, 1).parts(0)
+    rest, held = plan_folds(read_training(str(path), "y", roles={"weights": "n"}), 3, 1).parts(0)
     assert (rest.rows != held.rows).all()
 
 
@@ -177,7 +176,7 @@ def test_weights_exposures_and_events_reach_the_folds_the_report_and_the_model(c
         ("--target y --cv-by sight", "did you mean 'site'"),
         ("--target y --cv-by y", "is the target"),
         ("--target y --cv-by gappy", "line 5, column 3 (gappy): the group is missing"),
-        ("--target rare --cv 3", "'rare' has one value"),
+        ("--target rare --cv 3", "'rare' has the same value in every row"),
     ],
 )
 def test_impossible_folds_get_one_line_before_any_log_is_made(cli, options, message):

@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 from fbmpy.cli.main import run
-from fbmpy.data.calendar import YEAR, date_inputs
+from fbmpy.data.columns.date import YEAR
 from fbmpy.log import Log
 from fbmpy.run.inspection.slices import Slicer
 from fbmpy.run.stored.results import result_pool
@@ -168,7 +168,7 @@ def test_a_slice_along_a_date_holds_its_cycles_at_a_real_day(sales):
         slicer = Slicer(result_pool(log))
         curve = slicer.curve(slicer.axis(3, 5))
     column, held = slicer.table.columns[3], slicer._typical[slicer._owners == 3]
-    days = date_inputs(np.arange(18262.0, 22000), column.cycles)
+    days = column.encode_filled(np.arange(18262.0, 22000))
     assert np.isclose(days[:, 1:], held[1:]).all(axis=1).any()
     assert np.ptp(curve.function[1]) == pytest.approx(0.03 * 1100, abs=5)
 

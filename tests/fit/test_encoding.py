@@ -3,15 +3,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fbmpy.data import transforms
-from fbmpy.data.encoding import TableEncoder
-from fbmpy.data.labels import label_key
-from fbmpy.data.table import open_table
-from fbmpy.data.training_table import read_training_set
+from fbmpy.data.columns.label import label_key
+from fbmpy.data.files.table import open_table
+from fbmpy.data.new_rows import FrameRows, table_cases
+from fbmpy.data.table_spec import TableSpec
 from fbmpy.defaults.inputs import plan_inputs
 from fbmpy.errors import UserError
-from fbmpy.run.fitting.frames import FrameRows
-from fbmpy.spec.table import TableSpec
+from fbmpy.net import transforms
+from tests.support.reading import read_training
 from tests.support.tables import write_table
 
 X = np.linspace(0.5, 9.5, 60).round(3)
@@ -22,7 +21,7 @@ Y = (X**2).round(3)
 def read(tmp_path):
     def read_columns(columns, *arguments, **options):
         write_table(tmp_path / "t.csv", columns)
-        return read_training_set(str(tmp_path / "t.csv"), "y", *arguments, **options)
+        return read_training(str(tmp_path / "t.csv"), "y", *arguments, **options)
 
     return read_columns
 
@@ -71,13 +70,16 @@ def test_numbers_categories_and_gaps_become_named_inputs(read):
 )
 def test_the_task_follows_the_target(read, target, labels):
     training = read({"x": X, "y": target})
-    assert training.table.labels == labels
+    assert training.table.sole_target.classes == labels
     assert training.reason
 
 
 def test_the_task_can_be_overridden(read):
-    assert read({"x": X, "y": [1, 2, 3] * 20}, "regression").table.labels == ()
-    assert read({"x": X, "y": ["01", "2.5", "3"] * 20}, "classification").table.labels[0] == "01"
+    assert read({"x": X, "y": [1, 2, 3] * 20}, "regression").table.sole_target.classes == ()
+    assert (
+        read({"x": X, "y": ["01", "2.5", "3"] * 20}, "classification").table.sole_target.classes[0]
+        == "01"
+    )
     with pytest.raises(UserError, match="holds text"):
         read({"x": X, "y": ["a", "b"] * 30}, "regression")
 
@@ -120,8 +122,8 @@ def test_a_damaged_number_is_an_error_and_no_category(read, row):
 
 
 def test_a_column_that_starts_empty_is_typed_by_what_follows(read, monkeypatch):
-    monkeypatch.setattr("fbmpy.data.delimited.STRETCH_CHARACTERS", 1000)
-    monkeypatch.setattr("fbmpy.data.text.BLOCK_BYTES", 1000)
+    monkeypatch.setattr("fbmpy.data.files.delimited.STRETCH_CHARACTERS", 1000)
+    monkeypatch.setattr("fbmpy.data.files.text.BLOCK_BYTES", 1000)
     count = 600
     gaps = [""] * (count - 4)
     columns = {"n": [*gaps, 1, 2, 3, 4], "c": [*gaps, *"abab"], "y": np.arange(count) / 7}
@@ -164,13 +166,12 @@ def test_a_table_is_refused_or_encodes_alike_in_training_and_use(tmp_path_factor
     path = tmp_path_factory.getbasetemp() / "random.csv"
     write_table(path, dict(zip(["u", "v", "y"], zip(*rows, strict=True), strict=True)))
     try:
-        training = read_training_set(str(path), "y", match_case=case)
+        training = read_training(str(path), "y", match_case=case)
     except UserError:
         return
     with open_table(str(path), ["y"]) as table:
-        encoder = TableEncoder(training.table, table, allow_unseen=True)
-        (chunk,) = table
-        inputs, targets = (cases := encoder.cases(chunk, True)).inputs, cases.targets[:, 0]
+        ((_, cases),) = table_cases(training.table, table, True, allow_unseen=True)
+    inputs, targets = cases.inputs, cases.targets[:, 0]
     np.testing.assert_array_equal(inputs[~np.isnan(targets)], training.cases.inputs)
     np.testing.assert_array_equal(targets[~np.isnan(targets)], training.cases.targets[:, 0])
     planned = plan_inputs(training, linear=False).transforms

@@ -8,11 +8,13 @@ from scipy import stats
 
 from fbmpy.cases import Cases
 from fbmpy.cli.main import run
-from fbmpy.data.table import open_table
-from fbmpy.data.transforms import transformed
+from fbmpy.data import new_rows
+from fbmpy.data.files.table import open_table
+from fbmpy.engines.cpu import Engine
 from fbmpy.log import Log
 from fbmpy.net.forward import unit_values
-from fbmpy.run.fitting import chunks, fitted
+from fbmpy.net.transforms import transformed
+from fbmpy.run.fitting import fitted
 from fbmpy.run.fitting.baseline import load_baseline
 from fbmpy.run.fitting.scoring import score_table
 from tests.support.tables import NOISE, houses, parse_csv, write_table
@@ -165,8 +167,8 @@ def test_a_log_without_names_is_sent_to_net_pred(cli):
 
 
 def test_memory_does_not_grow_with_the_rows(cli, model, monkeypatch):
-    monkeypatch.setattr("fbmpy.data.delimited.STRETCH_CHARACTERS", 1 << 12)
-    monkeypatch.setattr("fbmpy.data.text.BLOCK_BYTES", 1 << 12)
+    monkeypatch.setattr("fbmpy.data.files.delimited.STRETCH_CHARACTERS", 1 << 12)
+    monkeypatch.setattr("fbmpy.data.files.text.BLOCK_BYTES", 1 << 12)
     monkeypatch.setattr("fbmpy.predict.outputs.BLOCK_VALUES", 1000)
     with Log(model) as log:
         kept, baseline = fitted.load_fitted(log, 2), load_baseline(log)
@@ -184,5 +186,23 @@ def test_memory_does_not_grow_with_the_rows(cli, model, monkeypatch):
 def test_wide_rows_are_predicted_in_parts_with_the_same_result(apply, monkeypatch):
     columns = houses(20, 8)[0]
     whole = apply(columns, "--keep door --precision double").out
-    monkeypatch.setattr(chunks, "BATCH_VALUES", 16)
+    monkeypatch.setattr(new_rows, "BATCH_VALUES", 16)
     assert apply(columns, "--keep door --precision double").out == whole
+
+
+def test_the_networks_run_once_for_moments_and_quantiles(apply, monkeypatch):
+    runs, outputs = [], Engine.outputs
+    monkeypatch.setattr(Engine, "outputs", lambda *given: runs.append(1) or outputs(*given))
+    for draws in 1, 7:
+        runs.clear()
+        apply(houses(20, 9)[0], f"--draws {draws} --quantiles 0.01,0.3")
+        assert len(runs) == draws
+
+
+def test_encoding_finds_the_target_however_its_name_is_spelt(cli):
+    columns, _ = houses(30, 9)
+    prices = columns.pop("price")
+    write_table("t.csv", columns | {"Sale Price": prices})
+    write_table("new.csv", columns | {"sale_price": prices})
+    cli("net-fit t.csv log --target 'Sale Price' --hidden 0 --iterations 2 --jobs 1")
+    assert cli("net-apply log new.csv --encode").out == cli("net-apply log t.csv --encode").out

@@ -7,13 +7,17 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from fbmpy.data.new_rows import NewRows, frame_values, open_new_rows
-from fbmpy.data.training_table import read_training_set
+from fbmpy.data.columns.date import Date
+from fbmpy.data.columns.label import Label
+from fbmpy.data.columns.number import Number
+from fbmpy.data.files.table import placed
+from fbmpy.data.new_rows import FrameRows, column_reader, open_new_rows
+from fbmpy.data.table_spec import TableSpec
 from fbmpy.errors import UserError
 from fbmpy.log import Log
 from fbmpy.run.fitting.fitted import load_encoding
-from fbmpy.spec.table import Column, Reading, TableSpec
-from tests.support.reading import column_text, read_table
+from fbmpy.spec.reading import Reading
+from tests.support.reading import column_text, read_table, read_training, table_spec
 from tests.support.tables import houses, parse_csv, write_table
 from tests.support.untidy import write
 
@@ -43,7 +47,7 @@ def test_each_case_is_fitted_and_predicted(
     assert remark in cli(f"net-fit {FAULTS / file} log --target {target} {options} {BRIEFLY}").err
     with Log("log") as log:
         spec = load_encoding(log)
-    assert ([column.name for column in spec.columns], spec.labels) == (inputs, labels)
+    assert ([column.name for column in spec.columns], spec.sole_target.classes) == (inputs, labels)
     assert len(cli(f"net-apply log {FAULTS / file}").out.splitlines()) == 1 + cases
 
 
@@ -88,7 +92,7 @@ def new_values(tmp_path):
 
     def read(trained, new, separators=";;", later=None, **options):
         text = column_text(trained.split("|"), separators[0], "1") + f"{separators[0]}2\n"
-        training = read_training_set(write(tmp_path / "t", text), "y", options=Reading(**options))
+        training = read_training(write(tmp_path / "t", text), "y", reading=Reading(**options))
         spec = TableSpec.from_json(json.loads(json.dumps(training.table.to_json())))
         return values_of(
             spec, write(tmp_path / "t", column_text(new.split("|"), separators[1], "1")), later
@@ -100,7 +104,9 @@ def new_values(tmp_path):
 def values_of(spec, path, options=None):
     with open_new_rows(path, spec, options) as table:
         (chunk,) = table
-        return NewRows(spec, table).inputs(chunk)[0].tolist()
+        (column,) = spec.columns
+        with placed([chunk], table.column(column.name)) as (cells,):
+            return column_reader(spec, column, table)(cells).tolist()
 
 
 def test_new_dates_follow_the_order_of_training(new_values):
@@ -137,7 +143,7 @@ def test_a_word_processors_punctuation_makes_no_new_label(new_values):
 
 
 def test_a_name_may_be_written_as_words(tmp_path):
-    spec = TableSpec((Column("floor_area"),), "y")
+    spec = table_spec((Number("floor_area"),), "y")
     assert values_of(spec, write(tmp_path / "t", "Rooms,Floor Area\n1,2\n")) == [2]
     assert values_of(spec, write(tmp_path / "t", "floor area,floor_area\n1,2\n")) == [2]
 
@@ -151,7 +157,7 @@ def test_new_labels_are_text(new_values):
 
 
 def test_na_needs_no_quotes_if_it_was_a_label_and_training_had_no_gaps(tmp_path):
-    spec = TableSpec((Column("x", ("EU", "NA")),), "y")
+    spec = table_spec((Label("x", categories=("EU", "NA")),), "y")
     assert values_of(spec, write(tmp_path / "t", column_text(["NA", "EU"]))) == [1, 0]
 
 
@@ -170,11 +176,11 @@ def test_a_first_release_log_keeps_its_rules(tmp_path):
 
 
 def test_columns_in_memory_are_read_alike():
-    columns = Column("day", date=True), Column("region", ("EU", "NA")), Column("size")
+    columns = Date("day"), Label("region", categories=("EU", "NA")), Number("size")
     frame = {
         "day": [date(1970, 1, 11), np.datetime64("NaT", "s"), np.datetime64("1970-01-02T06:00")],
         "region": ["NA", None, np.nan],
         "size": [1.234, 990, None],
     }
     expected = [[10, np.nan, 1.25], [1, np.nan, np.nan], [1.234, 990, np.nan]]
-    np.testing.assert_equal(np.array(frame_values(TableSpec(columns, "y"), frame)), expected)
+    np.testing.assert_equal(np.array(FrameRows(table_spec(columns), frame).inputs), expected)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import fbmpy
-from fbmpy.predict.concordance import concordance
+from fbmpy.predict.scores import concordance
 from fbmpy.report.page.survival import outlook_groups
 from tests.support.pages import Page
 from tests.support.tables import parse_csv, write_table

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from fbmpy.defaults.likelihood import for_quantity
+from fbmpy.data.targets.shapes import for_quantity
 from tests.support.tables import parse_csv, write_table
 from tests.support.trained import column
 

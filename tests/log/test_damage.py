@@ -152,8 +152,8 @@ def test_the_command_survives_the_shell(cli, shell):
         ("iterations/iteration", (0, 2), 0, "the iteration after 1 of chain 0", [0, 1, 3, 4]),
         ("iterations/iteration", (0, 0), 9, "the first iteration of chain 0", [1, 2, 3, 4]),
         ("checksums/iterations/weights", (0, 4), 31, "iteration 4 of chain 0", [0, 1, 2, 3]),
-        ("counts", (0,), 56, "lost count", [0, 1, 2, 3, 4]),
-        ("counts", (0,), 3, "rows that it does not hold", [0, 1, 2, 3, 4]),
+        ("counts", (0,), 0, "lost count", [0, 1, 2, 3, 4]),
+        ("counts", (0,), 59, "rows that it does not hold", [0, 1, 2, 3, 4]),
         ("checksums/counts", (0,), 20, "lost count", [0, 1, 2, 3, 4]),
     ],
 )
@@ -167,13 +167,13 @@ def test_damaged_numbers_and_counts(cli, name, index, bit, words, left):
 
 def test_a_count_is_guarded_after_rows_are_written_in_place(cli):
     cli("net-gen log 5", "net-gen log 6")
-    flip("counts", 0, bit=56)
+    flip("counts", 0, bit=0)
     assert "lost count" in cli.refused("log-last log")
 
 
 def test_rows_that_were_never_written_are_not_taken_for_zeros(cli):
     cli("net-gen log 5")
-    flip("counts", 0, bit=56)
+    flip("counts", 0, bit=0)
     follow(cli, cli.refused("net-pred n log 0:"))
     assert iterations("log-saved")[0] == [0, 1, 2, 3, 4, 5]
 
@@ -256,6 +256,6 @@ def test_a_log_without_checksums_gains_them_when_it_is_written(cli, monkeypatch)
     assert "iteration 1 of chain 0" in cli.refused("net-display log 1")
 
 
-def test_a_release_that_knows_no_checksums_would_not_write_in_place():
+def test_a_release_that_knows_no_checksums_would_refuse_the_log():
     with h5py.File("log") as file:
-        assert file.attrs["version"] == 1 and file["counts"].dtype != np.dtype("<i8")
+        assert file.attrs["version"] > 1 and file["counts"].dtype == np.dtype("<i8")

@@ -33,9 +33,9 @@ time.sleep(600)
 
 @pytest.fixture(autouse=True)
 def nothing_noted(monkeypatch):
-    monkeypatch.setattr(disk, "_noted", set(), raising=False)
-    monkeypatch.setattr(lock, "WATCH_SECONDS", 0.3, raising=False)
-    monkeypatch.setattr(lock, "GLANCE_SECONDS", 0.02, raising=False)
+    monkeypatch.setattr(disk, "_noted", set())
+    monkeypatch.setattr(lock, "WATCH_SECONDS", 0.3)
+    monkeypatch.setattr(lock, "GLANCE_SECONDS", 0.02)
 
 
 def failing(number):
@@ -90,7 +90,7 @@ def far_writer(request, cli, monkeypatch):
 
 
 def test_a_busy_writer_on_another_machine_is_respected(cli, far_writer, monkeypatch):
-    monkeypatch.setattr(lock, "WATCH_SECONDS", 20, raising=False)
+    monkeypatch.setattr(lock, "WATCH_SECONDS", 20)
     done = threading.Event()
 
     def keep_committing():
@@ -182,7 +182,7 @@ def test_macos(cli, monkeypatch, drive_obeys):
 
 
 def test_no_call_moves_more_than_macos_allows(cli, monkeypatch):
-    monkeypatch.setattr(disk, "MOST_BYTES_A_CALL", 1000, raising=False)
+    monkeypatch.setattr(disk, "MOST_BYTES_A_CALL", 1000)
     pwrite, sizes = os.pwrite, []
     monkeypatch.setattr(os, "pwrite", lambda *given: sizes.append(len(given[1])) or pwrite(*given))
     create_log("log", {}, {"train/inputs": np.eye(30)})

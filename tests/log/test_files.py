@@ -136,7 +136,7 @@ def put(name, **options):
         (lambda path: path.write_bytes(b"\x1a\xf4A\0" + b"\xff" * 4 + bytes(99)), "FBM's own"),
         (lambda path: h5py.File(path, "w").close(), "HDF5 file of another kind"),
         (lambda path: path.write_bytes(path.read_bytes()[:8] + b"\xff" * 5000), "damaged"),
-        (edit(lambda file: file.attrs.modify("version", 2)), "newer log format 2"),
+        (edit(lambda file: file.attrs.modify("version", 3)), "newer log format 3"),
         (edit(lambda file: file.pop("iterations/weights")), "lacks iterations/weights"),
         (put("counts", data=[10**9]), "counts rows that it does not hold"),
         (put("counts", data=[1, 1]), "not numbers by chain and position"),

@@ -15,9 +15,9 @@ from fbmpy.net.layout import Layout
 from fbmpy.net.likelihoods import REGISTRY, parse_model
 from fbmpy.net.likelihoods.squares import Squares
 from fbmpy.predict.outputs import Networks, Predictor
-from fbmpy.predict.quantiles import mixture_cdf, quantiles
 from fbmpy.spec.network import NetSpec
 from tests.support.networks import finite_differences
+from tests.support.predictions import mixture, quantiles
 
 DRAWS = 40_000
 LEVELS = 0.02, 0.3, 0.5, 0.9
@@ -214,7 +214,7 @@ def test_pooled_quantiles_are_where_the_pooled_cdf_reaches_each_level(words):
     found = quantiles(layout, cases, networks, LEVELS, "double")
 
     def cdf(points):
-        return mixture_cdf(Predictor(layout, cases, "double"), networks, points.T[None])[0][0].T
+        return mixture(layout, cases, networks, "double").cdf_and_density(points.T[None])[0][0].T
 
     for level, points in zip(LEVELS, found, strict=True):
         below, at = problem.model.ranks(cdf, points)

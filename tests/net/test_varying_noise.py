@@ -14,8 +14,8 @@ from fbmpy.net.layout import Layout
 from fbmpy.net.likelihoods import Given, parse_model
 from fbmpy.net.softplus_moments import softplus_moments
 from fbmpy.predict.outputs import Networks
-from fbmpy.predict.quantiles import quantiles
 from fbmpy.spec.network import NetSpec
+from tests.support.predictions import quantiles
 
 LEVELS = np.array([0.001, 0.05, 0.3, 0.5, 0.95, 0.999])
 

@@ -12,11 +12,10 @@ from fbmpy.net.forward import network_outputs, unit_values
 from fbmpy.net.layout import Layout
 from fbmpy.net.likelihoods import parse_model
 from fbmpy.predict.average import LogSum, WeightedMean, average
-from fbmpy.predict.hidden import HiddenProbe
 from fbmpy.predict.outputs import Networks, Predictor
-from fbmpy.predict.quantiles import quantiles
+from fbmpy.predict.quantities.cases import HiddenProbe
 from tests.support.networks import NETS, layout_of
-from tests.support.predictions import random_networks
+from tests.support.predictions import quantiles, random_networks
 
 LEVELS = np.array([0.01, 0.1, 0.5, 0.9, 0.99])
 
@@ -167,7 +166,8 @@ def test_running_sums_survive_extreme_logarithms():
     assert mean.value == pytest.approx(special.softmax(logs[:, 0]) @ logs[:, 1])
 
 
-def test_memory_does_not_grow_with_the_number_of_networks():
+def test_memory_does_not_grow_with_the_number_of_networks(monkeypatch):
+    monkeypatch.setattr("fbmpy.predict.mixture.HELD_VALUES", 1 << 16)
     layout, networks, inputs = problem("gaussian", count=50, cases=900)
     networks = Networks.of(networks.weights / 20, networks.sigmas)
 

@@ -7,11 +7,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from fbmpy.data.columns.label import Label
+from fbmpy.data.columns.number import Number
 from fbmpy.log import LogWriter
 from fbmpy.run.inspection import assessment
-from fbmpy.spec.table import Column, TableSpec
 from tests.support.linear_logs import NOISE, add_networks, linear_log
 from tests.support.pages import Page
+from tests.support.reading import table_spec
 from tests.support.tables import write_table
 from tests.support.trained import gauss5_log, write_gauss5
 
@@ -137,9 +139,9 @@ def hostile_log(cli):
     inputs = np.column_stack([X[:, 0], np.eye(3)[np.arange(200) % 3]])
     weights = np.random.default_rng(4).normal(size=(3, 5, 3))
     linear_log(cli, inputs, np.arange(200) % 3, weights, "class", 3)
-    columns = Column(HOSTILE[1]), Column(HOSTILE[0], ("$a$", "<b>", "東京"))
+    columns = Number(HOSTILE[1]), Label(HOSTILE[0], categories=("$a$", "<b>", "東京"))
     with LogWriter("log") as writer:
-        writer.set_spec("table", TableSpec(columns, HOSTILE[2], tuple(HOSTILE)).to_json())
+        writer.set_spec("table", table_spec(columns, HOSTILE[2], tuple(HOSTILE)).to_json())
 
 
 @pytest.mark.filterwarnings("error")

@@ -4,14 +4,16 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from fbmpy.data.columns.label import Label
+from fbmpy.data.columns.number import Number
 from fbmpy.log import Log, LogWriter
 from fbmpy.run.inspection.assessment import assess
 from fbmpy.run.inspection.effects import Explainer
 from fbmpy.run.inspection.relevance import relevance
 from fbmpy.run.inspection.slices import Slicer
 from fbmpy.run.stored.results import is_warmup, result_pool
-from fbmpy.spec.table import Column, TableSpec
 from tests.support.linear_logs import NOISE, add_networks, linear_log
+from tests.support.reading import table_spec
 
 CASES = 4000
 X = np.random.default_rng(1).normal(size=(CASES, 3))
@@ -24,9 +26,9 @@ def pool():
 def test_relevance_is_in_proportion_to_weight_times_spread_and_joins_a_columns_inputs(cli):
     inputs = np.column_stack([10 * X[:, 0], X[:, 1], np.eye(3)[np.arange(CASES) % 3]])
     linear_log(cli, inputs, X[:, 2], [[0.3, 0, -1, 0, 1, 5]])
-    columns = Column("wide"), Column("idle"), Column("town", ("a", "b", "c"))
+    columns = Number("wide"), Number("idle"), Label("town", categories=("a", "b", "c"))
     with LogWriter("log") as writer:
-        writer.set_spec("table", TableSpec(columns, "price").to_json())
+        writer.set_spec("table", table_spec(columns, "price").to_json())
     effects = np.array([3, 0, np.std([-1, 0, 1])])
     names, shares = zip(*relevance(pool()), strict=True)
     assert names == ("wide", "idle", "town")

@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from fbmpy.log import Log
-from fbmpy.predict.outputs import Networks
+from fbmpy.predict.mixture import Mixture
+from fbmpy.predict.outputs import Networks, Predictor
 from fbmpy.run.stored.network import load_layout
 from tests.support.linear_logs import add_networks
 
@@ -38,3 +39,11 @@ def add_constant_networks(path, outputs, chain=0, first=1, **columns):
         weights = np.zeros((len(outputs), load_layout(log).weight_count))
     weights[:, -1] = outputs
     add_networks(path, weights, chain, first, **{"sampler": [0] * len(outputs)} | columns)
+
+
+def mixture(layout, cases, networks, precision=None):
+    return Mixture(Predictor(layout, cases.without_targets(), precision), networks)
+
+
+def quantiles(layout, cases, networks, levels, precision=None):
+    return mixture(layout, cases, networks, precision).quantiles(levels)

@@ -4,9 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fbmpy.data.columns import read_columns
-from fbmpy.data.table import open_table
-from fbmpy.spec.table import Reading
+from fbmpy.data.columns.date import Date
+from fbmpy.data.files.table import open_table
+from fbmpy.data.table_spec import TableSpec
+from fbmpy.data.targets.classes import Classes
+from fbmpy.data.targets.quantity import Quantity
+from fbmpy.data.training.reading import Request, read_rows, read_training_set
+from fbmpy.spec.reading import Reading
 
 
 @dataclass
@@ -22,13 +26,19 @@ class Read:
 
 def read_table(path, target="y", categorical=(), numeric=(), task="regression", **options):
     with open_table(str(path), [target], Reading(**options)) as table:
-        position = table.column(target)
-        inputs = [column for column in range(table.width) if column != position]
-        declared = ([*map(table.column, names)] for names in (categorical, numeric))
-        first, others = read_columns(table, position, inputs, *declared, task=task)
+        rows, _ = read_rows(table, Request(target, task, (), categorical, numeric))
         notes = "\n".join(table.notes.take())
-    columns = {raw.name: _cells(raw) for raw in [*others, first]}
-    return Read(columns, first.lines.tolist(), notes, [raw.name for raw in others if raw.date])
+    (first,), dates = rows.outcomes.values(), [raw.name for raw in rows.inputs if raw.kind is Date]
+    columns = {raw.name: _cells(raw) for raw in [*rows.inputs, first]}
+    return Read(columns, first.lines.tolist(), notes, dates)
+
+
+def read_training(path, target="y", task=None, **options):
+    return read_training_set(str(path), Request(target, task, **options))
+
+
+def table_spec(columns, target="y", labels=()):
+    return TableSpec(tuple(columns), (Classes(target, labels) if labels else Quantity(target),))
 
 
 def _cells(raw):
@@ -40,9 +50,9 @@ def _cells(raw):
 
 def shorten_stretches(monkeypatch, characters=256):
     """Makes short files go the way of long ones, through Arrow."""
-    monkeypatch.setattr("fbmpy.data.delimited.STRETCH_CHARACTERS", characters)
-    monkeypatch.setattr("fbmpy.data.fbm_files._ARROW_CHARACTERS", 1)
-    monkeypatch.setattr("fbmpy.data.text.BLOCK_BYTES", characters)
+    monkeypatch.setattr("fbmpy.data.files.delimited.STRETCH_CHARACTERS", characters)
+    monkeypatch.setattr("fbmpy.data.fbm.files._ARROW_CHARACTERS", 1)
+    monkeypatch.setattr("fbmpy.data.files.text.BLOCK_BYTES", characters)
 
 
 def column_text(cells, separator=",", target="0.5"):

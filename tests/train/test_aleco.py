@@ -6,7 +6,7 @@ from fbmpy.engines.aleco import AlecoSteps
 from fbmpy.engines.cpu import Engine
 from fbmpy.net.layout import Layout
 from fbmpy.spec.network import NetSpec
-from fbmpy.train.sampling import CaseSampler
+from fbmpy.train.aleco import CaseSampler
 
 LENGTH = 0.3
 

@@ -1,15 +1,16 @@
 """The activation functions on rows of a tile, and their derivatives from their values."""
 
+import math
 from typing import Any
 
 from fbmpy.engines.kernels.elementary import LOG2, expm1_nonpositive, logistic, softplus, tanh
 from fbmpy.engines.native.language import export, inline
 from fbmpy.engines.native.structs import Reals
 from fbmpy.engines.native.vectors import WIDE, Vector, load, store
+from fbmpy.engines.structs.across_units import UNIT_ACTIVATIONS
 from fbmpy.engines.structs.network import TileStage
-from fbmpy.net.activations import KERNEL_NUMBERS
 
-IDENTITY, TANH, LOGISTIC, SOFTPLUS, SOFTPLUS0 = KERNEL_NUMBERS.values()
+IDENTITY, TANH, LOGISTIC, SOFTPLUS, SOFTPLUS0 = range(len(UNIT_ACTIVATIONS))
 
 
 @inline
@@ -72,7 +73,9 @@ def unit_value(activation: int, x: Vector) -> Vector:
         return tanh(x)
     if activation == LOGISTIC:
         return logistic(x)
-    return softplus(x) if activation == SOFTPLUS else _softplus0(x)
+    if activation == SOFTPLUS:
+        return softplus(x)
+    return _softplus0(x) if activation == SOFTPLUS0 else x * math.nan
 
 
 @inline
@@ -81,4 +84,6 @@ def unit_derivative(activation: int, value: Vector) -> Vector:
         return _tanh_slope(value)
     if activation == LOGISTIC:
         return _logistic_slope(value)
-    return _softplus_slope(value) if activation == SOFTPLUS else _softplus0_slope(value)
+    if activation == SOFTPLUS:
+        return _softplus_slope(value)
+    return _softplus0_slope(value) if activation == SOFTPLUS0 else value * math.nan

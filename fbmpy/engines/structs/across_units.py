@@ -3,6 +3,8 @@
 from fbmpy.engines.native.structs import Indexes, Reals, Struct
 
 CELL_VECTORS = 4  # numbers in a cell, each in a vector of its own
+# Those that the kernel has branches for. A network with another gives each case a tile.
+UNIT_ACTIVATIONS = "identity", "tanh", "logistic", "softplus", "softplus0"
 
 
 class Bundle(Struct):

@@ -59,7 +59,7 @@ def describe_accuracy(found: Assessment, names: Names) -> Accuracy:
             if found.lifetimes is not None and (found.lifetimes < 0).any():
                 lifetimes, medians = found.lifetimes[:, target], found.guesses[:, target]
                 result.exhibits.append(survival_picture(lifetimes, medians, name))
-                if found.log_probability is not None and not names.table.roles.event:
+                if found.log_probability is not None and "event" not in names.table.roles():
                     result.notes.append("The error leaves out the censored cases.")
             else:
                 result.exhibits.append(_against_actual(found, target, name, suffix))

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from fbmpy.data.table_spec import TableSpec
 from fbmpy.predict.scores import Scores
 from fbmpy.report.scores import figure
 from fbmpy.report.undefined import or_dash
 from fbmpy.run.inspection.relevance import ColumnShare
-from fbmpy.spec.table import Roles
 
 MOST_NAMED, WORTH_NAMING = 3, 0.05  # columns, and the least share of one
 HINTS = {
@@ -45,14 +45,10 @@ def quality(scores: Scores, target: str, rows: str) -> str:
     )
 
 
-def role_facts(roles: Roles) -> list[str]:
+def role_facts(table: TableSpec) -> list[str]:
     """What else the target was read with."""
-    facts = [f"weighted by “{roles.weights}”"] if roles.weights else []
-    if roles.exposure:
-        facts.append(f"in proportion to “{roles.exposure}”")
-    if roles.event:
-        facts.append(f"censored unless “{roles.event}” is {roles.event_labels[0]}")
-    return facts
+    weighting = [f"weighted by “{table.weights}”"] if table.weights else []
+    return weighting + [fact for target in table.targets for fact in target.facts()]
 
 
 def is_no_better(scores: Scores) -> bool:

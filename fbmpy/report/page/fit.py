@@ -9,6 +9,7 @@ from matplotlib.axis import Axis as DrawnAxis
 from matplotlib.colors import to_rgba_array
 
 from fbmpy.arrays import Floats
+from fbmpy.data.columns.axes import Axis
 from fbmpy.report.canvas import (
     BLUE,
     GREY,
@@ -21,7 +22,6 @@ from fbmpy.report.canvas import (
     picture,
 )
 from fbmpy.report.ticks import mark_positions, name_labels
-from fbmpy.run.inspection.axes import Axis
 from fbmpy.run.inspection.slices import CURVE_POINTS, MAP_POINTS, Curve, Slicer
 from fbmpy.run.stored.names import Names
 

@@ -3,6 +3,7 @@
 import math
 import os
 import re
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,12 +15,12 @@ from fbmpy import __version__
 from fbmpy.convergence.verdicts import MIXING_FAULTS
 from fbmpy.errors import UserError, note
 from fbmpy.log import Log
-from fbmpy.report.canvas import PALETTE, page_style
+from fbmpy.report.canvas import PALETTE, Picture, new_axes, page_style, picture
 from fbmpy.report.diagnosis import shown_quantities
+from fbmpy.report.effect_figure import draw_effect, legend_of, omission
 from fbmpy.report.output_file import replacing
 from fbmpy.report.page import answer, specification
 from fbmpy.report.page.accuracy import describe_accuracy
-from fbmpy.report.page.effects import effect_pictures, leading_effects
 from fbmpy.report.page.fit import boundary_pictures, fit_pictures
 from fbmpy.report.page.traces import trace_picture
 from fbmpy.report.page.trust import judgements
@@ -30,7 +31,7 @@ from fbmpy.run.fitting.scoring import score_trials, try_cases
 from fbmpy.run.fitting.validation import load_held_out, load_validation
 from fbmpy.run.inspection.assessment import assess
 from fbmpy.run.inspection.diagnosis import diagnose
-from fbmpy.run.inspection.effects import Explainer
+from fbmpy.run.inspection.effects import Effect, Explainer
 from fbmpy.run.inspection.history import trace_history
 from fbmpy.run.inspection.relevance import ranked_places, relevance
 from fbmpy.run.inspection.slices import Slicer
@@ -46,6 +47,8 @@ MOST_BARS = 15
 MOST_SCORED = 5000  # rows of a table, whose scores take many quantiles
 
 Context = dict[str, Any]
+
+MOST_COLUMNS, MOST_PICTURES = 6, 9
 
 
 def write_page(
@@ -78,8 +81,8 @@ def _gather(
     names = load_names(log, layout)
     context: Context = {
         "title": os.path.basename(log.path),
-        "target": names.table.target if load_table_spec(log) else "",
-        "roles": answer.role_facts(names.table.roles),
+        "target": names.targets[0] if load_table_spec(log) else "",
+        "roles": answer.role_facts(names.table),
         "weighted": False,
         "version": __version__,
         "headline": specification.headline(layout, names.targets),
@@ -137,10 +140,10 @@ def _describe_scores(
     scores = validation.scores if validation else None
     if scores is None and is_table and found.raw and load_raw_cases(log, "train"):
         trial = try_cases(fitted_from(pool), load_baseline(log), found.raw, precision)
-        scores = score_trials(names.table, [trial])
+        scores = score_trials(names.table.sole_target, [trial])
     if scores:
         rows = "the training rows" if found.part == "train" else "rows that it had not seen"
-        context["quality"] = answer.quality(scores, names.table.target, rows)
+        context["quality"] = answer.quality(scores, names.targets[0], rows)
         context["no_better"] = answer.is_no_better(scores)
         accuracy.scores = score_texts(scores)
     if validation:
@@ -216,3 +219,19 @@ def _is_sampled(pool: NetworkPool) -> bool:
 
 def _number(value: float, style: str = ",") -> str:
     return "–" if math.isnan(value) else format(value, style)
+
+
+def leading_effects(explainer: Explainer, ranked: Sequence[int]) -> list[Effect]:
+    """`ranked` has the places of the table's columns, the most relevant first."""
+    effects = [each for place in ranked[:MOST_COLUMNS] for each in explainer.effects(place)]
+    return effects[:MOST_PICTURES]
+
+
+def effect_pictures(effects: list[Effect]) -> list[Picture]:
+    pictures = []
+    for effect in effects:
+        axes, legend = new_axes(effect.name, "", inches=(3.7, 3.0)), legend_of(effects)
+        draw_effect(axes, effect, effects)
+        title, caption = f"Effect of {effect.name}", omission(effect)
+        pictures.append(picture(axes, title, caption, legend if len(legend) > 1 else ()))
+    return pictures

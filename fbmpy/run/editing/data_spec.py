@@ -4,10 +4,10 @@ import os
 from dataclasses import replace
 
 from fbmpy.cases import Cases
-from fbmpy.data import transforms
-from fbmpy.data.fingerprint import fingerprint
+from fbmpy.data.fbm.fingerprint import fingerprint
 from fbmpy.errors import UserError
 from fbmpy.log import Log, LogWriter
+from fbmpy.net import transforms
 from fbmpy.net.layout import Layout
 from fbmpy.net.likelihoods import parse_model
 from fbmpy.run.stored.cases import case_arrays, load_data_spec, log_folder
@@ -60,7 +60,7 @@ def _keeps_training_data(log: Log, spec: DataSpec, train: Cases | None) -> bool:
 
 def _read_data(log: Log, spec: DataSpec) -> tuple[DataSpec, Cases, Cases | None]:
     """Read and check the raw cases that a new specification names, and resolve each `@`."""
-    from fbmpy.data.sources import read_specified
+    from fbmpy.data.fbm.sources import read_specified
 
     train = read_specified(spec, spec.train_words, training=True)
     assert train.targets is not None

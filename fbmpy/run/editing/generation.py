@@ -11,7 +11,9 @@ from fbmpy.log import LogWriter
 from fbmpy.net.layout import Layout
 from fbmpy.net.priors import draw_sigmas, draw_weights, fixed_sigmas
 from fbmpy.run.stored.network import load_layout
+from fbmpy.run.stored.recipes import load_stages
 from fbmpy.run.stored.seeds import iteration_generator, load_seed
+from fbmpy.samplers.registry import sampler_for
 from fbmpy.spec.generation import GenerationSpec
 from fbmpy.spec.numbers import parse_real
 
@@ -58,3 +60,16 @@ def _read_weights(lines: Iterable[str], networks: int, each: int) -> Floats:
     if len(values) < networks * each:
         raise UserError(f"standard input has {len(values)} weights, not {networks * each}")
     return values.reshape(networks, each)
+
+
+def draw_momenta(writer: LogWriter) -> None:
+    log = writer.log
+    spec = load_stages(log)[-1].spec
+    count = sampler_for(spec).carried_arrays(spec, load_layout(log)).get("momentum")
+    lasts = {chain.index: chain.row(-1) for chain in log.chains if len(chain)}
+    if not count or not lasts:
+        return
+    with writer.all_or_nothing():
+        for chain, row in lasts.items():
+            generator = iteration_generator(load_seed(log), chain, -1 - row["iteration"])
+            writer.replace_last(chain, row | {"momentum": generator.standard_normal(count)})

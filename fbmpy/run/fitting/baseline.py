@@ -12,9 +12,9 @@ import numpy as np
 
 from fbmpy.arrays import Floats, Integers
 from fbmpy.cases import Cases, Observations
-from fbmpy.data import transforms
 from fbmpy.errors import UserError
 from fbmpy.log import Log
+from fbmpy.net import transforms
 from fbmpy.net.forward import exposed
 from fbmpy.net.layout import Layout
 from fbmpy.net.likelihoods import Given

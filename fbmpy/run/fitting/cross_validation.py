@@ -8,19 +8,20 @@ import math
 import os
 import tempfile
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from fbmpy.arrays import Integers
 from fbmpy.cases import Cases
-from fbmpy.data.folds import Folds, held_out_cases
-from fbmpy.data.training_set import TrainingSet
+from fbmpy.data.targets import Target
+from fbmpy.data.training.folds import Folds
+from fbmpy.data.training.training_set import TrainingSet
 from fbmpy.defaults.plan import FitPlan
 from fbmpy.errors import UserError
 from fbmpy.log import Log, LogWriter, Row
-from fbmpy.predict.scores import Forecast, Scores
+from fbmpy.predict.scores import Scores
 from fbmpy.run.fitting.baseline import load_baseline
 from fbmpy.run.fitting.fitted import load_fitted
 from fbmpy.run.fitting.job import create_fit_log, run_fit
@@ -79,9 +80,9 @@ def cross_validate(
         trials = [each.trial for each in outcomes]
         result = Validation(
             # A tally's rows are in many folds, and count once.
-            scores=score_trials(training.table, trials) | {"cases": len(folds.raw)},
-            folds=[_numbers(score_trials(training.table, [trial])) for trial in trials],
-            by=training.groups.name if training.groups else "",
+            scores=score_trials(training.table.sole_target, trials) | {"cases": len(folds.raw)},
+            folds=[_numbers(score_trials(training.table.sole_target, [trial])) for trial in trials],
+            by=training.raw.groups.name if training.raw.groups else "",
             unsettled=sum(not each.settled for each in outcomes),
             tallied=folds.of_rows is None,
         )
@@ -124,10 +125,10 @@ class _FoldFits:
         with Log(path) as log:
             model, baseline = load_fitted(log), load_baseline(log)
 
-        held = held_out_cases(unseen.raw, unseen.rows, training.table)
+        held = unseen.raw.cases(unseen.rows, training.table)
         trial, kept = try_cases(model, baseline, held, precision), self._kept_rows(held)
-        if training.table.labels:
-            trial = self._with_all_classes(trial, training.table.labels, unseen.rows)
+        trial = self._in_whole_terms(trial, training.table.sole_target, unseen.rows)
+        if model.layout.likelihood.classifies:
             chances = trial.model.guesses[kept]
             chances = chances[:, 1:] if chances.shape[1] == 2 else chances
             sample = Assessment(trial.targets[kept, None], chances, None)
@@ -138,21 +139,15 @@ class _FoldFits:
             )
         return _Outcome(trial, sample, fit.diagnosis.settled)
 
-    def _with_all_classes(self, trial: Trial, seen: tuple[str, ...], is_held: np.ndarray) -> Trial:
-        """A class that only the held-out rows have gets a probability of zero."""
-        labels = self.folds.raw.target.categories or []
-
-        def widened(forecast: Forecast) -> Forecast:
-            chances = np.zeros((len(forecast.guesses), len(labels)))
-            chances[:, [*map(labels.index, seen)]] = forecast.guesses
-            return replace(forecast, guesses=chances)
-
-        actual = self.folds.raw.target.values[is_held]
-        return Trial(actual, trial.weights, widened(trial.model), widened(trial.baseline))
+    def _in_whole_terms(self, trial: Trial, own: Target, is_held: np.ndarray) -> Trial:
+        raw = self.folds.raw
+        whole = raw.table.sole_target
+        forecasts = (own.widened(each, whole) for each in (trial.model, trial.baseline))
+        return Trial(whole.coded(raw.outcome_values)[is_held], trial.weights, *forecasts)
 
     def _kept_rows(self, held: Cases) -> Integers:
         raw = self.folds.raw
-        most = min(KEPT_CASES, KEPT_VALUES / max(len(raw.target.categories or ()), 1))
-        total = len(raw) if raw.marks.weights is None else raw.marks.weights.sum()
+        most = min(KEPT_CASES, KEPT_VALUES / max(len(raw.table.sole_target.classes), 1))
+        total = len(raw) if raw.weights is None else raw.weights.sum()
         count = math.ceil(most * held.total_weight / total)
         return held.typical_rows(count, np.random.default_rng(0))

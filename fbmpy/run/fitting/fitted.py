@@ -1,29 +1,31 @@
 """A model that net-fit made, held in memory."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from fbmpy.arrays import Floats
-from fbmpy.cases import Cases
+from fbmpy.cases import MAX_MAGNITUDE, Cases
+from fbmpy.data.columns.frames import row_error
+from fbmpy.data.table_spec import TableSpec
+from fbmpy.data.targets.base import CellError
 from fbmpy.errors import UserError, note
 from fbmpy.log import Log
 from fbmpy.net.layout import Layout
 from fbmpy.net.likelihoods import parse_model
+from fbmpy.predict.mixture import held_cases
 from fbmpy.predict.outputs import Networks
-from fbmpy.run.prediction.summary import Summary, summarise
+from fbmpy.predict.prediction import Prediction
 from fbmpy.run.stored.cases import require_data_spec
 from fbmpy.run.stored.names import load_table_spec
-from fbmpy.run.stored.results import is_warmup, result_pool, thinned
+from fbmpy.run.stored.results import evenly_spaced, is_warmup, result_pool
 from fbmpy.run.stored.selection import NetworkPool
 from fbmpy.run.stored.temperatures import heating_caveat
 from fbmpy.spec.data import DataSpec
 from fbmpy.spec.network import NetSpec
-from fbmpy.spec.table import TableSpec
 
 DEFAULT_DRAWS = 200
+FEWEST_ROWS = 500  # at a time; with fewer, running the networks again costs less
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,16 +59,21 @@ class FittedModel:
             plain["from_warmup"],
         )
 
-    def summarise(
-        self, raw: Cases, levels: Sequence[float] = (), precision: str | None = None
-    ) -> Summary:
-        return summarise(self.layout, self.data, raw, self.networks, levels, precision)
+    def predict(
+        self, raw: Cases, precision: str | None = None, error: CellError = row_error
+    ) -> Prediction:
+        prediction = Prediction(self.layout, self.data, raw, self.networks, precision)
+        if (faults := np.abs(prediction.cases.inputs) > MAX_MAGNITUDE).any():
+            row, unit = np.argwhere(faults)[0]
+            place = np.searchsorted(self.data.input_places, unit, "right") - 1
+            column = self.table.columns[self.table.input_columns()[place]]
+            raise error(column.name, row, "the value is too far from those in training")
+        return prediction
 
-    def probabilities(self, summary: Summary) -> Floats:
-        """Cases by labels."""
-        if len(self.table.labels) == 2:
-            return np.hstack([np.maximum(1 - summary.mean, 0), summary.mean])
-        return summary.mean
+    @property
+    def most_rows(self) -> int:
+        """That it can predict in one pass of its networks."""
+        return max(held_cases(self.layout, sum(map(len, self.networks))), FEWEST_ROWS)
 
 
 def load_encoding(log: Log) -> TableSpec:
@@ -85,7 +92,7 @@ def load_encoding(log: Log) -> TableSpec:
 
 
 def load_fitted(log: Log, draws: int = DEFAULT_DRAWS) -> FittedModel:
-    """With at most about `draws` networks, spread evenly over the chains."""
+    """With at most `draws` networks, spread evenly over the chains."""
     load_encoding(log)  # a log that names no columns is told so, with or without networks
     pool = result_pool(log)
     if caveat := heating_caveat(pool.selections):
@@ -95,5 +102,5 @@ def load_fitted(log: Log, draws: int = DEFAULT_DRAWS) -> FittedModel:
 
 def fitted_from(pool: NetworkPool, draws: int = DEFAULT_DRAWS) -> FittedModel:
     table, data = load_encoding(pool.log), require_data_spec(pool.log)
-    networks = list(thinned(pool.selections, draws))
+    networks = list(evenly_spaced(pool.selections, draws))
     return FittedModel(table, data, pool.layout, networks, is_warmup(pool))

@@ -8,7 +8,7 @@ from typing import Literal, cast
 from fbmpy.cases import Cases
 from fbmpy.convergence.settling import MAX_MOVEMENT
 from fbmpy.convergence.verdicts import MIXING_FAULTS
-from fbmpy.data.training_set import TrainingSet
+from fbmpy.data.training.training_set import TrainingSet
 from fbmpy.defaults.budget import Budget
 from fbmpy.defaults.plan import FitPlan
 from fbmpy.engines.gpu.device import check_device

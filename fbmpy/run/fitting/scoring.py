@@ -8,22 +8,14 @@ import numpy as np
 
 from fbmpy.arrays import Floats, Integers
 from fbmpy.cases import Cases
-from fbmpy.data.table import Table
+from fbmpy.data.columns.frames import row_error
+from fbmpy.data.files.table import Table
+from fbmpy.data.new_rows import table_cases
+from fbmpy.data.targets.base import CellError, Target
 from fbmpy.errors import UserError, note
-from fbmpy.predict.scores import (
-    LEVELS,
-    ClassTally,
-    Forecast,
-    QuantityTally,
-    Scores,
-    Tally,
-    TimeTally,
-)
+from fbmpy.predict.scores import Forecast, Scores
 from fbmpy.run.fitting.baseline import Baseline
-from fbmpy.run.fitting.chunks import as_written, checked_chunks
 from fbmpy.run.fitting.fitted import FittedModel
-from fbmpy.run.fitting.survival import outlooks
-from fbmpy.spec.table import TableSpec
 
 RANKINGS = "auc", "concordance"  # a half for any model that ignores the inputs
 
@@ -48,21 +40,19 @@ def possible_cases(model: FittedModel, raw: Cases) -> Cases:
 
 
 def try_cases(
-    model: FittedModel, baseline: Baseline, raw: Cases, precision: str | None = None
+    model: FittedModel,
+    baseline: Baseline,
+    raw: Cases,
+    precision: str | None = None,
+    error: CellError = row_error,
 ) -> Trial:
     """A target that is ruled out, or a class of NaN, has a log probability of -inf."""
     possible = possible_cases(model, raw)
     assert raw.targets is not None and possible.targets is not None
-    is_quantity = not (model.table.labels or model.table.roles.event)
-    summary = model.summarise(possible, LEVELS if is_quantity else (), precision)
-    assert summary.log_probabilities is not None
-    logs = np.where(np.isnan(possible.targets[:, 0]), -np.inf, summary.log_probabilities)
-    if is_quantity:
-        forecast = Forecast(logs, summary.mean[:, 0], summary.quantiles[..., 0])
-    elif model.table.labels:
-        forecast = Forecast(logs, model.probabilities(summary))
-    else:
-        forecast = Forecast(logs, outlooks(model, raw, precision))
+    prediction = model.predict(possible, precision, error)
+    assert prediction.log_probabilities is not None
+    logs = np.where(np.isnan(possible.targets[:, 0]), -np.inf, prediction.log_probabilities)
+    forecast = model.table.sole_target.forecast(prediction, logs)
     plain = baseline.forecast(model.layout, model.data, possible)
     return Trial(raw.targets[:, 0], raw.multiplicities, forecast, plain)
 
@@ -70,10 +60,10 @@ def try_cases(
 class Scorer:
     """Gathers trials. The mean log probability is over the targets that the model allows."""
 
-    def __init__(self, table: TableSpec, threshold: float | None = None) -> None:
-        self._table, self._threshold = table, threshold
-        self._model, self._baseline = self._new_tally(), self._new_tally()
-        self.cases = self.impossible = self._events = 0
+    def __init__(self, target: Target, threshold: float | None = None) -> None:
+        self._target, self._threshold = target, threshold
+        self._model, self._baseline = target.tally(threshold), target.tally(threshold)
+        self.cases = self.impossible = 0
         self._possible_weight, self._log_sums = 0.0, np.zeros(2)
 
     def add(self, trial: Trial) -> None:
@@ -85,14 +75,10 @@ class Scorer:
         self._possible_weight += trial.weights[possible].sum()
         self.cases += len(possible)
         self.impossible += int((~possible).sum())
-        self._events += int((trial.targets > 0).sum())
 
     def scores(self) -> Scores:
         found: Scores = {"cases": self.cases, "impossible": self.impossible}
-        if self._table.roles.event:
-            found["events"] = self._events
-        if self._table.labels:
-            found["labels"] = list(self._table.labels)
+        found |= self._target.score_facts(self._model)
         if self._threshold is not None:
             found["threshold"] = self._threshold
         logs = (self._log_sums / (self._possible_weight or math.nan)).tolist()
@@ -102,14 +88,9 @@ class Scorer:
             found |= {name: value, f"baseline_{name}": baseline[name]}
         return found
 
-    def _new_tally(self) -> Tally:
-        if self._table.labels:
-            return ClassTally(len(self._table.labels), self._threshold)
-        return TimeTally() if self._table.roles.event else QuantityTally()
 
-
-def score_trials(table: TableSpec, trials: Iterable[Trial]) -> Scores:
-    scorer = Scorer(table)
+def score_trials(target: Target, trials: Iterable[Trial]) -> Scores:
+    scorer = Scorer(target)
     for trial in trials:
         scorer.add(trial)
     return scorer.scores()
@@ -138,35 +119,30 @@ def score_table(
     precision: str | None = None,
 ) -> Scores:
     """Over the rows that have a target."""
-    scorer, impossible, wild = Scorer(model.table, threshold), _Oddities(), _Oddities()
-    for chunk, cases in checked_chunks(model, table, True, allow_unseen):
+    target = model.table.sole_target
+    scorer, impossible, wild = Scorer(target, threshold), _Oddities(), _Oddities()
+    for whole, cases in table_cases(model.table, table, True, allow_unseen, model.most_rows):
         assert cases.targets is not None
         if not len(known := np.flatnonzero(~np.isnan(cases.targets[:, 0]))):
             continue
-        trial = try_cases(model, baseline, cases.take(known), precision)
+        chunk = replace(whole, lines=whole.lines[known])
+        trial = try_cases(model, baseline, cases.take(known), precision, chunk.named_error)
         scorer.add(trial)
-        lines = chunk.lines[known]
-        impossible.add(trial.model.log_probabilities == -np.inf, lines, trial.targets)
-        written = as_written(model.table, trial.targets)
-        wild.add(np.isin(written, model.table.wild_targets), lines, written)
+        impossible.add(trial.model.log_probabilities == -np.inf, chunk.lines, trial.targets)
+        wild.add(target.is_wild(trial.targets), chunk.lines, target.as_written(trial.targets))
     if not scorer.cases:
-        roles = model.table.roles
-        counting = "".join(
-            f", where '{name}' is above 0"
-            for name in (roles.weights, roles.exposure)
-            if name in (table.names or ())
-        )
-        lack = f"has no value of '{model.table.target}' to score against{counting}"
-        raise UserError(f"{table.name} {lack}")
+        factors = (each.name for role, each in model.table.roles().items() if role != "event")
+        counting = "".join(f", where '{n}' is above 0" for n in factors if table.has_column(n))
+        raise UserError(f"{table.name} has no value of '{target.name}' to score against{counting}")
     if wild.count:
         note(
-            f"Warning: the scores count {wild.count:,} value(s) of '{model.table.target}' that "
+            f"Warning: the scores count {wild.count:,} value(s) of '{target.name}' that "
             f"training left out as wild, first at {wild.first}. An empty cell is not scored."
         )
     if impossible.count:
         note(
             f"Warning: the likelihood '{model.layout.likelihood.word}' rules out "
-            f"{impossible.count:,} value(s) of '{model.table.target}', first at "
+            f"{impossible.count:,} value(s) of '{target.name}', first at "
             f"{impossible.first}. They count as 'impossible', and in every score but log_prob."
         )
     return scorer.scores()

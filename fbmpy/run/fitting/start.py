@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fbmpy.arrays import Floats
+from fbmpy.data.table_spec import TableSpec
 from fbmpy.engines.gibbs import SigmaSampler
 from fbmpy.errors import UserError
 from fbmpy.log import Log, LogWriter
@@ -19,7 +20,6 @@ from fbmpy.run.stored.names import Names, load_names, load_table_spec
 from fbmpy.run.stored.network import load_layout
 from fbmpy.run.stored.results import result_pool
 from fbmpy.run.stored.seeds import iteration_generator, load_seed
-from fbmpy.spec.table import TableSpec
 
 NEW_SIZE = 0.1  # of a weight with no forerunner, over its prior's width
 SWEEPS = 30  # of Gibbs updates, which find sigmas to suit the weights
@@ -40,9 +40,9 @@ class EarlierFit:
     def forgotten_roles(self, table: TableSpec) -> list[str]:
         """Warnings of its options that the new fit lacks, whose columns would become inputs."""
         return [
-            f"Warning: the earlier fit had --{role} {name}, and this one does not."
-            for role, name in self.names.table.roles.columns().items()
-            if role not in table.roles.columns()
+            f"Warning: the earlier fit had --{role} {column.name}, and this one does not."
+            for role, column in self.names.table.roles().items()
+            if role not in table.roles()
         ]
 
 
@@ -53,8 +53,8 @@ def load_earlier_fit(path: str, target: str) -> EarlierFit:
         table = load_table_spec(log)
         if table is None:
             raise UserError(f"--start needs a log that net-fit made, and {path} is not one")
-        if table.target.casefold() != target.casefold():
-            raise UserError(f"{path} predicts '{table.target}', so it is no start for '{target}'")
+        if (earlier := table.sole_target.name).casefold() != target.casefold():
+            raise UserError(f"{path} predicts '{earlier}', so it is no start for '{target}'")
         pool = result_pool(log)
         weights = np.concatenate([rows[-1:].read("weights") for rows in pool.selections])
         return EarlierFit(pool.layout, load_names(log, pool.layout), weights)

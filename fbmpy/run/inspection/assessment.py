@@ -8,13 +8,11 @@ import numpy as np
 
 from fbmpy.arrays import Floats
 from fbmpy.cases import Cases
-from fbmpy.data.transforms import transformed
 from fbmpy.net.layout import Layout
-from fbmpy.predict.outputs import Networks, Predictor
-from fbmpy.predict.quantiles import mixture_cdf
+from fbmpy.predict.mixture import Mixture
+from fbmpy.predict.outputs import Networks
+from fbmpy.predict.prediction import Prediction
 from fbmpy.predict.scores import INTERVAL
-from fbmpy.run.prediction.summary import summarise
-from fbmpy.run.prediction.units import raw_quantiles
 from fbmpy.run.stored.cases import Part, load_data_spec, load_raw_cases
 from fbmpy.run.stored.results import affordable_evaluations, affordable_networks, thinned
 from fbmpy.run.stored.selection import NetworkPool
@@ -94,24 +92,24 @@ def assess_cases(
     interval_cases: int,
 ) -> Assessment:
     likelihood = layout.likelihood
-    cases, summary = transformed(raw, spec), summarise(layout, spec, raw, networks, (), precision)
+    prediction = Prediction(layout, spec, raw, networks, precision)
+    cases, summary = prediction.cases, prediction.summary()
     assert cases.targets is not None and raw.targets is not None
     logs = summary.log_probabilities
     score = None if logs is None else float(logs.mean())
     if likelihood.classifies:
         return Assessment(cases.targets, summary.mean, score)
 
-    predictor, scale = Predictor(layout, cases.without_targets(), precision), spec.target_transforms
     actual = np.where(np.isnan(likelihood.uncensored(cases.targets)), np.nan, raw.targets)
     result = Assessment(actual, summary.mean, score)
     result.lifetimes = raw.targets if likelihood.censors else None
-    if likelihood.skewed or any(transform.log for transform in scale):
+    if likelihood.skewed or any(transform.log for transform in prediction.scale):
         # The mean of such a skewed distribution lies far from most targets, if it exists.
-        result.guesses, result.by_median = raw_quantiles(predictor, networks, [0.5], scale)[0], True
+        result.guesses, result.by_median = prediction.quantiles([0.5])[0], True
     if layout.model is not None:
-        first = Predictor(layout, predictor.cases.first(interval_cases), precision)
-        result.intervals = raw_quantiles(first, networks, INTERVAL, scale)
-        result.ranks = _ranks(predictor, networks, cases.targets)
+        first = raw.without_targets().first(interval_cases)
+        result.intervals = Prediction(layout, spec, first, networks, precision).quantiles(INTERVAL)
+        result.ranks = _ranks(prediction.mixture, cases.targets)
     return result
 
 
@@ -141,11 +139,9 @@ def _known_cases(pool: NetworkPool) -> tuple[Part, Cases, np.ndarray] | None:
     return None
 
 
-def _ranks(
-    predictor: Predictor, networks: Iterable[Networks], targets: Floats
-) -> tuple[Floats, Floats]:
+def _ranks(mixture: Mixture, targets: Floats) -> tuple[Floats, Floats]:
     def cdf(points: Floats) -> Floats:
-        levels = mixture_cdf(predictor, networks, np.nan_to_num(points).T[None]).cdf[0].T
+        levels = mixture.cdf_and_density(np.nan_to_num(points).T[None])[0][0].T
         return np.where(np.isnan(points), np.nan, levels)
 
-    return predictor.likelihood.ranks(cdf, targets)
+    return mixture.predictor.likelihood.ranks(cdf, targets)

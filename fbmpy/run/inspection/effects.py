@@ -11,13 +11,13 @@ import numpy as np
 
 from fbmpy.arrays import Floats, Integers
 from fbmpy.cases import Cases
-from fbmpy.data import transforms
+from fbmpy.data.columns.axes import Axis, Kind
 from fbmpy.errors import UserError
+from fbmpy.net import transforms
 from fbmpy.predict.importance import weighted_quantiles
 from fbmpy.predict.outputs import Evaluation, Networks, Predictor
+from fbmpy.predict.prediction import network_means, output_scale
 from fbmpy.predict.scores import INTERVAL
-from fbmpy.run.inspection.axes import Axis, Kind, column_axes, gap_axis
-from fbmpy.run.prediction.units import network_means, output_scale
 from fbmpy.run.stored.cases import load_data_spec, load_raw_cases
 from fbmpy.run.stored.names import load_names
 from fbmpy.run.stored.network import check_data
@@ -90,8 +90,8 @@ class Explainer:
         column, inputs = self._names.table.columns[place], np.flatnonzero(self._owners == place)
         rows = self._train.typical_rows(MOST_COUNTED, np.random.default_rng(0))
         raw = self._train.inputs[np.ix_(rows, inputs)]
-        axes = column_axes(column, inputs, raw, POINTS)
-        gap = gap_axis(column, inputs, raw) if column.marks_gaps else None
+        axes = column.axes(inputs, raw, POINTS)
+        gap = column.gap_axis(inputs, raw) if column.marks_gaps else None
         return [self._effect(column.name, axis, gap if axis is axes[0] else None) for axis in axes]
 
     def _effect(self, column: str, axis: Axis, gap: Axis | None) -> Effect:
@@ -178,7 +178,7 @@ class Explainer:
         return time or float(f"{np.median(events) if len(events) else 1:.2g}")
 
     def _outputs(self) -> tuple[list[str], str]:
-        names, target = self._names, self._names.table.target
+        names, target = self._names, self._names.table.sole_target.name
         if self._time is not None:
             return [f"s_{self._time:.15g}"], f"chance that {target} exceeds {self._time:.15g}"
         if names.is_binary and len(names.targets) == 1:
@@ -186,5 +186,9 @@ class Explainer:
         if names.classes and not names.is_binary:
             return [f"p_{label}" for label in names.classes], f"probability of each {target}"
         if self._spec.exposed:
-            return names.targets, f"{target} per unit of {names.table.roles.exposure or 'exposure'}"
+            exposure = names.table.roles().get("exposure")
+            return (
+                names.targets,
+                f"{target} per unit of {exposure.name if exposure else 'exposure'}",
+            )
         return names.targets, f"{'median' if self._has_no_mean else 'expected'} {target}"

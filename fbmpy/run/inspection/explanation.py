@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from fbmpy.data.heading import folded
-from fbmpy.data.marks import late_time_caveat
+from fbmpy.data.files.heading import folded
+from fbmpy.data.targets.base import Question
 from fbmpy.errors import UserError, listing, note, suggestion
 from fbmpy.log import Log
 from fbmpy.run.inspection.effects import Effect, Explainer
 from fbmpy.run.inspection.relevance import ranked_places, relevance
-from fbmpy.run.stored.names import load_names
+from fbmpy.run.stored.names import load_names, load_table_spec
 from fbmpy.run.stored.results import is_warmup, result_pool
 from fbmpy.run.stored.temperatures import heating_caveat
 
@@ -35,8 +35,9 @@ def explain(
         yield from _stored_effects(log, [names[place] for place in places], most, time)
         return
     explainer = Explainer(pool, time, precision)
-    if time and (caveat := late_time_caveat(table.roles, time)):
-        note(f"Warning: {caveat}")
+    if time and load_table_spec(log):
+        for caveat in table.sole_target.check_question(Question(times={"": time}), log.path):
+            note(f"Warning: {caveat}")
     if not places and len(names) > most:
         note(f"These are the {most} most relevant of {len(names):,} columns; name any others.")
     for place in places or ranked_places(relevance(pool, precision), len(names))[:most]:

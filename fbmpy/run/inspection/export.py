@@ -8,13 +8,13 @@ import numpy as np
 
 from fbmpy.arrays import Floats, Integers
 from fbmpy.cases import Cases
-from fbmpy.data.transforms import transformed
 from fbmpy.errors import UserError
 from fbmpy.log import Log
 from fbmpy.net.layout import Layout
+from fbmpy.net.transforms import transformed
 from fbmpy.predict.outputs import Predictor
+from fbmpy.predict.prediction import log_jacobians
 from fbmpy.run.inspection.variables import Variable, equal_ends, named_variables
-from fbmpy.run.prediction.units import log_jacobians
 from fbmpy.run.stored.cases import load_data_spec, load_raw_cases
 from fbmpy.run.stored.names import Names, load_names
 from fbmpy.run.stored.network import check_data

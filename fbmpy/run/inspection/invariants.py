@@ -7,7 +7,7 @@ import numpy as np
 
 from fbmpy.arrays import Floats, Integers
 from fbmpy.cases import Cases
-from fbmpy.data import transforms
+from fbmpy.net import transforms
 from fbmpy.net.layout import Layout
 from fbmpy.net.likelihoods import Given
 from fbmpy.predict.outputs import Predictor

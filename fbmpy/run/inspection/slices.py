@@ -7,13 +7,12 @@ import numpy as np
 
 from fbmpy.arrays import Floats
 from fbmpy.cases import Cases
-from fbmpy.data import transforms
+from fbmpy.data.columns.axes import Axis
+from fbmpy.net import transforms
 from fbmpy.predict.average import average
 from fbmpy.predict.importance import weighted_quantiles
-from fbmpy.predict.outputs import Predictor
+from fbmpy.predict.prediction import Prediction
 from fbmpy.predict.scores import INTERVAL
-from fbmpy.run.inspection.axes import Axis, column_axes
-from fbmpy.run.prediction.units import output_scale, raw_quantiles
 from fbmpy.run.stored.cases import load_data_spec, load_raw_cases
 from fbmpy.run.stored.names import load_names
 from fbmpy.run.stored.network import data_sizes
@@ -67,12 +66,13 @@ class Slicer:
     def _axes(self, place: int, points: int, evenly: bool) -> list[Axis]:
         inputs = np.flatnonzero(self._owners == place)
         raw = self._inputs[:, inputs]
-        return column_axes(self.table.columns[place], inputs, raw, points, evenly)
+        return self.table.columns[place].axes(inputs, raw, points, evenly)
 
     def curve(self, axis: Axis) -> Curve:
-        predictor, scale = self._along(axis, axis.values), output_scale(self.layout, self._spec)
+        prediction = self._prediction(self._along(axis, axis.values))
+        scale = prediction.scale
         likelihood, own, log_weights = self.layout.likelihood, [], []
-        for block in predictor.blocks(self._pool):
+        for block in prediction.mixture.evaluations():
             own.append(likelihood.quantiles(block.given, 0.5) if likelihood.skewed else block.means)
             log_weights.append(block.networks.log_weights)
         draws = transforms.invert(scale, np.concatenate(own).transpose(0, 2, 1))
@@ -82,7 +82,7 @@ class Slicer:
             return Curve(axis, function, networks, None, self.targets)
         interval = None
         if self.layout.model:
-            interval = raw_quantiles(predictor, self._pool, INTERVAL, scale)
+            interval = prediction.quantiles(INTERVAL)
         targets = self._moved_targets(axis)
         shown = None if targets is None else transforms.invert(scale, targets)
         return Curve(axis, function, networks, interval, shown)
@@ -91,14 +91,14 @@ class Slicer:
         """Points up, by points across, by classes or binary targets."""
         raw = np.tile(self._typical, (len(up.values), len(across.values), 1))
         raw[:, :, across.inputs], raw[:, :, up.inputs] = across.values, up.values[:, None]
-        means = average(self._predictor(raw.reshape(-1, raw.shape[2])), self._pool).means
+        means = self._means(raw.reshape(-1, raw.shape[2]))
         return means.reshape(*raw.shape[:2], -1)
 
     def _typical_case(self) -> Floats:
         """Each number's median, the commonest label, the middle of each cycle, and no gaps."""
         typical = np.quantile(self._inputs, 0.5, axis=0, method="nearest")
         for place, column in enumerate(self.table.columns):
-            if len(column.input_names()) > 1:
+            if len(column.inputs) > 1:
                 for axis in self._axes(place, SHOWN_CASES, evenly=False):
                     typical[axis.inputs] = axis.values[axis.typical]
         return typical
@@ -111,14 +111,17 @@ class Slicer:
             return likelihood.uncensored(self.targets) if is_alone else None
         if self.targets is None or len(self.table.columns) == 1:
             return self.targets
-        in_slice = average(self._along(axis, self._inputs[:, axis.inputs]), self._pool).means
-        return self.targets - average(self._predictor(self._inputs), self._pool).means + in_slice
+        in_slice = self._means(self._along(axis, self._inputs[:, axis.inputs]))
+        return self.targets - self._means(self._inputs) + in_slice
 
-    def _along(self, axis: Axis, values: Floats) -> Predictor:
+    def _along(self, axis: Axis, values: Floats) -> Floats:
         raw = np.tile(self._typical, (len(values), 1))
         raw[:, axis.inputs] = values
-        return self._predictor(raw)
+        return raw
 
-    def _predictor(self, raw: Floats) -> Predictor:
-        cases = transforms.transformed(Cases(raw), self._spec)
-        return Predictor(self.layout, cases, self._precision)
+    def _prediction(self, raw: Floats) -> Prediction:
+        return Prediction(self.layout, self._spec, Cases(raw), self._pool, self._precision)
+
+    def _means(self, raw: Floats) -> Floats:
+        """On the network's scale."""
+        return average(self._prediction(raw).mixture.predictor, self._pool).means

@@ -11,9 +11,9 @@ import numpy as np
 
 from fbmpy.arrays import Floats
 from fbmpy.cases import Cases
-from fbmpy.data import transforms
 from fbmpy.errors import UserError, note
 from fbmpy.log import Log
+from fbmpy.net import transforms
 from fbmpy.predict.committee import CommitteeScores, Scorer, score_committee
 from fbmpy.predict.outputs import Predictor
 from fbmpy.run.stored.cases import check_same_transforms, load_cases, load_data_spec, read_cases

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from fbmpy.arrays import Floats
-from fbmpy.data import transforms
 from fbmpy.errors import UserError
 from fbmpy.log import Log
+from fbmpy.net import transforms
 from fbmpy.net.forward import unit_values
 from fbmpy.net.layout import Layout
 from fbmpy.net.likelihoods import Given

@@ -7,16 +7,16 @@ import numpy as np
 
 from fbmpy.arrays import Floats
 from fbmpy.cases import Cases
-from fbmpy.data import transforms
 from fbmpy.errors import UserError, note
 from fbmpy.log import Log
+from fbmpy.net import transforms
 from fbmpy.net.layout import Layout
 from fbmpy.net.likelihoods import Likelihood
 from fbmpy.predict.average import Average, WeightedMean
 from fbmpy.predict.importance import Importance
+from fbmpy.predict.mixture import Mixture
 from fbmpy.predict.outputs import Networks, Predictor, component_mask
-from fbmpy.predict.quantiles import quantiles
-from fbmpy.run.prediction.units import log_jacobians, network_means
+from fbmpy.predict.prediction import log_jacobians, network_means
 from fbmpy.run.stored.cases import check_same_transforms, load_cases, read_cases, require_data_spec
 from fbmpy.run.stored.network import check_data, load_layout
 from fbmpy.run.stored.selection import NetworkPool, open_networks
@@ -153,6 +153,6 @@ def _add_quantiles(
 ) -> None:
     levels = sorted(level for letter in filter(options.has, LEVELS) for level in LEVELS[letter])
     if levels:
-        found = quantiles(predictor.layout, predictor.cases, networks, levels, predictor.precision)
+        found = Mixture(predictor, networks).quantiles(levels)
         # The levels are symmetric, so sorting undoes the reversal by a negative scale.
         result.quantiles = dict(zip(levels, np.sort(_unscaled(found, scale), axis=0), strict=True))

@@ -13,11 +13,11 @@ from fbmpy.log import Log, LogWriter, Row
 from fbmpy.log.format import MAX_CHAINS
 from fbmpy.run.jobs import Work, run_tasks
 from fbmpy.run.sampling.chains import Chains
-from fbmpy.run.sampling.temperature_checks import check_last_rows, check_schedule
 from fbmpy.run.stored.cases import load_observations
 from fbmpy.run.stored.network import load_layout
 from fbmpy.run.stored.recipes import check_operations, load_schedule, load_stages
 from fbmpy.run.stored.seeds import load_seed
+from fbmpy.run.stored.temperatures import check_last_rows, check_schedule
 from fbmpy.samplers.registry import sampler_for
 from fbmpy.spec.operations import McSpec
 from fbmpy.spec.sampling import Sampling

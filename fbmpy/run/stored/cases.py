@@ -8,11 +8,11 @@ from weakref import WeakSet
 
 from fbmpy.arrays import Floats
 from fbmpy.cases import Cases, Observations
-from fbmpy.data.fingerprint import fingerprint
-from fbmpy.data.transforms import transformed
+from fbmpy.data.fbm.fingerprint import fingerprint
 from fbmpy.errors import UserError, note
 from fbmpy.log import Log
 from fbmpy.net.layout import Layout
+from fbmpy.net.transforms import transformed
 from fbmpy.run.stored.network import check_data, load_likelihood
 from fbmpy.spec.data import DataSpec
 
@@ -98,7 +98,7 @@ def read_cases(log: Log, words: Sequence[str]) -> Cases:
 
 def read_raw_cases(log: Log, words: Sequence[str]) -> Cases:
     """Cases from typed sources, checked against the log's specification but not transformed."""
-    from fbmpy.data.sources import read_specified
+    from fbmpy.data.fbm.sources import read_specified
 
     spec = require_data_spec(log)
     cases = read_specified(spec, words)

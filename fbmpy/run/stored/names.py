@@ -4,12 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fbmpy.data import transforms
+from fbmpy.data.columns.number import Number
+from fbmpy.data.table_spec import TableSpec
+from fbmpy.data.targets.classes import Classes
+from fbmpy.data.targets.quantity import Quantity
 from fbmpy.log import Log
+from fbmpy.net import transforms
 from fbmpy.net.layout import Layout
 from fbmpy.run.stored.cases import load_data_spec
 from fbmpy.run.stored.network import data_sizes
-from fbmpy.spec.table import Column, TableSpec
 
 
 @dataclass(frozen=True)
@@ -43,13 +46,17 @@ def load_names(log: Log, layout: Layout) -> Names:
     if len(details) + sum(details) != input_count:
         details = [0] * input_count
     table = load_table_spec(log) or TableSpec(
-        tuple(Column(f"input {number + 1}") for number in range(len(details))),
-        "target",
-        _class_numbers(log, class_count),
+        tuple(Number(f"input {number + 1}") for number in range(len(details))),
+        (
+            Classes("target", _class_numbers(log, class_count))
+            if class_count
+            else Quantity("target"),
+        ),
     )
-    inputs, classes, targets = table.input_names(), list(table.labels), [table.target]
+    target = table.sole_target
+    inputs, classes, targets = table.input_names(), list(target.classes), [target.name]
     if target_count > 1:
-        targets = [f"{table.target} {number + 1}" for number in range(target_count)]
+        targets = [f"{target.name} {number + 1}" for number in range(target_count)]
     time = ["time"] * (layout.net.sizes[0] - input_count)
     columns = classes if likelihood.exclusive else targets
     outputs = [name + role for name in columns for role in likelihood.output_roles]

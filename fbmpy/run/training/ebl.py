@@ -24,10 +24,13 @@ from fbmpy.run.training.cases import load_plain_training
 from fbmpy.spec.ebl import EblSpec
 from fbmpy.train.data_term import DataTerm
 from fbmpy.train.ebl import Learner
-from fbmpy.train.ebl_limits import check_size
 from fbmpy.train.ebl_rows import cycle_columns, stored_state
 from fbmpy.train.ebl_state import State
+from fbmpy.train.hessian import Hessian
 from fbmpy.train.objective import choose_objective
+
+MAX_WEIGHTS = 4000  # the Hessian and its eigenvectors then take most of a gigabyte
+MAX_NUMBERS_PER_CASE = 60_000_000  # in the Hessian's working arrays
 
 
 class _Pause(NamedTuple):
@@ -197,3 +200,22 @@ def _unfinished(chain: Chain, key: int, restarts: int) -> dict[int, Row | None]:
 def _merit(spec: EblSpec, row: Row) -> float:
     """Without a prior there is no evidence, and the training error must do."""
     return float(-row["train_error"] if spec.method == "none" else row["evidence"])
+
+
+def check_size(layout: Layout, spec: EblSpec) -> None:
+    """Refuse a network that cannot be trained in bounded memory."""
+    weights = layout.weight_count
+    if layout.is_pinned.all():
+        raise UserError("the network has no weights to train")
+    if spec.method == "none":
+        return
+    if weights > MAX_WEIGHTS:
+        raise UserError(
+            f"the Hessian of {weights} weights would not fit in memory; the limit is "
+            f"{MAX_WEIGHTS} weights (net-mc and --method none need no Hessian)"
+        )
+    if (numbers := Hessian(layout).numbers_per_case) > MAX_NUMBERS_PER_CASE:
+        raise UserError(
+            f"the Hessian would not fit in memory: with so many units it needs {numbers:,} "
+            f"numbers for each case, and the limit is {MAX_NUMBERS_PER_CASE:,}"
+        )

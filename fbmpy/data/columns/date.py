@@ -1,0 +1,229 @@
+"""A column of dates or times: a trend, and places in the cycles of the year, the week and the day.
+
+Values are days since 1970; a time of day alone lies between 0 and 1. A cycle's sine and cosine join
+its end to its start; its plain place gets a curve, which can pick out a holiday or a rush hour.
+"""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
+
+import numpy as np
+
+from fbmpy.arrays import Floats, Integers
+from fbmpy.data.columns.axes import Axis, Kind, grid_of, indicated_places, label_axis
+from fbmpy.data.columns.base import CellReader, Input, RawColumn, Sample
+from fbmpy.data.columns.date_spellings import SERIAL_OF_1970, DateReader, date_form, possible_orders
+from fbmpy.data.columns.label import kind_of_labels
+from fbmpy.data.columns.number import Number, read_numbers
+from fbmpy.data.files.notes import shown
+from fbmpy.data.files.table import Setting
+from fbmpy.spec.reading import Spelling
+
+YEAR = 365.2425
+MONTH = YEAR / 12
+EPOCH_WEEKDAY = 3  # 1 January 1970 was a Thursday
+SHORTEST_WEEKS = 14  # days
+STEP_SLACK = 4  # days, by which months differ and a date may move to a working day
+REGULAR_SHARE = 0.8  # of a series's steps; it may have a stray date, or end in mid-month
+_NAMES_DATE = re.compile(
+    r"(?i:(^|[\W_])(date(time)?|timestamp|fecha)|datum)[\W\d]*$|^(?i:date|fecha)[\W_]|[a-z]Date$"
+)
+_SERIAL_DAYS = (10_000, 55_000)  # from 1927 to 2050
+
+
+@dataclass(frozen=True)
+class Date(Number):
+    kind, noun = "date", "of dates or times"
+
+    cycles: tuple[str, ...] = ()  # among CYCLES; their inputs follow the trend's
+
+    @classmethod
+    def from_cells(cls, sample: Sample) -> RawColumn | None:
+        if sample.are_measurements or not _are_dates(sample):
+            return _serial_dates(sample)
+        reader = DateReader(sample.name, sample.setting)
+        return RawColumn(sample.name, cls, reader.read(sample.parts), spelling=reader.spelling)
+
+    @classmethod
+    def from_array(cls, values: np.ndarray) -> Floats | None:
+        if values.dtype.kind != "M":
+            return None
+        return (values.astype("M8[ms]") - np.datetime64(0, "ms")) / np.timedelta64(1, "D")
+
+    def suited_to(self, filled: Floats) -> "Date":
+        return replace(self, cycles=choose_cycles(filled))
+
+    @classmethod
+    def doubt(cls, raw: RawColumn) -> str:
+        return ""
+
+    def description(self) -> str:
+        return ", ".join(["trend", *self.cycles])
+
+    def text(self, value: float) -> str:
+        """In ISO's spelling; a time of day alone, if that is all it is."""
+        text = str(np.datetime64(round(value * 1440), "m"))
+        return text[11:] if 0 <= value < 1 else text.removesuffix("T00:00")
+
+    def own_inputs(self) -> list[Input]:
+        parts = (each for cycle in self.cycles for each in CYCLES[cycle].inputs)
+        return [*super().own_inputs(), *(Input(f"{self.name}: {n}", style) for n, style in parts)]
+
+    def encode_filled(self, values: Floats) -> Floats:
+        days, cycles = np.nan_to_num(values), map(CYCLES.__getitem__, self.cycles)
+        return np.hstack([days[:, None], *(each.encode(each.places(days)) for each in cycles)])
+
+    def reader(
+        self, setting: Setting, learnt: Spelling, match_case: bool, allow_unseen: bool
+    ) -> CellReader:
+        reader = DateReader(self.name, setting, learnt)
+        return lambda cells: reader.read([cells])
+
+    def own_axes(self, inputs: Integers, encoded: Floats, points: int, evenly: bool) -> list[Axis]:
+        """One for the trend and one for each cycle, each of which sets only its own inputs."""
+        cases = encoded[:, 0]
+        days = cases[~np.isnan(cases)]
+        if are_times_of_day(days):  # which are their own cycle
+            hours = grid_of((24 * days).round(6), points, evenly)
+            values, texts = self.encode_filled(hours / 24), [*map(clock_text, hours)]
+            return [Axis(self.name, "hour", inputs, values, hours, texts, 24 * cases)]
+        trend = grid_of(np.floor(days) if np.ptp(days) > points else days, points, evenly)
+        texts = [*map(self.text, trend.tolist())]
+        axes, start = [Axis(self.name, "date", inputs[:1], trend[:, None], trend, texts, cases)], 1
+        for name in self.cycles:
+            own = slice(start, start := start + len(CYCLES[name].inputs))
+            title = f"{self.name}: {name}"
+            axes.append(CYCLES[name].axis(title, inputs[own], encoded[:, own], points, evenly))
+        return axes
+
+
+class _SmoothCycle:
+    """Its inputs are the place in it, and the sine and the cosine of that."""
+
+    def __init__(
+        self,
+        kind: Kind,
+        place: str,
+        period: float,
+        places: Callable[[Floats], Floats],
+        text: Callable[[float], str],
+    ) -> None:
+        self._kind, self._period, self.places, self._text = kind, period, places, text
+        waves = (Input(f"{kind} {wave}", "indicator") for wave in ("sine", "cosine"))
+        self.inputs = [Input(place, "number"), *waves]
+
+    def encode(self, places: Floats) -> Floats:
+        angles = 2 * np.pi * places / self._period
+        return np.column_stack([places, np.sin(angles), np.cos(angles)]).round(12)
+
+    def axis(self, name: str, inputs: Integers, encoded: Floats, points: int, evenly: bool) -> Axis:
+        grid = grid_of(encoded[:, 0], points, evenly)
+        texts = [*map(self._text, grid)]
+        return Axis(name, self._kind, inputs, self.encode(grid), grid, texts, encoded[:, 0])
+
+
+class _Week:
+    """It has an indicator for each day."""
+
+    DAYS = "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"
+
+    def __init__(self) -> None:
+        self.inputs, self.places = [Input(day, "indicator") for day in self.DAYS], _weekdays
+
+    def encode(self, places: Floats) -> Floats:
+        return (places[:, None] == np.arange(7)).astype(float)
+
+    def axis(self, name: str, inputs: Integers, encoded: Floats, points: int, evenly: bool) -> Axis:
+        week = label_axis(name, inputs, np.eye(7), self.DAYS, indicated_places(encoded))
+        return week.commonest(int(np.count_nonzero(week.counts)))
+
+
+def choose_cycles(days: Floats) -> tuple[str, ...]:
+    """The cycles that these days vary in, and cover well enough to tell from the trend.
+
+    Dates that go by whole months or years only name those periods, so their places in shorter
+    cycles are accidents of the calendar.
+    """
+    if not len(days):
+        return ()
+    span, cycles = np.ptp(days), []
+    months = _dates(days).astype("M8[M]").astype(int) % 12
+    if span > YEAR and np.ptp(months) and not _go_by(days, YEAR):
+        cycles.append("season")
+    if span >= SHORTEST_WEEKS and np.ptp(_weekdays(days)) and not _go_by(days, MONTH):
+        cycles.append("weekday")
+    has_times = len(np.unique((days - np.floor(days)).round(6))) > 2
+    if has_times and (span > 1 or are_times_of_day(days)):
+        cycles.append("hour")
+    return tuple(cycles)
+
+
+def _go_by(days: Floats, period: float) -> bool:
+    """Whether most steps from one date to the next are whole periods. There must be a step."""
+    steps = np.diff(np.unique(np.floor(days)))
+    whole = period * np.maximum(np.round(steps / period), 1)
+    return bool(np.mean(np.abs(steps - whole) <= STEP_SLACK) >= REGULAR_SHARE)
+
+
+def are_times_of_day(days: Floats) -> bool:
+    """Such cells have no date, and so lie within the first day."""
+    return bool(((days >= 0) & (days < 1)).all())
+
+
+def season_text(day: float) -> str:
+    """Of a day of the year, counted from 0."""
+    return (date(2001, 1, 1) + timedelta(min(day, 364))).strftime("%d %b")
+
+
+def clock_text(hour: float) -> str:
+    return "{:02}:{:02}".format(*divmod(round(60 * hour), 60))
+
+
+def _dates(days: Floats) -> np.ndarray:
+    return np.floor(days).astype(np.int64).astype("M8[D]")
+
+
+def _weekdays(days: Floats) -> Floats:
+    """From 0 for Monday."""
+    return (np.floor(days) + EPOCH_WEEKDAY) % 7
+
+
+def _days_of_year(days: Floats) -> Floats:
+    return np.floor(days) - _dates(days).astype("M8[Y]").astype("M8[D]").astype(float)
+
+
+def _hours(days: Floats) -> Floats:
+    return (24 * (days - np.floor(days))).round(6)
+
+
+CYCLES: dict[str, _SmoothCycle | _Week] = {
+    "season": _SmoothCycle("season", "day of year", YEAR, _days_of_year, season_text),
+    "weekday": _Week(),
+    "hour": _SmoothCycle("hour", "hour", 24, _hours, clock_text),
+}
+
+
+def _are_dates(sample: Sample) -> bool:
+    like_dates = {*filter(date_form, {*sample.shape_of.values()})}
+    if not like_dates:
+        return False
+    days = next(iter(possible_orders([*sample.counts]).values()))
+    cells, others = sample.counts.total(), np.array([*sample.counts.values()])[np.isnan(days)].sum()
+    if all(map(str.isdigit, like_dates)):  # 20240131
+        return bool(others == 0)
+    return bool(others <= max(cells > 3, cells / 10))
+
+
+def _serial_dates(sample: Sample) -> RawColumn | None:
+    """Only its name tells a column of days since 1900 from one of, say, salaries."""
+    if not _NAMES_DATE.search(sample.name) or kind_of_labels(sample):
+        return None
+    raw, (first, last) = read_numbers(sample), _SERIAL_DAYS
+    filled, has_unit = raw.values[~np.isnan(raw.values)], raw.spelling and raw.spelling.unit
+    if has_unit or not len(filled) or filled.min() < first or filled.max() > last:
+        return None
+    remark = f"{shown(sample.name)} is read as a spreadsheet's serial dates"
+    sample.setting.notes.add(f"{remark}; --numeric overrules that")
+    return RawColumn(raw.name, Date, raw.values - SERIAL_OF_1970, spelling=Spelling(raw.name))

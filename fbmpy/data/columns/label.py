@@ -1,0 +1,257 @@
+"""A column of labels: which spellings count as one, and an indicator for each category."""
+
+import math
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from functools import lru_cache
+from typing import Literal
+
+import numpy as np
+
+from fbmpy.arrays import Floats, Integers
+from fbmpy.data.columns.axes import Axis, indicated_places, label_axis
+from fbmpy.data.columns.base import (
+    FEW_LABELS,
+    CellReader,
+    Column,
+    Input,
+    Merged,
+    RawColumn,
+    Sample,
+    Style,
+)
+from fbmpy.data.files import numbers
+from fbmpy.data.files.cells import (
+    INVISIBLE,
+    LITERAL,
+    MISSING,
+    BadCell,
+    Cells,
+    is_missing,
+    is_placeholder,
+    refuse_unsaved,
+)
+from fbmpy.data.files.notes import shown
+from fbmpy.data.files.table import Setting
+from fbmpy.errors import UserError, listing
+from fbmpy.spec.reading import Spelling
+
+MAX_CATEGORIES = 1000  # of one column
+FEW_VALUES = 10  # so few may be categories or classes, however few the rows
+NUMBERED_CLASSES = 30  # the most, if they are called 0, 1, 2, ...
+
+_PLAIN_NUMBER = re.compile(r"[-+]?\d{1,20}([.,](\d{0,2}|\d{4,20}|\d{1,20}[eE][-+]\d\d))?", re.ASCII)
+_NAMES = "Na", "Nan", "Null"  # sodium and people; no program spells a gap so
+_UNSEEN = str.maketrans("", "", LITERAL + INVISIBLE)
+_AS_TYPED = str.maketrans("‘’“”‐–—−", "''\"\"----")  # before a word processor replaced them
+_WHOLE = re.compile(r"-?(0|[1-9]\d*)(\.0)?")
+_PADDED = re.compile(r"0\d+(\.\d+)?")
+_ABBREVIATION = re.compile("[A-Z]{2}")
+_MAY_MERGE = re.compile(r"\d+\.\d+|\d{16,}")  # as floats: 250.0 and 250.00, or long serial numbers
+
+
+class Unseen(BadCell):
+    """A label that training did not have."""
+
+
+@dataclass(frozen=True)
+class Label(Column):
+    """Two categories are one indicator, and more have one each."""
+
+    kind, noun = "label", "categorical"
+
+    categories: tuple[str, ...] = ()
+
+    @classmethod
+    def from_cells(cls, sample: Sample) -> RawColumn | None:
+        return read_labels(sample, "--numeric") if kind_of_labels(sample) else None
+
+    @classmethod
+    def fault(cls, raw: RawColumn) -> str:
+        texts = "different texts, as identifiers or free text do"
+        if raw.overflowed:
+            if raw.is_declared:
+                raise UserError(f"'{raw.name}' is over the limit of {MAX_CATEGORIES} categories")
+            return f"it has over {MAX_CATEGORIES} {texts}"
+        filled, count = (~np.isnan(raw.values)).sum(), len(raw.categories or ())
+        if count > max(FEW_VALUES, filled / 2) and not raw.is_declared:
+            return f"it has {count} {texts}; --categorical keeps it"
+        return super().fault(raw)
+
+    @classmethod
+    def learn(cls, raw: RawColumn, keep_wild: bool) -> "Label":
+        filled, categories = raw.values[~np.isnan(raw.values)], tuple(raw.categories or ())
+        column = cls(raw.name, (), len(filled) < len(raw.values), categories)
+        shares = np.bincount(filled.astype(int), minlength=len(categories)) / max(len(filled), 1)
+        return replace(column, fills=tuple(shares[column._indicated].tolist()))
+
+    @property
+    def _indicated(self) -> Integers:
+        """The categories that have an input."""
+        return np.arange(len(self.categories) == 2, len(self.categories))
+
+    def own_inputs(self) -> list[Input]:
+        style: Style = "indicator" if len(self.categories) > 2 else "lone"
+        return [Input(f"{self.name} = {self.categories[n]}", style) for n in self._indicated]
+
+    def encode_filled(self, values: Floats) -> Floats:
+        return values[:, None] == self._indicated
+
+    def reader(
+        self, setting: Setting, learnt: Spelling, match_case: bool, allow_unseen: bool
+    ) -> CellReader:
+        labels, by_value = self.categories, learnt.by_value
+        keys = (label_key(label + LITERAL, match_case, by_value) for label in labels)
+        places = {key: place for place, key in enumerate(keys) if key is not None}
+
+        def place_of(text: str) -> float:
+            # A spreadsheet drops the quotation marks of "NA". It is a gap only if training had any.
+            is_label = is_missing(text) and text in labels and not self.marks_gaps
+            key = label_key(text + LITERAL * is_label, match_case, by_value)
+            if key and key not in places and _WHOLE.fullmatch(key):
+                key = key[:-2] if "." in key else key + ".0"  # pandas adds .0 if a column has gaps
+            if key not in places and not (allow_unseen or key is None or is_missing(text)):
+                problem = f"{shown(text)} is a category that was not seen in training"
+                raise Unseen(text, f"{problem} ({listing(labels)})")
+            return places.get(key or "", math.nan)
+
+        def read(cells: Cells) -> Floats:
+            refuse_unsaved(cells.coded.texts)
+            return cells.mapped(place_of)
+
+        return read
+
+    def values_of(self, raw: RawColumn) -> Floats:
+        """A category that it never saw counts as missing."""
+        places = {label: place for place, label in enumerate(self.categories)}
+        recoded = np.array([*(places.get(each, np.nan) for each in raw.categories or ()), np.nan])
+        return recoded[np.nan_to_num(raw.values, nan=-1).astype(np.int64)]
+
+    def own_axes(self, inputs: Integers, encoded: Floats, points: int, evenly: bool) -> list[Axis]:
+        count = len(self.categories)
+        cases = encoded[:, 0] if count == 2 else indicated_places(encoded)
+        values = np.eye(count)[:, self._indicated]
+        return [label_axis(self.name, inputs, values, self.categories, cases)]
+
+
+@lru_cache(maxsize=1 << 14)
+def label_key(cell: str, match_case: bool, by_value: bool = False) -> str | None:
+    """What the spellings of one label share, or None for a missing value.
+
+    `by_value` makes 1.0 the same as 1, and even a quoted NA missing. It is for targets that are
+    numbers, and for every column of a first-release log.
+    """
+    text = " ".join(unicodedata.normalize("NFKC", cell).translate(_UNSEEN).split())
+    if text.lower() in MISSING and (by_value or not (LITERAL in cell or text in _NAMES)):
+        return None
+    if by_value and _PLAIN_NUMBER.fullmatch(text):  # 1.000 may be a thousand
+        return f"{Decimal(text.replace(',', '.')).normalize() + 0:f}"
+    if not by_value:
+        text = text.translate(_AS_TYPED)
+    if by_value or text[-2:-1].isalpha():
+        text = text.removesuffix(".") or text
+    return text if match_case else text.casefold()
+
+
+def label_order(key: str) -> tuple[float, str]:
+    return float(key.replace(",", ".")) if _PLAIN_NUMBER.fullmatch(key) else math.inf, key
+
+
+def kind_of_labels(sample: Sample) -> Literal["labels", "codes", ""]:
+    """Codes are labels that look like numbers. Empty if the cells are numbers."""
+    if sample.declared:
+        return "labels" if sample.declared == Label.kind else ""
+    if sample.are_measurements:
+        return ""
+    counts, shape_of = sample.counts, sample.shape_of
+    forms = _number_forms(shape_of, counts.total())
+    words = [text for text, shape in shape_of.items() if shape not in forms]
+    cells, others = counts.total(), sum(map(counts.__getitem__, words))
+    if 2 * others >= cells > 0 and len(counts) - len(words) <= max(10, 0.9 * len(counts)):
+        return "labels"
+    if sample.is_target and len(counts) > NUMBERED_CLASSES:
+        return ""
+    repeats = len(counts) <= cells / 2
+    if repeats and others >= 3 and len(counts) <= FEW_LABELS:  # such as 1, 2 and 3+
+        return "codes"
+    are_whole = not any(form.sign for form in forms.values())
+    is_padded = any(map(_PADDED.fullmatch, forms)) and (repeats or are_whole)  # 038
+    merging = [*filter(_MAY_MERGE.fullmatch, counts)] if repeats else []
+    has_twins = len({*map(float, merging)}) < len(merging)
+    return "codes" if is_padded or has_twins else ""
+
+
+def _number_forms(shape_of: dict[str, str], cells: int) -> dict[str, numbers.Form]:
+    """By shape. Many values with one unit are numbers; 1st and 2nd, or seats 1A to 9F, are not."""
+    distinct = Counter(shape_of.values())
+    forms = {shape: form for shape in distinct if (form := numbers.form_of(shape))}
+    units = {shape: form.unit for shape, form in forms.items() if not form.is_amount}
+    are_many = sum(map(distinct.__getitem__, units)) > min(FEW_LABELS, max(3, cells / 2))
+    if are_many and len({*units.values()}) <= 3:
+        return forms
+    return {shape: form for shape, form in forms.items() if form.is_amount}
+
+
+def read_labels(sample: Sample, option: str) -> RawColumn:
+    """`option` is the one that makes codes numbers."""
+    if kind_of_labels(sample) == "codes":
+        remark = f"{shown(sample.name)} holds codes, so it is read as labels"
+        sample.setting.notes.add(f"{remark}; {option} overrules that")
+    return read_categories(sample)
+
+
+def read_categories(sample: Sample, by_value: bool = False) -> RawColumn:
+    counts: Counter[str] = Counter()
+    for cells in sample.parts:
+        refuse_unsaved(cells.coded.texts)
+        cells.count_into(counts)
+        if len(counts) > 4 * MAX_CATEGORIES:  # each may have a few spellings
+            return _overflowed(sample)
+    keys = _label_keys(sample, counts, by_value)
+    names: dict[str, str] = {}  # each category's commonest spelling
+    merged = None
+    for text, _ in counts.most_common():
+        if (key := keys[text]) is None:
+            continue
+        spelling = " ".join(text.replace(LITERAL, "").split())
+        name = names.setdefault(key, spelling)
+        if merged is None and name != spelling and name.casefold() == spelling.casefold():
+            merged = Merged(name, spelling)
+    if len(names) > MAX_CATEGORIES:
+        return _overflowed(sample)
+    ordered = sorted(names, key=label_order)
+    places: dict[str | None, int] = {key: place for place, key in enumerate(ordered)}
+    values = [cells.mapped(lambda text: places.get(keys[text], math.nan)) for cells in sample.parts]
+    return RawColumn(
+        sample.name,
+        Label,
+        np.concatenate(values),
+        [names[key] for key in ordered],
+        merged=merged,
+        spelling=Spelling(sample.name, by_value=by_value),
+    )
+
+
+def _overflowed(sample: Sample) -> RawColumn:
+    rows = sum(len(cells.raw) for cells in sample.parts)
+    return RawColumn(sample.name, Label, np.zeros(rows), [], overflowed=True)
+
+
+def _label_keys(sample: Sample, texts: Collection[str], by_value: bool) -> dict[str, str | None]:
+    """None for a gap. Among abbreviations such as EU and AS, NA may be one too."""
+    keys = {text: label_key(text, sample.match_case, by_value) for text in texts}
+    if by_value:
+        keys |= dict.fromkeys(filter(is_placeholder, texts))
+    elif "NA" in keys and len(keys) > 2 and all(map(_ABBREVIATION.fullmatch, {*keys} - {""})):
+        if sample.setting.separator:
+            remark = "NA is missing; a quoted one is a label"
+        else:  # a workbook has no quotation marks, and its gaps are empty cells
+            keys["NA"], remark = label_key("NA" + LITERAL, sample.match_case), "NA is a label"
+        sample.setting.notes.add(f"in {shown(sample.name)}, {remark}")
+    elif "NA" in keys and not sample.setting.separator:
+        sample.setting.notes.add(f"in {shown(sample.name)}, NA counts as missing")
+    return keys

@@ -1,0 +1,140 @@
+"""How net-fit turns a table's named columns into cases. The log stores it."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from fbmpy.arrays import Floats
+from fbmpy.cases import MAX_WEIGHT, Cases
+from fbmpy.data import columns, targets
+from fbmpy.data.columns import Column
+from fbmpy.data.columns.number import Number
+from fbmpy.data.targets.base import CellError, Target, Values, refuse_first
+from fbmpy.errors import UserError
+from fbmpy.spec.reading import Reading
+
+
+@dataclass(frozen=True)
+class TableSpec:
+    """The encoded values keep the table's units; the data specification standardises them."""
+
+    columns: tuple[Column, ...]  # in the order of the network's inputs
+    targets: tuple[Target, ...]
+    weights: str = ""  # the column of the rows' weights, if there is one
+    match_case: bool = False  # whether `a` and `A` are different categories
+    reading: Reading | None = field(default_factory=Reading)  # None keeps the first release's rules
+
+    @property
+    def sole_target(self) -> Target:
+        """For what is yet defined only for a fit of one target."""
+        (target,) = self.targets
+        return target
+
+    def roles(self) -> dict[str, Column]:
+        """The columns that are neither inputs nor targets, by net-fit's option for each."""
+        roles: dict[str, Column] = {"weights": Number(self.weights)} if self.weights else {}
+        return roles | {role: each for one in self.targets for role, each in one.roles().items()}
+
+    def input_names(self) -> list[str]:
+        return [each.name for column in self.columns for each in column.inputs]
+
+    def input_columns(self) -> list[int]:
+        """For each of the network's inputs, its place in `columns`."""
+        return [place for place, column in enumerate(self.columns) for _ in column.inputs]
+
+    def check(self, outcomes: Values, error: CellError) -> None:
+        """Refuse the first bad cell. A row whose target is missing may have gaps."""
+        for target in self.targets:
+            values = outcomes.get(target.name)
+            needed = np.array(True) if values is None else ~np.isnan(values)
+            if (weights := outcomes.get(self.weights)) is not None:
+                refuse = partial(refuse_first, error, self.weights, shown=weights)
+                refuse(needed & np.isnan(weights), "the weight is missing")
+                refuse(weights < 0, "the weight {} is negative")
+                refuse(weights > MAX_WEIGHT, f"the weight {{}} is over the limit of {MAX_WEIGHT:g}")
+                needed = needed & (weights > 0)
+            target.check(outcomes, needed, error)
+
+    def informative(self, outcomes: Values) -> np.ndarray:
+        """Rows by targets: whether the row has that target, some weight and some exposure."""
+        found = np.column_stack([~np.isnan(outcomes[each.name]) for each in self.targets])
+        for factors in outcomes.get(self.weights), self._exposures(outcomes):
+            if factors is not None:
+                found &= factors[:, None] > 0
+        return found
+
+    def cases(self, inputs: Sequence[Floats], outcomes: Values) -> Cases:
+        """From the values of each column. The cases have targets if the outcomes do."""
+        blocks = [column.encode(each) for column, each in zip(self.columns, inputs, strict=True)]
+        encoded, exposures = np.hstack(blocks), self._exposures(outcomes)
+        if self.targets[0].name not in outcomes:
+            return Cases(encoded, exposures=exposures)
+        coded = np.column_stack([target.coded(outcomes) for target in self.targets])
+        factors = outcomes.get(self.weights), exposures
+        weights, exposures = (None if each is None else np.nan_to_num(each) for each in factors)
+        coded = np.where(self.informative(outcomes), coded, np.nan)
+        return Cases(encoded, coded, weights, exposures)
+
+    def _exposures(self, outcomes: Values) -> Floats | None:
+        found = (target.exposures(outcomes) for target in self.targets)
+        return next((each for each in found if each is not None), None)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "columns": [column.to_json() for column in self.columns],
+            "targets": [target.to_json() for target in self.targets],
+            "weights": self.weights,
+            "match_case": self.match_case,
+            "reading": self.reading and asdict(self.reading),
+        }
+
+    @classmethod
+    def from_json(cls, value: dict[str, Any]) -> "TableSpec":
+        value = value if "targets" in value else _from_format_1(value)
+        return cls(
+            tuple(_rebuilt(columns.KINDS, each) for each in value["columns"]),
+            tuple(_rebuilt(targets.KINDS, each) for each in value["targets"]),
+            value["weights"],
+            value["match_case"],
+            Reading.from_json(value["reading"]) if value.get("reading") else None,
+        )
+
+
+def _rebuilt(kinds: Sequence[Any], stored: dict[str, Any]) -> Any:
+    fields = {name: tuple(it) if isinstance(it, list) else it for name, it in stored.items()}
+    word = fields.pop("kind")
+    for kind in kinds:
+        if kind.kind == word:
+            return kind(**fields)
+    raise UserError(f"'{stored['name']}' is of the kind '{word}', which needs a newer fbmpy")
+
+
+def _from_format_1(value: dict[str, Any]) -> dict[str, Any]:
+    """There a column was a set of flags, and the one target's kind showed in its other fields."""
+
+    def column(old: dict[str, Any]) -> dict[str, Any]:
+        kind, own = "number", ["wild", "extent"]
+        if old["categories"]:
+            kind, own = "label", ["categories"]
+        elif old.get("date"):
+            kind, own = "date", [*own, "cycles"]
+        kept = "name", "fills", "marks_gaps", *own
+        return {"kind": kind, **{name: old[name] for name in kept if name in old}}
+
+    roles = value.get("roles", {})
+    target = {"kind": "quantity", "wild": value.get("wild_targets", [])}
+    if value["labels"]:
+        target = {"kind": "classes", "labels": value["labels"]}
+    elif roles.get("exposure"):
+        target |= {"kind": "rate", "exposure": roles["exposure"]}
+    elif roles.get("event"):
+        own = "event", "event_labels", "least_time", "longest_time"
+        target |= {"kind": "lifetime", **{name: roles[name] for name in own}}
+    return value | {
+        "columns": [*map(column, value["columns"])],
+        "targets": [target | {"name": value["target"]}],
+        "weights": roles.get("weights", ""),
+    }

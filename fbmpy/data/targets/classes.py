@@ -1,0 +1,119 @@
+"""A target that is one of several classes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from fbmpy.arrays import Floats, Integers
+from fbmpy.cases import Cases
+from fbmpy.data.columns.label import (
+    FEW_VALUES,
+    MAX_CATEGORIES,
+    NUMBERED_CLASSES,
+    Label,
+    kind_of_labels,
+    read_categories,
+    read_labels,
+)
+from fbmpy.data.targets.base import Answer, Choice, Offer, Outcomes, Question, Taken, Target, Values
+from fbmpy.errors import UserError, listing
+from fbmpy.net.likelihoods import parse_model
+from fbmpy.predict.prediction import Prediction
+from fbmpy.predict.scores import ClassTally, Forecast, Scores, Tally, chosen_classes
+
+SHOWN_LABELS = 12
+
+
+@dataclass(frozen=True)
+class Classes(Target):
+    kind, task = "classes", "classification"
+
+    labels: tuple[str, ...] = ()  # of classes 0, 1, ...
+
+    @classmethod
+    def take(cls, offer: Offer) -> Taken | None:
+        sample, reason = offer.sample, ""
+        if offer.task == "regression":
+            return None
+        if offer.task:
+            raw = read_categories(sample, by_value=not kind_of_labels(sample))
+        elif kind_of_labels(sample):
+            raw, reason = read_labels(sample, "--regression"), "it holds text"
+        elif _look_like_classes(*offer.value_counts(offer.numbers)):
+            raw = read_categories(sample, by_value=True)
+            count = len(offer.value_counts(offer.numbers)[0])
+            reason = f"it has only {count} values (--regression overrides this)"
+        else:
+            return None
+        distinct, counts = offer.value_counts(raw)
+        if raw.overflowed or (len(distinct) > max(FEW_VALUES, counts.sum() / 2) and not offer.task):
+            many = f"over {MAX_CATEGORIES}" if raw.overflowed else len(distinct)
+            raise UserError(f"'{raw.name}' has {many} different values, too many to be classes")
+        return Taken(cls(raw.name), [raw], reason)
+
+    def learn(self, outcomes: Outcomes, keep_wild: bool) -> "Classes":
+        return replace(self, labels=tuple(outcomes[self.name].categories or ()))
+
+    def choose_likelihood(
+        self, cases: Cases, features: Callable[[], Floats], wanted: str | None, is_linear: bool
+    ) -> Choice:
+        if wanted:
+            raise UserError(
+                f"--likelihood is for a quantity, and '{self.name}' is taken as classes"
+            )
+        return Choice(parse_model(["binary" if len(self.labels) == 2 else "class"]))
+
+    def indicators(self, cases: Cases) -> Floats:
+        return np.array(cases.targets == np.arange(len(self.labels)), float)
+
+    def strata(self, values: Values) -> Integers:
+        return values[self.name].astype(np.int64)
+
+    def summary(self, cases: Cases) -> list[str]:
+        return [f"{len(self.labels)} classes: {listing(self.labels, SHOWN_LABELS)}"]
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.labels
+
+    def column(self) -> Label:
+        return Label(self.name, categories=self.labels)
+
+    def check_question(self, question: Question, log: str) -> list[str]:
+        usual = replace(question, threshold=None) if len(self.labels) == 2 else question
+        if question.levels:
+            raise UserError(f"{log} predicts classes, which have no quantiles")
+        return super().check_question(usual, log)
+
+    def answers(self, prediction: Prediction, question: Question) -> list[Answer]:
+        chances = prediction.class_probabilities()
+        chosen = [self.labels[best] for best in chosen_classes(chances, question.threshold)]
+        by_label = zip(self.labels, chances.T, strict=True)
+        return [Answer("class", chosen), *(Answer(f"p_{label}", each) for label, each in by_label)]
+
+    def forecast(self, prediction: Prediction, log_probabilities: Floats) -> Forecast:
+        return Forecast(log_probabilities, prediction.class_probabilities())
+
+    def widened(self, forecast: Forecast, whole: Target) -> Forecast:
+        """A class that only the held-out rows have gets a probability of zero."""
+        chances = np.zeros((len(forecast.guesses), len(whole.classes)))
+        chances[:, [*map(whole.classes.index, self.labels)]] = forecast.guesses
+        return replace(forecast, guesses=chances)
+
+    def tally(self, threshold: float | None) -> Tally:
+        return ClassTally(len(self.labels), threshold)
+
+    def score_facts(self, tally: Any) -> Scores:
+        return {"labels": list(self.labels)}
+
+
+def _look_like_classes(distinct: Floats, counts: np.ndarray) -> bool:
+    if len(distinct) == 2:
+        return True
+    if not len(distinct) or (distinct % 1).any() or counts.sum() < 3 * len(distinct):
+        return False
+    numbered = distinct[0] in (0, 1) and distinct[-1] - distinct[0] == len(distinct) - 1
+    balanced = 10 * counts.min() >= counts.max()  # counts of events tail off
+    return len(distinct) <= (NUMBERED_CLASSES if numbered and balanced else FEW_VALUES)

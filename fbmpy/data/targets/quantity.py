@@ -1,0 +1,80 @@
+"""A target that is a quantity."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fbmpy.arrays import Floats
+from fbmpy.cases import Cases
+from fbmpy.data.columns.label import kind_of_labels
+from fbmpy.data.columns.number import Number
+from fbmpy.data.columns.wild import wild_note, wild_values
+from fbmpy.data.targets.base import Answer, Choice, Offer, Outcomes, Question, Taken, Target
+from fbmpy.data.targets.shapes import for_quantity
+from fbmpy.errors import UserError
+from fbmpy.predict.prediction import Prediction
+from fbmpy.predict.scores import LEVELS, Forecast, QuantityTally, Tally
+
+USUAL_LEVELS = 0.05, 0.5, 0.95
+
+
+@dataclass(frozen=True)
+class Quantity(Target):
+    kind, task = "quantity", "regression"
+
+    wild: tuple[float, ...] = ()  # whose rows training left out
+
+    @classmethod
+    def take(cls, offer: Offer) -> Taken | None:
+        name = offer.sample.name
+        if kind_of_labels(offer.sample) == "labels":
+            problem = f"'{name}' holds text, so it cannot be the target of a regression"
+            raise UserError(f"{offer.sample.setting.notes.name}: {problem}")
+        if offer.task:
+            return Taken(cls(name), [offer.numbers])
+        count = len(offer.value_counts(offer.numbers)[0])
+        reason = f"it holds numbers, {count} different ones (--classification overrides this)"
+        return Taken(cls(name), [offer.numbers], reason)
+
+    def learn(self, outcomes: Outcomes, keep_wild: bool) -> "Quantity":
+        return replace(self, wild=() if keep_wild else wild_values(outcomes[self.name].values))
+
+    def wild_note(self, outcomes: Outcomes) -> str:
+        raw, outcome = outcomes[self.name], "such rows are left out"
+        return wild_note(raw, self.wild, outcome, self.column().text) if self.wild else ""
+
+    def is_wild(self, coded: Floats) -> np.ndarray:
+        return np.isin(self.as_written(coded), self.wild)
+
+    def choose_likelihood(
+        self, cases: Cases, features: Callable[[], Floats], wanted: str | None, is_linear: bool
+    ) -> Choice:
+        if is_linear:
+            wanted = wanted or "real"  # any other would bend a linear model's mean or its noise
+        targets = self.indicators(cases)[:, 0]
+        return for_quantity(self.name, features(), targets, wanted, cases.case_weights)
+
+    def indicators(self, cases: Cases) -> Floats:
+        assert cases.targets is not None
+        return cases.targets
+
+    def column(self) -> Number:
+        return Number(self.name)
+
+    def answers(self, prediction: Prediction, question: Question) -> list[Answer]:
+        levels = USUAL_LEVELS if question.levels is None else question.levels
+        summary = prediction.summary(levels)
+        quantiles = zip(levels, summary.quantiles[..., 0], strict=True)
+        return [
+            Answer("mean", summary.mean[:, 0], is_located=True),
+            *(Answer(n, getattr(summary, n)[:, 0]) for n in ("sd", "function_sd", "noise_sd")),
+            *(Answer(f"q{100 * level:02g}", values, True) for level, values in quantiles),
+        ]
+
+    def forecast(self, prediction: Prediction, log_probabilities: Floats) -> Forecast:
+        summary = prediction.summary(LEVELS)
+        return Forecast(log_probabilities, summary.mean[:, 0], summary.quantiles[..., 0])
+
+    def tally(self, threshold: float | None) -> Tally:
+        return QuantityTally()

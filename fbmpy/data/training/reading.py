@@ -1,0 +1,170 @@
+"""Reading a table for training, with each column put to the use that net-fit's options give it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from fbmpy.data.columns import RawColumn, Sample, read_input
+from fbmpy.data.columns.label import Label, label_key
+from fbmpy.data.columns.number import Number
+from fbmpy.data.files.cells import Cells
+from fbmpy.data.files.table import Table, open_table, placed
+from fbmpy.data.table_spec import TableSpec
+from fbmpy.data.targets import Offer, take_target
+from fbmpy.data.targets.base import Task
+from fbmpy.data.training.training_set import RawRows, TrainingSet, factor_names
+from fbmpy.errors import UserError
+from fbmpy.spec.reading import Reading
+
+ROLE_KINDS = {"weights": Number.kind, "exposure": Number.kind, "event": Label.kind}
+
+
+@dataclass(frozen=True)
+class Request:
+    """What net-fit's options say of a table's columns, by name."""
+
+    target: str
+    task: Task | None = None
+    dropped: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    numeric: Sequence[str] = ()
+    roles: Mapping[str, str] = field(default_factory=dict)  # labels may be given as COLUMN=VALUE
+    grouped_by: str | None = None
+    match_case: bool = False
+    keep_wild: bool = False
+    reading: Reading = field(default_factory=Reading)
+
+
+def read_training_set(path: str, request: Request) -> TrainingSet:
+    with open_table(path, [request.target], request.reading) as table:
+        raw, reason = read_rows(table, request)
+        notes = table.notes.take() + raw.outcome_notes()
+
+    rows = raw.informative()
+    if not rows.any() and not np.isnan(raw.outcomes[raw.table.targets[0].name].values).all():
+        raise UserError(f"every row's {factor_names(raw.table)} is 0, so there is nothing to learn")
+    if fault := raw.fault(rows):
+        raise UserError(f"{fault}, so there is nothing to learn")
+    training = raw.training_set(rows, table.name)
+    if (groups := training.raw.groups) and (gaps := np.isnan(groups.values)).any():
+        assert groups.lines is not None
+        line = int(groups.lines[gaps.argmax()])
+        raise table.error(line, table.column(groups.name), "the group is missing")
+    return replace(training, reason=reason, notes=(*notes, *training.notes))
+
+
+def read_rows(table: Table, request: Request) -> tuple[RawRows, str]:
+    """All of them, checked; and the reason for the kind of target."""
+    uses = _Uses(table, request)
+    cells = _TableCells(table, uses, request.match_case)
+    groups = None if uses.grouping is None else cells.groups(uses.grouping)
+    roles = {role: cells.input(column) for role, column in uses.roles.items()}
+    weights = roles.pop("weights", None)
+    with cells.sample(uses.target) as sample:
+        offer = Offer(
+            sample, uses.task, weights.values if weights else None, roles, uses.role_values
+        )
+        target, own, reason = take_target(offer)
+    outcomes = {
+        raw.name: replace(raw, lines=cells.lines) for raw in (*own, *filter(None, [weights]))
+    }
+    reading = replace(table.options, separator=table.separator)
+    spec = TableSpec((), (target,), weights.name if weights else "", request.match_case, reading)
+    raw = RawRows(spec, [*map(cells.input, uses.inputs)], outcomes, request.keep_wild, groups)
+
+    def error(name: str, row: int, problem: str) -> UserError:
+        return table.error(int(cells.lines[row]), table.column(name), problem)
+
+    spec.check(raw.outcome_values, error)
+    return raw, reason
+
+
+class _Uses:
+    """What is to be made of a table's columns, by their positions. It refuses contradictions."""
+
+    def __init__(self, table: Table, request: Request) -> None:
+        self.target, self.task, name = table.column(request.target), request.task, request.target
+        dropped, categorical, numeric = (
+            {*map(table.column, names)}
+            for names in (request.dropped, request.categorical, request.numeric)
+        )
+        if self.target in dropped:
+            raise UserError(f"'{name}' is the target, so it cannot be dropped")
+        if self.target in categorical:
+            if self.task == "regression":
+                raise UserError(f"'{name}' cannot be both categorical and a regression's target")
+            self.task = "classification"
+        if both := categorical & numeric:
+            raise UserError(f"'{table.names[min(both)]}' cannot be both categorical and numeric")
+        self.declared = dict.fromkeys(categorical, Label.kind) | dict.fromkeys(numeric, Number.kind)
+        self._find_roles(table, request.roles)
+
+        # Row names and groups are inputs only if the user says what kind they are.
+        left_out = {self.target, *dropped, *self.roles.values()}
+        if table.row_names is not None and table.row_names not in {*left_out, *self.declared}:
+            left_out.add(table.row_names)
+            table.notes.add(f"column {table.row_names + 1} only names the rows, so it is no input")
+        self.grouping = None if request.grouped_by is None else table.column(request.grouped_by)
+        if self.grouping == self.target:
+            raise UserError(f"'{name}' is the target, so it cannot be used for --cv-by")
+        if self.grouping is not None and self.grouping not in {*left_out, *self.declared}:
+            left_out.add(self.grouping)
+            table.notes.add(
+                f"'{table.names[self.grouping]}' only forms the folds; "
+                "--categorical or --numeric makes it an input too"
+            )
+        self.inputs = [column for column in range(table.width) if column not in left_out]
+
+    def _find_roles(self, table: Table, asked: Mapping[str, str]) -> None:
+        if "event" in asked and "exposure" in asked:
+            raise UserError("give --event for a time or --exposure for a count, not both")
+        self.roles, self.role_values = dict[str, int](), dict[str, str]()
+        uses = {self.target: "the target"}
+        for role, name in asked.items():
+            if ROLE_KINDS[role] == Label.kind and "=" in name and name not in table.names:
+                name, _, self.role_values[role] = name.rpartition("=")
+                name = name.strip()
+            self.roles[role] = position = table.column(name)
+            if position in uses:
+                raise UserError(f"'{name}' is {uses[position]}, so it cannot be used for --{role}")
+            uses[position], self.declared[position] = f"used for --{role}", ROLE_KINDS[role]
+        if asked.keys() - {"weights"}:
+            if self.task == "classification":
+                raise UserError("--event and --exposure need a quantity as the target, not classes")
+            self.task, self.declared[self.target] = "regression", Number.kind
+
+
+class _TableCells:
+    """A table's text, which is let go a column at a time as it is read."""
+
+    def __init__(self, table: Table, uses: _Uses, match_case: bool) -> None:
+        self._table, self._uses, self._match_case = table, uses, match_case
+        self._chunks = list(table)
+        self.lines = np.concatenate([chunk.lines for chunk in self._chunks])
+
+    @contextmanager
+    def sample(self, column: int) -> Iterator[Sample]:
+        declared, is_target = self._uses.declared.get(column, ""), column == self._uses.target
+        option = "--classification" if is_target else "--categorical or --drop"
+        advice = f"; if the column holds labels, use {option}" * (declared != Number.kind)
+        with placed(self._chunks, column, advice) as parts:
+            name = self._table.names[column]
+            yield Sample(name, parts, self._table, declared, self._match_case, is_target)
+        for chunk in self._chunks:
+            chunk.columns[column] = Cells([])
+
+    def input(self, column: int) -> RawColumn:
+        with self.sample(column) as sample:
+            return replace(read_input(sample), lines=self.lines)
+
+    def groups(self, column: int) -> RawColumn:
+        """A number for each row's group. Unlike categories, they may be many."""
+        numbers: dict[str | None, float] = {None: np.nan}
+
+        def number_of(text: str) -> float:
+            return numbers.setdefault(label_key(text, self._match_case), len(numbers))
+
+        found = np.concatenate([chunk.saved(column).mapped(number_of) for chunk in self._chunks])
+        return RawColumn(self._table.names[column], Number, found, lines=self.lines)

@@ -1,0 +1,199 @@
+"""A training set: columns as they were read, encoded as cases, with warnings of what is odd."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fbmpy.arrays import Floats
+from fbmpy.cases import Cases
+from fbmpy.data.columns import RawColumn
+from fbmpy.data.table_spec import TableSpec
+from fbmpy.data.targets.base import Outcomes
+from fbmpy.errors import UserError
+from fbmpy.spec.reading import Reading
+
+MAX_ENCODED_VALUES = 10**9  # cases times inputs
+SHOWN_WILD = 10  # columns
+REPEATED_SHARE = 0.1
+USUAL_WEIGHTS = 0.5, 2  # a mean outside these may be a mistake of scale
+
+
+@dataclass(frozen=True, eq=False)
+class RawRows:
+    """A table's columns as they were read. Any of its rows can make a training set."""
+
+    table: TableSpec  # which has yet to learn its columns
+    inputs: Sequence[RawColumn]
+    outcomes: Outcomes
+    keep_wild: bool = False
+    groups: RawColumn | None = None  # of the rows, which cross-validation keeps together
+
+    def __len__(self) -> int:
+        return len(self.outcomes[self.table.targets[0].name].values)
+
+    @property
+    def outcome_values(self) -> dict[str, Floats]:
+        return {name: raw.values for name, raw in self.outcomes.items()}
+
+    @property
+    def weights(self) -> Floats | None:
+        return self.outcome_values.get(self.table.weights)
+
+    def informative(self) -> np.ndarray:
+        return self.table.informative(self.outcome_values).max(axis=1)
+
+    def take(self, rows: np.ndarray) -> "RawRows":
+        return replace(
+            self,
+            inputs=[raw.take(rows) for raw in self.inputs],
+            outcomes={name: raw.take(rows) for name, raw in self.outcomes.items()},
+            groups=self.groups and self.groups.take(rows),
+        )
+
+    def fault(self, rows: np.ndarray) -> str:
+        """Why nothing can be learnt from these informative rows, if that is so."""
+        values = {name: each[rows] for name, each in self.outcome_values.items()}
+        return next(filter(None, (target.fault(values) for target in self.table.targets)), "")
+
+    def outcome_notes(self) -> list[str]:
+        """Which rows say nothing, what was assumed of the others, and what may be a mistake."""
+        kept, notes = self.informative(), []
+        filled = [~np.isnan(self.outcomes[target.name].values) for target in self.table.targets]
+        if idle := int((~kept & np.any(filled, axis=0)).sum()):
+            notes.append(f"Left out {idle:,} row(s) whose {factor_names(self.table)} is 0.")
+        if self.weights is not None and kept.any():
+            total, (low, high) = self.weights[kept].sum(), USUAL_WEIGHTS
+            if not low <= (mean := total / kept.sum()) <= high:
+                outcome = "narrow" if mean > high else "wide"
+                notes.append(
+                    f"Warning: by their weights, {kept.sum():,} rows count as {total:,.10g} "
+                    f"separate cases. If '{self.table.weights}' is only relative, as in a survey, "
+                    f"divide it by its mean ({mean:.4g}), or the intervals will be too {outcome}."
+                )
+        for target, is_filled in zip(self.table.targets, filled, strict=True):
+            notes += target.notes(self.outcomes, kept)
+            if missing := int((~is_filled).sum()):
+                notes.append(f"Left out {missing} row(s) in which '{target.name}' is missing.")
+        return notes
+
+    def training_set(self, rows: np.ndarray, name: str = "") -> "TrainingSet":
+        """Of some informative rows, encoded as if there were no others.
+
+        A file, which has a `name`, is refused unless some column can be an input.
+        """
+        raw = self.take(rows)
+        usable, notes = _usable(raw.inputs)
+        if not usable and not name:  # constant columns still make a model, which ignores them
+            usable = [each for each in raw.inputs if not each.overflowed][:1]
+        if not usable:
+            lack = f"{name} has" if name else "there is"
+            raise UserError(" ".join([f"{lack} no column to predict from.", *notes[:3]]))
+        notes = [*_merging_notes([*raw.outcomes.values(), *usable]), *notes]
+
+        targets = tuple(each.learn(raw.outcomes, self.keep_wild) for each in self.table.targets)
+        notes += filter(None, (target.wild_note(raw.outcomes) for target in targets))
+        raw = replace(raw, inputs=usable, table=replace(self.table, targets=targets))
+        wild = np.any([each.is_wild(raw.outcomes[each.name].values) for each in targets], axis=0)
+        raw = raw.take(~wild) if wild.any() else raw
+
+        table = raw._learnt_table()
+        if (count := len(table.input_columns())) * len(raw) > MAX_ENCODED_VALUES:
+            limit = f"the limit of {MAX_ENCODED_VALUES:,} values"
+            raise UserError(f"{len(raw):,} rows of {count:,} inputs are over {limit}")
+        notes += _wild_notes(table, raw.inputs) + _repeat_notes(raw)
+        cases = table.cases([each.values for each in raw.inputs], raw.outcome_values)
+        return TrainingSet(table, cases, raw, notes=tuple(notes), skipped_rows=len(self) - len(raw))
+
+    def cases(self, rows: np.ndarray, table: TableSpec) -> Cases:
+        """Encoded as another fit has it. A category or class that it never saw is missing."""
+        by_name = {raw.name: raw for raw in self.inputs}
+        inputs = [column.values_of(by_name[column.name])[rows] for column in table.columns]
+        outcomes = self.outcome_values
+        for target in table.targets:
+            outcomes[target.name] = target.column().values_of(self.outcomes[target.name])
+        return table.cases(inputs, {name: values[rows] for name, values in outcomes.items()})
+
+    def _learnt_table(self) -> TableSpec:
+        columns = tuple(raw.kind.learn(raw, self.keep_wild) for raw in self.inputs)
+        read = *self.outcomes.values(), *self.inputs
+        spellings = tuple(raw.spelling for raw in read if raw.spelling)
+        reading = replace(self.table.reading or Reading(), spellings=spellings)
+        return replace(self.table, columns=columns, reading=reading)
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingSet:
+    table: TableSpec
+    cases: Cases  # encoded, but in the table's units
+    raw: RawRows  # the same rows
+    reason: str = ""  # for the kind of target; empty if the user chose
+    notes: tuple[str, ...] = ()
+    skipped_rows: int = 0  # that had no target, or a wild one
+
+
+def factor_names(table: TableSpec) -> str:
+    """Of what leaves a row out by being 0."""
+    roles = table.roles()
+    return " or ".join(["weight"] * ("weights" in roles) + ["exposure"] * ("exposure" in roles))
+
+
+def _usable(inputs: Sequence[RawColumn]) -> tuple[list[RawColumn], list[str]]:
+    """With notes on the others, and on any that may be a mistake."""
+    usable, notes = [], []
+    for raw in inputs:
+        if fault := raw.kind.fault(raw):
+            notes.append(f"Left out '{raw.name}': {fault}.")
+            continue
+        usable.append(raw)
+        if doubt := raw.kind.doubt(raw):
+            notes.append(f"Warning: {doubt}")
+    return usable, notes
+
+
+def _merging_notes(columns: Sequence[RawColumn]) -> list[str]:
+    return [
+        f"In '{raw.name}', '{raw.merged.other}' counts as '{raw.merged.kept}'; "
+        "--match-case keeps them apart."
+        for raw in columns
+        if raw.merged
+    ]
+
+
+def _wild_notes(table: TableSpec, inputs: Sequence[RawColumn]) -> list[str]:
+    pairs = zip(table.columns, inputs, strict=True)
+    notes = [note for column, raw in pairs if (note := column.wild_note(raw))]
+    more = f"Warning: {len(notes) - SHOWN_WILD:,} more column(s) have such values."
+    return notes[:SHOWN_WILD] + [more] * (len(notes) > SHOWN_WILD)
+
+
+def _repeat_notes(raw: RawRows) -> list[str]:
+    columns = [each.values for each in (*raw.inputs, *raw.outcomes.values())]
+    if not (repeats := repeated_rows(np.column_stack(columns))):
+        return []
+    return [
+        f"Warning: {repeats:,} of the {len(raw):,} rows repeat an earlier row exactly. Copies make "
+        "the noise seem smaller than it is, and intervals too narrow; remove them unless they "
+        "are separate cases."
+    ]
+
+
+def repeated_rows(rows: Floats) -> int:
+    """How many repeat an earlier row, if that is many and far more than chance explains; else 0."""
+    repeats = _repeats(rows)
+    if repeats < REPEATED_SHARE * len(rows):
+        return 0
+    by_chance = _repeats(np.random.default_rng(0).permuted(rows, axis=0))
+    # Columns with few values make equal rows anyway, and the more so when they go together.
+    is_beyond_chance = (
+        len(rows) - by_chance > 1.1 * (len(rows) - repeats) and repeats > 2 * by_chance
+    )
+    return repeats if is_beyond_chance else 0
+
+
+def _repeats(rows: Floats) -> int:
+    # Equal rows have equal checksums, and comparing only those is several times as fast.
+    sums = np.ascontiguousarray(rows, float).view(np.uint64).sum(axis=1)
+    ordered = np.sort(sums)
+    alike = rows[np.isin(sums, ordered[1:][ordered[1:] == ordered[:-1]])]
+    return len(alike) - len({row.tobytes() for row in alike})
