@@ -47,10 +47,11 @@ class Cases:
         return float(self.multiplicities.sum())
 
     @property
-    def lumpiness(self) -> float:
-        """Σw² / Σw. Weights scale the information by w, but a batch's squared error by w²."""
-        weights = self.multiplicities
-        return float(weights @ weights / weights.sum()) if weights.any() else 1.0
+    def heaviness(self) -> float:
+        """The rows' mean weight, or 1 if that is less."""
+        return (
+            float(self.multiplicities.sum() / len(self)) if self.total_weight > len(self) else 1.0
+        )
 
     def column_sums(self, values: Floats) -> Floats:
         """Weighted, of values that are rows by columns, leaving out NaN."""

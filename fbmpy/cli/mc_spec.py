@@ -42,8 +42,8 @@ def command(words: list[str]) -> None:
     (1000), each of at most STEPS leapfrog steps (1000).
 
     langevin also tunes itself and stands alone. It is much quicker, and approximate. After WARMUP
-    iterations (50), each of STEPS steps (200) on BATCH cases (256), its error falls with STEPSIZE
-    (1).
+    iterations (50), each of STEPS steps (200) on BATCH cases (128), its error falls with STEPSIZE
+    (1.5).
 
     The rest are FBM's. Most scripts need three: sample-sigmas redraws the sigmas (FBM's
     hyperparameters) and the noise, heatbath redraws the momenta, and hybrid moves the weights by

@@ -5,6 +5,8 @@ and localization". Each needs eight draws a chain, and is NaN for a quantity tha
 """
 
 import math
+from functools import lru_cache
+from statistics import NormalDist
 
 import numpy as np
 
@@ -51,10 +53,15 @@ def folded(draws: Floats) -> Floats:
     return np.abs(draws - np.median(draws, axis=POOLED, keepdims=True))
 
 
+@lru_cache(maxsize=4)
+def _rank_quantiles(count: int) -> Floats:
+    """At every half place. Importing SciPy for these would take a quarter of a small fit's time."""
+    levels = (np.arange(2 * count - 1) / 2 + 5 / 8) / (count + 1 / 4)
+    return np.array([*map(NormalDist().inv_cdf, levels.tolist())])
+
+
 def normal_scores(draws: Floats) -> Floats:
     """Replace each draw by the Gaussian quantile of its rank in all chains. Ties share a rank."""
-    from scipy.special import ndtri  # scipy.stats, which has the ranks too, takes a second to load
-
     count = draws.shape[-2] * draws.shape[-1]
     pooled = draws.reshape(-1, count)
     order = pooled.argsort(axis=1)
@@ -64,9 +71,10 @@ def normal_scores(draws: Floats) -> Floats:
     run_starts = np.flatnonzero(starts)
     run_lengths = np.diff(run_starts, append=starts.size)
     twice_places = np.repeat(2 * (run_starts % count) + run_lengths - 1, run_lengths)
-    quantiles = ndtri((np.arange(2 * count - 1) / 2 + 5 / 8) / (count + 1 / 4))
     scores = np.empty(pooled.shape)
-    np.put_along_axis(scores, order, quantiles[twice_places].reshape(pooled.shape), axis=1)
+    np.put_along_axis(
+        scores, order, _rank_quantiles(count)[twice_places].reshape(pooled.shape), axis=1
+    )
     return scores.reshape(draws.shape)
 
 

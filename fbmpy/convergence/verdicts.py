@@ -1,7 +1,7 @@
 """What the measurements of a run mean, and what to do about each fault."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from fbmpy.arrays import Integers
@@ -11,12 +11,16 @@ MIN_ESS = 100  # the error of a mean is then a tenth of the posterior's standard
 MAX_REJECTIONS = 0.8
 SUSPECT_REJECTIONS = 0.5  # blamed only if the chains mix badly
 MIN_SIGNAL = 0.05  # collapsed spirals give 0.02 or less; weak but real effects must pass
+RUNAWAY_GROWTH, RUNAWAY_SIZE = 3000, 100  # of a sigma over its prior's width, and of the sigma
+DEAD_SHARE = 0.9  # of a layer's values, that are saturated
+BROKEN = ("runaway", "dead_layer")  # such chains may agree, and yet be wrong
 MIXING_FAULTS = ("drifting", "chains_disagree", "few_draws")
 
 
 @dataclass(frozen=True)
 class Verdict:
-    kind: str  # one of MIXING_FAULTS, "rejections", "collapsed", "not_finite" or "not_sampled"
+    # One of MIXING_FAULTS, or rejections, collapsed, runaway, dead_layer, not_finite or not_sampled
+    kind: str
     finding: str
     advice: str
 
@@ -113,6 +117,31 @@ def signal_verdicts(signal: float) -> Iterator[Verdict]:
             "sigmas with 'net-gen LOG fix 2' and hold them fixed at first. If nothing helps, the "
             "inputs may say little about the targets.",
         )
+
+
+def runaway_verdicts(
+    sigmas: Mapping[str, tuple[float, float]], saturations: Mapping[str, float]
+) -> Iterator[Verdict]:
+    """A sigma has its worst chain's median and its width; a layer, its worst chain's share."""
+    advice = (
+        "Start afresh, with inputs and targets scaled to about 1. If it recurs, shorten the steps, "
+        "or raise the priors' alphas."
+    )
+    far = {
+        n: size
+        for n, (size, width) in sigmas.items()
+        if size > max(RUNAWAY_GROWTH * width, RUNAWAY_SIZE)
+    }
+    if far:
+        name = max(far, key=far.__getitem__)
+        finding = f"Runaway: {name} is about {far[name]:.2g}, far beyond what its prior expects."
+        yield Verdict("runaway", finding, advice)
+    if dead := [(share, name) for name, share in saturations.items() if share > DEAD_SHARE]:
+        share, name = max(dead)
+        finding = (
+            f"Dead layer: {share:.0%} of the values of {name} are saturated, and pass no gradient."
+        )
+        yield Verdict("dead_layer", finding, advice)
 
 
 def finiteness_verdicts(quantities: Sequence[Quantity]) -> Iterator[Verdict]:

@@ -5,7 +5,7 @@ Costs are modelled, not measured, so that the same command makes the same draws.
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -14,48 +14,49 @@ from fbmpy.cases import Cases
 from fbmpy.net.layout import Layout
 from fbmpy.spec.operations import ANCHORS_KEPT, MOST_ANCHORED_WEIGHTS, McSpec
 from fbmpy.spec.sampling import Sampling
-from fbmpy.spec.transform import Transform
 
 DEFAULT_MINUTES, EXACT_MINUTES = 1.0, 5.0
 USUAL_CHAINS, FEWEST_CHAINS = 4, 2
-WARMUP_SHARE = 0.4  # of the iterations up to the first check
 GROWTH = 1.5  # of the draws, from one check to the next
 LOG_BYTES, FEWEST_ROWS = 36e6, 30  # a chain may keep this many rows, whatever their size
 SPARSE, SPARSE_BYTES = 1 / 3, 12  # below this share of nonzero inputs, each costs about so much
 WARMUP_ROWS = 0.1  # the share of a chain's rows that its warm-up may take
 
 # The quick sampler. More cases need more steps, to pass over them and to fit finer detail.
-BATCH, QUICK_WARMUP, QUICK_DRAWS, MOST_QUICK_DRAWS = 256, 20, 30, 70
+BATCH, QUICK_WARMUP, QUICK_DRAWS, MOST_QUICK_DRAWS = 128, 10, 30, 70
 FIRST_CHECK = QUICK_WARMUP + QUICK_DRAWS
-STEPS_A_CASE, USUAL_STEPS = 0.15, (500, 800)
+STEPS_A_CASE, USUAL_STEPS = 0.075, (200, 1000)  # in an iteration, at first
+LONGEST_BY_CASES = 1 / 16_000  # times the squared cases: the most steps that they can repay
 FEWEST_QUICK_STEPS, MOST_QUICK_STEPS = 40, 10**6
 WORTHWHILE_STEPS = 100  # if four chains could not each afford these, fewer run
-LONGEST_STEPSIZE, USUAL_HEAT = 2.0, 16  # see plain_batching
-LARGEST_BATCH = 1024  # in rows
-MOST_HEAT = 6  # the stepsize squared, times the number of batches
 
 # The exact sampler.
-START_SHARE = 0.2  # of a given number of iterations, at most, go to the quick one to find a start
+WARMUP_SHARE = 0.4  # of the iterations up to the first check
+START_SHARE = 0.25  # of a given number of iterations, at most, are the quick one's warm-up
 SHORTEST_WARMUP, LONGEST_WARMUP, EXACT_DRAWS = 150, 1000, 200
 FEWEST_STEPS, MOST_STEPS = 10, 1000  # leapfrog steps in an iteration
 
-SECONDS_A_WEIGHT, SECONDS_A_UNIT = 1e-10, 1.5e-9  # in a gradient, for each case
-OVERHEAD_CASES = 60  # what the rest of a step costs
+SECONDS_A_WEIGHT, SECONDS_A_UNIT = 5e-11, 1.5e-9  # in a gradient, for each case
+OVERHEAD_CASES = 40  # what the rest of a step costs
 
 
 @dataclass(frozen=True)
 class Phase:
-    """One sampler's part of a fit. The predictions are checked after each round."""
+    """One mc-spec's part of a fit. The predictions are checked after each of the rounds."""
 
     operations: McSpec
-    rounds: tuple[Sampling, ...]
+    warmup: tuple[Sampling, ...]
+    rounds: tuple[Sampling, ...] = ()
 
 
 @dataclass(frozen=True)
 class Budget:
+    """Each phase warms up where the last did. The first that suffices goes on to its rounds."""
+
     chains: int
-    quick: Phase
-    exact: Phase | None = None  # it starts where the quick phase has warmed up
+    phases: tuple[Phase, ...]
+    is_exact: bool = False  # the last phase is, and no other will do
+    is_open_ended: bool = False  # it goes on even if its rounds are too few to settle
 
 
 @dataclass(frozen=True)
@@ -69,46 +70,6 @@ class Wishes:
     exact: bool = False
 
 
-@dataclass(frozen=True)
-class Batching:
-    """How the quick sampler goes through the rows of observations."""
-
-    size: int = BATCH
-    stepsize: float = 1.0
-    lumpiness: float = 1.0  # of the cases' weights, by which the sampler enlarges its batches
-    rows_a_case: float = 1.0
-
-    def words(self) -> list[str]:
-        is_usual = (self.size, self.stepsize) == (BATCH, 1)
-        return [] if is_usual else [str(self.size), f"{self.stepsize:.2g}"]
-
-
-def plain_batching(cases: Cases, classifies: bool) -> Batching:
-    """The batches' errors heat a chain by about stepsize² × batches, so few allow long steps.
-
-    Classes gain nothing from them: a few cases on a boundary are far stiffer than the average.
-    """
-    if classifies:
-        return Batching(lumpiness=cases.lumpiness)
-    batches = max(cases.total_weight, len(cases)) / BATCH
-    stepsize = float(np.clip(math.sqrt(USUAL_HEAT / batches), 1, LONGEST_STEPSIZE))
-    return Batching(stepsize=stepsize, lumpiness=cases.lumpiness)
-
-
-def hazard_batching(layout: Layout, raw: Cases, scale: Transform) -> Batching:
-    """Larger batches and shorter steps than usual.
-
-    A case has a row for each piece that it enters, so few rows of a batch hold an event. And the
-    loss grows exponentially, so a chain that the batches' noise overheats does not come back.
-    """
-    assert raw.targets is not None
-    rows = layout.observe(replace(raw, inputs=raw.inputs[:, :0], targets=raw.targets * scale.scale))
-    size = min(round(BATCH * len(rows) / len(raw)), LARGEST_BATCH)
-    batches = len(rows) / (size * max(rows.lumpiness, 1))
-    stepsize = min(math.sqrt(MOST_HEAT / batches), 1)
-    return Batching(size, stepsize, rows.lumpiness, len(rows) / len(raw))
-
-
 def stored_bytes(cases: Cases) -> int:
     """About what the cases take in the log, which compresses arrays that are mostly zeros."""
     assert cases.targets is not None
@@ -117,32 +78,34 @@ def stored_bytes(cases: Cases) -> int:
     return cases.targets.nbytes + (SPARSE_BYTES * nonzero if is_sparse else cases.inputs.nbytes)
 
 
-def plan_budget(
-    layout: Layout, cases: int, data_bytes: int, wishes: Wishes, batching: Batching | None = None
-) -> Budget:
-    batching = batching or Batching()
-    observations = round(cases * batching.rows_a_case)
-    batch = min(observations, round(batching.size * max(batching.lumpiness, 1)))
-    step_seconds = _step_seconds(layout, batch)
+def plan_budget(layout: Layout, observations: Cases, data_bytes: int, wishes: Wishes) -> Budget:
+    """A case is one observation, unless its hazard has several pieces."""
+    count, batch = len(observations), round(BATCH * observations.heaviness)
+    step_seconds = _step_seconds(layout, min(batch, count))
     chains = wishes.chains or _affordable_chains(step_seconds, wishes)
-    steps = _quick_steps(cases, step_seconds, chains, wishes)
     rows = max(int((LOG_BYTES - data_bytes) / (chains * _row_bytes(layout, wishes))), FEWEST_ROWS)
-
+    affordable = _chain_seconds(wishes, chains) / step_seconds
+    lengths = _quick_lengths(count, affordable, wishes)
     warmup = QUICK_WARMUP
     if wishes.iterations is not None:
-        share = START_SHARE if wishes.exact else WARMUP_SHARE
-        warmup = min(int(share * wishes.iterations), QUICK_WARMUP)
-    quick = McSpec.parse(["langevin", str(warmup), str(steps), *batching.words()])
-    if wishes.exact:
-        exact = _exact_phase(layout, observations, warmup, rows, chains, wishes)
-        return Budget(chains, Phase(quick, tuple(_thinned(0, warmup, 1))), exact)
+        warmup = min(int(START_SHARE * wishes.iterations), QUICK_WARMUP)
 
-    last = wishes.iterations
-    if last is None:
-        affordable = int(_chain_seconds(wishes, chains) / (steps * step_seconds)) - warmup
-        draws = min(MOST_QUICK_DRAWS, affordable, int((1 - WARMUP_ROWS) * rows))
-        last = warmup + max(draws, QUICK_DRAWS)
-    return Budget(chains, Phase(quick, tuple(_rounds(0, warmup, QUICK_DRAWS, last, rows))))
+    phases = []
+    for number, steps in enumerate(lengths):
+        quick, warm = (
+            McSpec.parse(["langevin", str(warmup), str(steps)]),
+            (number + 1) * warmup,
+        )
+        affordable -= warmup * steps
+        draws = min(MOST_QUICK_DRAWS, int(affordable / steps), int((1 - WARMUP_ROWS) * rows))
+        last = wishes.iterations or warm + max(draws, QUICK_DRAWS)
+        # Two rows show whether the loss is still falling.
+        warming = _thinned(warm - warmup, warm, 2)
+        phases.append(Phase(quick, tuple(warming), tuple(_rounds(warm, QUICK_DRAWS, last, rows))))
+    if wishes.exact:
+        exact = _exact_phase(layout, count, warmup, rows, chains, wishes)
+        return Budget(chains, (phases[0], exact), is_exact=True, is_open_ended=True)
+    return Budget(chains, tuple(phases), is_open_ended=wishes.iterations is not None)
 
 
 def _affordable_chains(step_seconds: float, wishes: Wishes) -> int:
@@ -152,17 +115,23 @@ def _affordable_chains(step_seconds: float, wishes: Wishes) -> int:
     return USUAL_CHAINS
 
 
-def _quick_steps(cases: int, step_seconds: float, chains: int, wishes: Wishes) -> int:
-    """The steps in an iteration: more for more minutes, and no more than reach the first check."""
-    usual = int(np.clip(STEPS_A_CASE * cases, *USUAL_STEPS))
+def _quick_lengths(observations: int, affordable: float, wishes: Wishes) -> list[int]:
+    """The steps in an iteration of each phase. They double, to the most that there is time for.
+
+    `affordable` is in steps of a chain. More minutes lengthen every phase.
+    """
+    first = float(np.clip(STEPS_A_CASE * observations, *USUAL_STEPS))
     if wishes.iterations is not None:
-        return usual
-    affordable = _chain_seconds(wishes, chains) / (FIRST_CHECK * step_seconds)
+        return [int(first)]
     if wishes.exact:
-        steps = min(usual, affordable / 2)
-    else:
-        steps = min(usual * max(wishes.minutes / DEFAULT_MINUTES, 1), affordable)
-    return int(np.clip(steps, FEWEST_QUICK_STEPS, MOST_QUICK_STEPS))
+        return [int(np.clip(affordable / (2 * FIRST_CHECK), FEWEST_QUICK_STEPS, first))]
+    patience = max(wishes.minutes / DEFAULT_MINUTES, 1)
+    longest = patience * max(2 * first, LONGEST_BY_CASES * observations**2)
+    # The earlier phases together are about as long as the last one's warm-up.
+    longest = min(longest, affordable / (FIRST_CHECK + QUICK_WARMUP), MOST_QUICK_STEPS)
+    longest = max(longest, FEWEST_QUICK_STEPS)
+    doublings = max(round(math.log2(longest / (patience * first))), 0)
+    return [int(longest / 2**left) for left in range(doublings, -1, -1)]
 
 
 def _row_bytes(layout: Layout, wishes: Wishes) -> float:
@@ -184,17 +153,18 @@ def _exact_phase(
         steps = int(np.clip(fitting, FEWEST_STEPS, MOST_STEPS))
         count = int(np.clip(seconds / (steps * step), 25, 1e9))
     warmup = min(int(WARMUP_SHARE * count), LONGEST_WARMUP)
-    rounds = _rounds(start, start + warmup, max(EXACT_DRAWS, warmup), start + count, rows)
-    return Phase(McSpec.parse(["auto", str(warmup), str(steps)]), tuple(rounds))
+    warm = start + warmup
+    warming = _thinned(start, warm, WARMUP_ROWS * rows)
+    rounds = _rounds(warm, max(EXACT_DRAWS, warmup), start + count, rows)
+    return Phase(McSpec.parse(["auto", str(warmup), str(steps)]), tuple(warming), tuple(rounds))
 
 
-def _rounds(start: int, warm: int, draws: int, last: int, rows: int) -> Iterator[Sampling]:
+def _rounds(warm: int, draws: int, last: int, rows: int) -> Iterator[Sampling]:
     """They end at set iterations, so a fit that settles does not depend on the machine's speed.
 
     Half of the rows go to the rounds by their lengths. The other half go to them equally, since
     most fits stop after an early, short round.
     """
-    yield from _thinned(start, warm, WARMUP_ROWS * rows)
     ends = [warm]
     while ends[-1] < last:
         ends.append(warm + draws if last - warm > 1.25 * draws else last)

@@ -15,22 +15,25 @@ from fbmpy.net.likelihoods import Likelihood
 from fbmpy.spec.network import GroupSpec, NetSpec
 from fbmpy.spec.prior import Prior
 
-USUAL_HIDDEN = (32, 16)
+USUAL_HIDDEN = (24, 24)
+WIDE_HIDDEN, MANY_CASES = (64, 64), 10_000
 NARROW_HIDDEN, MANY_INPUTS = (16, 16), 600  # keeps the steps quick and the log small
 
 # Of what a layer receives from another, a priori. A weight's width is this over the root of the
 # number of sources.
-FROM_INPUTS, FROM_HIDDEN, TO_OUTPUTS, LINEAR = 0.7, 1.0, 0.7, 0.3
-TO_CLASSES = 1.5  # in place of TO_OUTPUTS: log odds range more widely than a standardised target
+FROM_INPUTS, FROM_HIDDEN, TO_OUTPUTS, LINEAR = 1.0, 1.0, 0.7, 0.3
+TO_CLASSES = 2.5  # in place of TO_OUTPUTS: log odds range more widely than a standardised target
 SCREENED_LINEAR = 0.03  # most of these columns are useless
-BY_COLUMN, BY_UNIT = (1.0, 1.5), (1.0, 3.0)  # the alphas of a group's sigma and of each source's
-BY_CLASS_COLUMN = 1.0, 3.0  # a label says too little to single columns out as boldly
+BY_COLUMN, BY_UNIT = (3.0, 1.5), (3.0, 3.0)  # the alphas of a group's sigma and of each source's
+BY_CLASS_COLUMN = 3.0, 3.0  # a label says too little to single columns out as boldly
 NOISE_WIDTH = 0.3  # of the second output, relative to the first, so that it can stay constant
 
 
-def default_hidden(inputs: InputPlan) -> tuple[int, ...]:
+def default_hidden(inputs: InputPlan, cases: int) -> tuple[int, ...]:
     count = np.isin(inputs.unit_owners, inputs.curved).sum()
-    return NARROW_HIDDEN if count > MANY_INPUTS else USUAL_HIDDEN
+    if count > MANY_INPUTS:
+        return NARROW_HIDDEN
+    return WIDE_HIDDEN if cases > MANY_CASES else USUAL_HIDDEN
 
 
 def design_network(
@@ -49,7 +52,7 @@ def design_network(
         if layer > 1:
             prior = _shared(FROM_HIDDEN, hidden[layer - 2], BY_UNIT)
             groups.append(GroupSpec("weights", layer, prior, layer - 1))
-        groups.append(GroupSpec("biases", layer, _prior(0.7, 1)))
+        groups.append(GroupSpec("biases", layer, _prior(0.7, BY_UNIT[0])))
         groups.append(GroupSpec("weights", output, _shared(to_outputs, size, BY_UNIT), layer))
     prior = _shared(SCREENED_LINEAR if is_screened else LINEAR, columns, by_column)
     groups.append(GroupSpec("weights", output, prior, 0, _places(inputs.is_detail)))

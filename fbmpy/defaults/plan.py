@@ -11,8 +11,6 @@ from fbmpy.data.training.training_set import TrainingSet
 from fbmpy.defaults.budget import (
     Budget,
     Wishes,
-    hazard_batching,
-    plain_batching,
     plan_budget,
     stored_bytes,
 )
@@ -59,13 +57,10 @@ def plan_fit(
         exposed=cases.exposures is not None,
         base_rate=transforms.base_rate(cases),
     )
-    hidden = default_hidden(inputs) if hidden is None else hidden
+    hidden = default_hidden(inputs, len(cases)) if hidden is None else hidden
     all_inputs = inputs.with_time() if choice.likelihood.time_points else inputs
     net = design_network(all_inputs, hidden, choice.likelihood, classes)
     layout = Layout(net, choice.likelihood)
-    if choice.likelihood.censors:
-        batching = hazard_batching(layout, cases, scale[0])
-    else:
-        batching = plain_batching(cases, choice.likelihood.classifies)
-    budget = plan_budget(layout, len(cases), stored_bytes(cases), wishes, batching)
+    bare = transforms.without_inputs(cases, data)
+    budget = plan_budget(layout, layout.observe(bare), stored_bytes(cases), wishes)
     return FitPlan(inputs, choice, data, net, budget)

@@ -2,18 +2,19 @@
 
 import math
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from fbmpy.arrays import Floats, Integers
+from fbmpy.arrays import Floats
 from fbmpy.cases import Cases
 from fbmpy.engines.alignment import CACHE_LINE, aligned_zeros, round_up
-from fbmpy.engines.native.loader import load_kernels
+from fbmpy.engines.native.loader import Kernels, load_kernels
 from fbmpy.engines.native.structs import address
 from fbmpy.engines.precision import REAL_TYPES, resolve_precision
 from fbmpy.engines.program import SET_ACTIVATIONS, Program
 from fbmpy.engines.structs.network import LINE, Network
-from fbmpy.engines.structs.wanted import GRADIENT, LOSS, OUTPUTS, ROW_LOSSES
+from fbmpy.engines.structs.wanted import GRADIENT, LOSS, OUTPUTS, ROW_LOSSES, SLOPE_SIZES
 from fbmpy.engines.threads import Helpers
 from fbmpy.net.layout import Layout
 from fbmpy.net.likelihoods.loss import Loss
@@ -32,6 +33,8 @@ MAX_SLABS = 64
 SLAB_CASES = 512  # at least, so that adding up the slabs' gradients costs little
 SLAB_WORK = 125_000  # connections times cases, at least
 THREAD_WORK = 1_000_000  # the same, that repay each further thread
+
+_programs: WeakKeyDictionary[Layout, dict[Kernels, Program]] = WeakKeyDictionary()
 
 
 class Engine:
@@ -53,7 +56,7 @@ class Engine:
         self._losses = load_kernels("losses", self.precision)
         self._sharing = load_kernels("threads")
         self._real = np.dtype(REAL_TYPES[self.precision])
-        self._width = int(self.kernels.vector_width())
+        self.width = int(self.kernels.vector_width())
         self._threads = min(threads, MAX_SLABS)
         self._has_noise = self._loss.noise is not None
         self._weights = np.empty(layout.weight_count)
@@ -85,6 +88,17 @@ class Engine:
                 losses += log_sigma * known
         return losses
 
+    def loss_and_pulls(self, weights: Floats, noise: Floats | None = None) -> tuple[float, Floats]:
+        """With the length of each row's gradient by the outputs, before its weight."""
+        loss = self._evaluate(LOSS | SLOPE_SIZES, weights, noise)
+        return loss, np.sqrt(self._row_losses[: self.row_count], dtype=float)
+
+    def hold(self, weights: Floats, noise: Floats) -> None:
+        """Leave these in the network, for kernels that run its tiles themselves."""
+        self._packed[:] = np.append(weights, 1)[self._program.packed_index]
+        if self._has_noise:
+            self.noise[:] = noise
+
     def set_rows(self, rows: Cases) -> None:
         """Bind other rows. This is cheap when there are as many as before."""
         self.rows, inputs, targets = rows, rows.inputs, rows.targets
@@ -105,12 +119,6 @@ class Engine:
             self.network.assign(noisy_targets=self._known @ rows.multiplicities)
         self.network.loss_constant = (self._row_constants * rows.multiplicities).sum()
 
-    def batch_starts(self, size: int) -> Integers:
-        """The first rows of about equal batches, in whole vectors, and then the end of the last."""
-        vectors = self.network.padded_cases // self._width
-        count = int(np.clip(round(self.row_count / size), 1, max(vectors, 1)))
-        return np.arange(count + 1) * vectors // count * self._width
-
     def _evaluate(self, wanted: int, weights: Floats, noise: Floats | None = None) -> float:
         if self._has_noise and wanted != OUTPUTS:
             self.noise[:] = 1.0 if noise is None else noise
@@ -130,14 +138,17 @@ class Engine:
         return load_kernels(module, self.precision).address_of(f"{activation}_stage")
 
     def _describe_network(self) -> Network:
-        program, sizes = Program(self.layout, self._stage_kernel), self.layout.net.sizes
-        self._program = program
+        programs = _programs.setdefault(self.layout, {})
+        if self.kernels not in programs:
+            programs[self.kernels] = Program(self.layout, self._stage_kernel)
+        self._program, sizes = programs[self.kernels], self.layout.net.sizes
+        program = self._program
         line = CACHE_LINE // self._real.itemsize
         tile = self._tile_cases()
         stride = self._row_stride(tile)
         scratch = self._zeros(self._threads, 2 * program.row_count, stride)
         scratch[:, 0] = 1
-        packed = self._zeros(len(program.packed_index))
+        packed = self._packed = self._zeros(len(program.packed_index))
         packed[:] = 1  # which stays for the connections that have no weight
         network = Network(
             stages=program.stages,
@@ -164,7 +175,7 @@ class Engine:
             noise=self.noise,
             noisy_targets=np.zeros(sizes[-1]),
             slab_losses=np.zeros(MAX_SLABS),
-            slab_gradient_size=round_up(program.forward_packed + 3, max(line, self._width)),
+            slab_gradient_size=round_up(program.forward_packed + 3, max(line, self.width)),
             run_tile=self._tiles.address_of("run_tile"),
             half_done=np.zeros(MAX_SLABS * LINE, np.int64),
         )
@@ -176,22 +187,28 @@ class Engine:
         case_bytes = 2 * self._program.row_count * self._real.itemsize  # values and slopes
         sizings = TILE_SIZINGS if self._tiles.is_compiled("run_tile") else REFERENCE_SIZINGS
         cases = max(min(each.scratch_bytes // case_bytes, each.most_cases) for each in sizings)
-        return round_up(max(cases, LEAST_TILE), self._width)
+        return round_up(max(cases, LEAST_TILE), self.width)
 
     def _make_room(self, rows: int) -> None:
-        sizes, padded = self.layout.net.sizes, round_up(rows, self._width)
+        sizes, padded = self.layout.net.sizes, round_up(rows, self.width)
         work = rows * self._program.connection_count
         slabs = _slab_count(rows, work)
         if self._threads > 1:
             self._helpers.dismiss()  # they read the counts that change here
             self._helpers.allow()
         self.row_count = rows
-        inputs = self._zeros(1 + sizes[0], self._row_stride(padded))
-        inputs[0], self._inputs = 1, inputs[1:]
-        strides = np.where(self._program.is_input_row, inputs.shape[1], self.network.stride)
-        self._targets = self._zeros(self.layout.columns, padded)
+        # With room for whole vectors of a case's numbers, which mini-batches copy in.
+        numbers = round_up(sizes[0] + self.layout.columns + 3, self.width)
+        inputs = self._zeros(1 + numbers, self._row_stride(padded))
+        inputs[0], self.case_numbers = 1, inputs[1:]
+        self._inputs, self._targets, rest = np.split(
+            inputs[1:], np.cumsum([sizes[0], self.layout.columns])
+        )
         self._targets[:] = np.nan
-        self._row_losses, self._case_weights, self._log_exposures = self._zeros(3, padded)
+        self._log_exposures, self._case_weights, drags = rest[:3]
+        self.weight_place = sizes[0] + self.layout.columns + 1  # among those; the drag follows
+        strides = np.where(self._program.is_input_row, inputs.shape[1], self.network.stride)
+        self._row_losses = self._zeros(padded)
         outputs = self._zeros(sizes[-1], padded)
         self.last_outputs = outputs[:, :rows].T
         self.network.assign(
@@ -201,6 +218,7 @@ class Engine:
             targets=self._targets,
             case_weights=self._case_weights,
             log_exposures=self._log_exposures,
+            drags=drags,
             outputs=outputs,
             row_losses=self._row_losses,
             padded_cases=padded,

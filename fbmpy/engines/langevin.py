@@ -1,14 +1,19 @@
 """A network's weights and sigmas as a particle that mini-batch gradients push about."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from fbmpy.arrays import Floats, Integers
+from fbmpy.engines.alignment import aligned_zeros, round_up
 from fbmpy.engines.cpu import Engine
 from fbmpy.engines.native.loader import load_kernels
 from fbmpy.engines.native.structs import address, generator_address
-from fbmpy.engines.structs.langevin import Langevin, WeightRun
+from fbmpy.engines.structs.langevin import COUPLING, HEAT, PROBES, Batches, Langevin, WeightRun
 from fbmpy.net.layout import NONE, Layout
 from fbmpy.net.priors import pinned_signs, weight_scales
+
+EVEN_SHARE = 0.25  # of the draws go by the cases' weights alone, as any case's pull may grow
 
 
 def run_starts(layout: Layout) -> Integers:
@@ -25,65 +30,112 @@ def run_starts(layout: Layout) -> Integers:
     return np.flatnonzero(begins)
 
 
-class MiniBatchDynamics:
-    """See kernels/langevin.py. Arrays "by pool" have a value for each run, then for each sigma.
+class CaseDrawer:
+    """Batches of an engine's rows; see kernels/batches.py. One with room for all has them all."""
 
-    Batches are consecutive rows of the engine, which should therefore be in random order.
-    """
-
-    def __init__(self, engine: Engine, batch_size: int) -> None:
-        self._engine, self._layout = engine, engine.layout
-        self._kernels = load_kernels("langevin")
-        layout, sigma_count = engine.layout, engine.layout.noise_sigmas.start
-        firsts = run_starts(layout)
-        stops = np.append(firsts[1:], layout.weight_count)
-        alphas = np.nan_to_num(layout.sigma_alpha[:sigma_count], posinf=0)
-        batch_starts = engine.batch_starts(batch_size)
-        self.batch_count = len(batch_starts) - 1
-        # Under light weights, the batches' squared gradients fall short of the information.
-        self._shortfall = 1 - max(1 - engine.rows.lumpiness, 0) * (1 - 1 / self.batch_count)
-        self.run_lengths: Integers = stops - firsts
-        # Zero where a coordinate stays put: for pinned weights, and sigmas that are not free.
-        self.prior_curvatures: Floats = np.concatenate([~layout.is_pinned[firsts], 2 * alphas])
-        self.scales = np.zeros(len(self.prior_curvatures))  # of the steps, by pool; set in place
-        self._squares = np.zeros_like(self.scales)
-        self._position = np.zeros(layout.weight_count + sigma_count)
-        self.momentum = np.zeros_like(self._position)
-        self._weights, self._sigmas = np.zeros(layout.weight_count), layout.sigma_width.copy()
-        runs = [
-            WeightRun.row(
-                first=first,
-                stop=stop,
-                sigma=layout.weight_sigma[first],
-                adjustment=layout.weight_adjustment[first],
-            )
-            for first, stop in zip(firsts, stops, strict=True)
-        ]
-        self._system = Langevin(
-            network=engine.network.address,
-            batch_gradient=engine.kernels.address_of("batch_gradient"),
-            batch_starts=batch_starts,
-            batch_count=self.batch_count,
-            weight_count=layout.weight_count,
-            runs=np.array(runs),
-            run_count=len(firsts),
-            inverse_alphas=1 / layout.weight_alpha,
-            sigma_count=sigma_count,
-            parent=layout.sigma_parent,
-            alphas=alphas,
-            widths=layout.sigma_width,
-            position=self._position,
-            momentum=self.momentum,
-            scales=self.scales,
-            squares=self._squares,
-            gradient=np.zeros_like(self._position),
-            noise=np.zeros_like(self._position),
-            weights=self._weights,
-            sigmas=self._sigmas,
+    def __init__(self, engine: Engine, size: int) -> None:
+        self._all, count = engine, engine.row_count
+        self._is_whole, self._size = size >= count, round_up(min(size, count), engine.width)
+        self._kernels = load_kernels("batches", engine.precision)
+        rows = (
+            engine.rows if self._is_whole else engine.rows.first(1).take(np.zeros(self._size, int))
+        )
+        self.engine = Engine(engine.layout, rows, precision=engine.precision)
+        self.engine.network.is_weighted = True
+        numbers = engine.case_numbers[:, : count * (not self._is_whole)]
+        self._table = aligned_zeros(numbers.dtype, *numbers.T.shape)
+        self._table[:] = numbers.T
+        self._chances, self._stack = np.zeros(count), np.zeros(count, np.int64)
+        self.engine.case_numbers[engine.weight_place + 1] = 1 / 2  # the drag of a whole batch
+        self.struct = Batches(
+            network=self.engine.network,
+            table=self._table,
+            width=len(numbers),
+            case_count=count,
+            is_whole=self._is_whole,
+            chances=self._chances,
+            aliases=np.zeros(count, np.int64),
+            picks=np.zeros(self._size, np.int64),
         )
 
-    def place(self, weights: Floats, sigmas: Floats) -> None:
-        """Put the particle at this network, with no momentum or scales. The noise stays fixed."""
+    def favour(self, pulls: Floats) -> None:
+        """Draw each row about in proportion to its gradient, which makes the noise least."""
+        weights = self._all.rows.multiplicities
+        if self._is_whole:
+            self._chances[:] = weights
+            return
+        mean_pull = pulls @ weights / weights.sum()
+        is_known = 0 < mean_pull < np.inf
+        shares = weights * (EVEN_SHARE + (1 - EVEN_SHARE) * (pulls / mean_pull if is_known else 1))
+        shares /= shares.sum()
+        factors = np.divide(weights, self._size * shares, np.zeros(len(shares)), where=shares > 0)
+        self._table[:, self._all.weight_place] = factors
+        self._table[:, self._all.weight_place + 1] = factors / 2
+        self._chances[:] = shares * len(shares)
+        self._kernels.find_aliases(self.struct.address, address(self._stack))
+
+
+class Gauges(NamedTuple):
+    """What some steps showed."""
+
+    squares: Floats  # by pool, the mean squared slope of the loss
+    heat: float  # the greatest sum of the squared momenta
+    coupling: float  # the mean squared product of two kicks by the loss, some steps apart
+
+
+class MiniBatchDynamics:
+    """See kernels/langevin.py. Arrays "by pool" have a value for each run, then for each sigma."""
+
+    def __init__(self, engine: Engine, batch_size: int) -> None:
+        self._layout = layout = engine.layout
+        self._kernels = load_kernels("langevin", engine.precision)
+        self.drawer = CaseDrawer(engine, batch_size)
+        weights, sigmas = layout.weight_count, layout.noise_sigmas.start
+        first_sigma = round_up(weights, engine.width) + engine.width
+        count = first_sigma + round_up(sigmas, engine.width)
+        self._weights, self._logs = slice(weights), slice(first_sigma, first_sigma + sigmas)
+
+        firsts = run_starts(layout)
+        stops = np.append(firsts[1:], weights)
+        alphas = np.nan_to_num(layout.sigma_alpha[:sigmas], posinf=0)
+        self.run_count, self.pool_sizes = len(firsts), np.append(stops - firsts, [1] * sigmas)
+        self._pool_starts = np.append(firsts, np.arange(count)[self._logs])
+        # Zero where a coordinate stays put: for pinned weights, and sigmas that are not free.
+        self.prior_curvatures: Floats = np.concatenate([~layout.is_pinned[firsts], 2 * alphas])
+        self.coordinate_count = weights + sigmas
+
+        real, runs = engine.case_numbers.dtype, {"first": firsts, "stop": stops}
+        runs |= {
+            "sigma": layout.weight_sigma[firsts],
+            "adjustment": layout.weight_adjustment[firsts],
+        }
+        by_coordinate = (
+            "alphas position momentum steps gradient squares probe scales weights stretches"
+        )
+        self._arrays = {name: aligned_zeros(real, count) for name in by_coordinate.split()}
+        self._fill("alphas", 1 / layout.weight_alpha, alphas)
+        self._sigmas, self._readings = layout.sigma_width.copy(), np.zeros(3)
+        self._system = Langevin(
+            batches=self.drawer.struct,
+            batch_gradient=load_kernels("batches", engine.precision).address_of("batch_gradient"),
+            runs=np.column_stack([runs[name] for name in WeightRun.fields]),
+            run_count=len(firsts),
+            first_sigma=first_sigma,
+            sigma_count=sigmas,
+            coordinate_count=count,
+            parent=layout.sigma_parent,
+            widths=layout.sigma_width,
+            heavy_tailed=bool(np.isfinite(layout.weight_alpha).any()),
+            sigmas=self._sigmas,
+            sigma_stretches=np.zeros(sigmas),
+            masks=np.repeat([1, 0], engine.width).astype(real),
+            readings=self._readings,
+            **self._arrays,
+        )
+        self._first_kick = 0.5
+
+    def launch(self, weights: Floats, sigmas: Floats, generator: np.random.Generator) -> None:
+        """Put the particle at this network, with fresh momenta. The noise stays fixed."""
         layout = self._layout
         above = np.where(
             layout.sigma_parent == NONE, layout.sigma_width, sigmas[layout.sigma_parent]
@@ -91,34 +143,33 @@ class MiniBatchDynamics:
         logs = np.where(np.isfinite(layout.sigma_alpha), np.log(sigmas / above), 0)
         z = weights / weight_scales(layout, sigmas)
         z[layout.is_pinned] = pinned_signs(layout, z)[layout.is_pinned]
-        self._position[: layout.weight_count] = z
-        self._position[layout.weight_count :] = logs[: layout.noise_sigmas.start]
-        self._sigmas[:] = sigmas
-        # A cycle that diverged leaves NaN in these, which even steps of size 0 would spread.
-        self.momentum[:] = self.scales[:] = 0
-        if layout.has_noise:
-            self._engine.noise[:] = sigmas[layout.output_noise]
+        # Steps that diverged leave NaN behind, even in the padding.
+        for name in self._arrays.keys() - {"alphas"}:
+            self._arrays[name][:] = 0
+        self._fill("position", z, logs[: layout.noise_sigmas.start])
+        momenta = generator.standard_normal(self.coordinate_count, self._arrays["momentum"].dtype)
+        self._fill("momentum", *np.split(momenta, [layout.weight_count]))
+        self._sigmas[:], self._first_kick = sigmas, 0.5
+        self.drawer.engine.hold(weights, sigmas[layout.output_noise])
 
     def network(self) -> tuple[Floats, Floats]:
         """The weights and sigmas where the particle is."""
         self._kernels.find_network(self._system.address)
-        return self._weights.copy(), self._sigmas.copy()
+        scales = weight_scales(self._layout, self._sigmas)  # in double, to keep pinned weights so
+        return self._arrays["position"][self._weights] * scales, self._sigmas.copy()
 
-    def advance(
-        self, batches: Integers, size: float, friction: float, generator: np.random.Generator
-    ) -> Floats:
-        """Take a step on each batch, and return the loss's curvature by pool.
-
-        Near a mode the batches' gradients are about independent with mean zero, so the sum of
-        their squares over all the batches estimates the Fisher information.
-        """
-        self._squares[:] = 0
+    def advance(self, count: int, steps: Floats, generator: np.random.Generator) -> Gauges:
+        """Take so many steps, whose sizes are given by pool."""
+        squares, runs = self._arrays["squares"], slice(self.run_count)
+        self._fill("steps", steps[runs].repeat(self.pool_sizes[runs]), steps[runs.stop :])
+        squares[:] = self._readings[:] = self._arrays["probe"][:] = 0
         self._kernels.langevin_steps(
-            self._system.address,
-            address(batches),
-            len(batches),
-            size,
-            friction,
-            generator_address(generator),
+            self._system.address, count, self._first_kick, generator_address(generator)
         )
-        return self._squares * self.batch_count / len(batches) / self._shortfall
+        self._first_kick, readings = 1.0, self._readings
+        pooled = np.add.reduceat(squares, self._pool_starts, dtype=float) / self.pool_sizes
+        coupling = readings[COUPLING] / (readings[PROBES] - 1) if readings[PROBES] > 1 else np.nan
+        return Gauges(pooled / count, readings[HEAT], coupling)
+
+    def _fill(self, name: str, of_weights: Floats, of_sigmas: Floats) -> None:
+        self._arrays[name][self._weights], self._arrays[name][self._logs] = of_weights, of_sigmas

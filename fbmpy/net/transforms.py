@@ -136,3 +136,9 @@ def _parts(transforms: Sequence[Transform]) -> tuple[np.ndarray, Floats, Floats]
         np.array([transform.shift for transform in transforms]),
         np.array([transform.scale for transform in transforms]),
     )
+
+
+def without_inputs(raw: Cases, spec: DataSpec) -> Cases:
+    """Transformed."""
+    bare = replace(spec, inputs=0, input_transforms=())
+    return transformed(replace(raw, inputs=raw.inputs[:, :0]), bare)

@@ -71,6 +71,8 @@ def verdict_lines(diagnosis: Diagnosis) -> list[str]:
 
 
 def settling_verdict(diagnosis: Diagnosis) -> str:
+    if diagnosis.movement <= MAX_MOVEMENT and not diagnosis.settled:
+        return "The predictions are steady, but a fault in the chains leaves them in doubt."
     verb = "have settled" if diagnosis.settled else "have not settled"
     limit = "" if diagnosis.settled else f", where {MAX_MOVEMENT:.0%} would do"
     return (

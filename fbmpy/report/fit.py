@@ -55,12 +55,8 @@ def _column_counts(table: TableSpec) -> str:
 
 def _network_line(plan: FitPlan) -> str:
     budget = plan.budget
-    warmup = (budget.exact or budget.quick).operations.operations[0].arguments["warmup"]
-    sampler = "exact" if budget.exact else "approximate, on mini-batches; see --exact"
-    return (
-        f"Network {'-'.join(map(str, plan.net.sizes))}; {budget.chains} chain(s), "
-        f"each with {warmup} iterations of warm-up ({sampler})."
-    )
+    sampler = "exact" if budget.is_exact else "approximate, on mini-batches; see --exact"
+    return f"Network {'-'.join(map(str, plan.net.sizes))}; {budget.chains} chain(s) ({sampler})."
 
 
 def ending_lines(fit: Fit, path: str, from_warmup: bool) -> list[str]:

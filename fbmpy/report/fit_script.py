@@ -35,18 +35,15 @@ def command_lines(
     ]
     if has_start:
         lines.append(f"log-append {quoted_path(path)} 0 {copy}")
-    reached, options = 0, f"--chains {budget.chains} --precision {precision}"
-    for phase in filter(None, (budget.quick, budget.exact)):
-        lines.append(f"mc-spec {copy} {shlex.join(phase.operations.words())}")
-        is_last = phase is (budget.exact or budget.quick)
-        first = [Sampling(reached + 1)] if is_last else []  # which run_fit makes off the clock
-        # Neighbouring rounds that save alike are one run.
-        for every, rounds in groupby([*first, *phase.rounds], lambda each: each.save_every):
-            goal = min([*rounds][-1].iteration or 0, fit.iteration)
-            if goal > reached:
-                length = f"{goal}" if every == 1 else f"{goal} {every}"
-                lines.append(f"net-mc {copy} {length} {options}")
-                reached = goal
+    options = f"--chains {budget.chains} --precision {precision}"
+    # Neighbouring runs that save alike are one.
+    for _, alike in groupby(fit.runs, lambda run: getattr(run, "save_every", run)):
+        *_, run = alike
+        if isinstance(run, Sampling):
+            goal, every = min(run.iteration or 0, fit.iteration), run.save_every
+            lines.append(f"net-mc {copy} {goal}{f' {every}' * (every > 1)} {options}")
+        else:
+            lines.append(f"mc-spec {copy} {shlex.join(run.words())}")
     return lines
 
 

@@ -38,6 +38,10 @@ class Sampler(ABC):
         """The length of each array in its rows besides weights and sigmas, for the log's room."""
         return {}
 
+    def resumes(self, last: Row) -> bool:
+        """Whether it can `iterate` from this row, or else must `start` there."""
+        return last.get("sampler") == self.code
+
     def start_apart(self, generator: np.random.Generator, origin: Row | None) -> Row | None:
         """A network for a further chain to `start` at; None if `start` draws its own."""
         return None

@@ -1,16 +1,22 @@
-"""The quick, approximate sampler: cycles of Langevin steps on mini-batches.
+"""The quick, approximate sampler: long trajectories on mini-batches, with no accept step.
 
-An iteration is one cycle, as in Zhang and others (2020), "Cyclical stochastic gradient MCMC". Its
-steps start long, to travel, and end short, so that the heat which noisy gradients add has drained
-away when the network is saved. Nothing corrects what error is left; it vanishes with the stepsize.
+An iteration draws fresh momenta and follows the dynamics of engines/kernels/langevin.py, whose
+friction makes up for the batches' noise. Nothing corrects what error is left; it vanishes with the
+stepsize.
+
+The batches' gradients have the second moment M: the loss's curvature, plus their noise, which is
+also twice the friction. Steps h are stable while the greatest eigenvalue of h M h is under 4. So a
+coordinate's step goes as one over the root of its own M. All are then divided by the root of S,
+where S² is the sum of the squared eigenvalues that result. It is the mean squared product of two
+gradients.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fbmpy.arrays import Floats, Integers
+from fbmpy.arrays import Floats
 from fbmpy.engines.cpu import Engine
 from fbmpy.engines.gibbs import SigmaSampler
 from fbmpy.engines.interfaces import AnyEngine
@@ -19,40 +25,41 @@ from fbmpy.errors import UserError
 from fbmpy.ladder import Ladder
 from fbmpy.net.layout import Layout
 from fbmpy.rows import Row
-from fbmpy.samplers.easing import Easing
 from fbmpy.samplers.interface import Sampler
 from fbmpy.samplers.starts import is_usable, noise_precision, random_weights
 from fbmpy.spec.operations import McSpec
 from fbmpy.spec.sampling import Sampling
 
-BLOCK = 20  # steps between changes of the step sizes
-FRICTION, FIRST_FRICTION = 0.02, 0.08  # a step; the second brakes the fall from a random start
-COLDEST = 0.02  # the squared step size at the end of a cycle, over that at its start
-FEWEST_STIFF = 10  # coordinates that the step size allows for
+PRIOR_MARGIN = 10.0  # times a prior's curvature, since the loss's may grow from nothing as fast
+LEAST_COUPLING = 32.0  # S; with few coordinates it is no loose bound, and short steps cost little
 SIGMA_STRIDE = 2.0  # the sigmas are few and have far to go, so their steps are this much longer
+JITTER = 0.15  # of an iteration's step size, lest it match an oscillation's period
 START_SIZE = 0.5  # of random weights, over their prior's scale
-RAMP_STEPS = 100  # at first the steps are short
+# In the warm-up the steps are tuned after each block, which is this share of the steps so far.
+SHORTEST_BLOCK, BLOCK_SHARE, WARMUP_RATE = 20, 1 / 8, 0.5
+EASING = 0.1, 0.7  # where in the warm-up the growth of heavy case weights begins and ends
+RUNAWAY = 100  # times a prior's width
+RAMP_STEPS = 60  # at first the steps are short
 # The sigmas stay put, and then gather pace. A sigma that overshoots in the fall from a random start
 # multiplies its weights, and a rare column's take long to come back.
-SETTLING_STEPS, GATHERING_STEPS = 200, 3000
-WARMUP_RATE, LATER_RATE = 0.1, 0.01  # at which the curvatures follow a block's estimate
-GREATEST_GROWTH = 10  # of a curvature in one estimate
+SETTLING_STEPS, GATHERING_STEPS = 100, 500
+GREATEST_GROWTH = 10  # of a tuned number in one estimate
 RECOVERY = 1.05  # of the step size in each iteration, after a divergence has halved it
-FALLING_ITERATIONS = 10  # in which the fall from a random start may still free much heat
-MOST_COMPARED = 10_000  # rows, up to which a cycle's loss is compared with the last
+MOST_COMPARED = 10_000  # rows, up to which an iteration's loss is compared with the last
 
 
-@dataclass(frozen=True)
-class Cycle:
-    curvatures: Floats
-    heats: Floats  # the sum of the squared momenta, after each block
+@dataclass
+class Tuning:
+    squares: Floats  # the diagonal of M, by pool
+    coupling: float  # S²
+    taken: int  # steps since the random start
 
 
 class LangevinSampler(Sampler):
     code = 3
-    rejection_advice = "The steps diverge. Shorten them: 'mc-spec LOG langevin 50 200 256 0.3'."
+    rejection_advice = "The steps diverge. Shorten them: 'mc-spec LOG langevin 50 200 128 0.5'."
     retunes = True
-    bookkeeping = ("langevin_iterations", "tuned_step")
+    bookkeeping = ("langevin_iterations", "langevin_steps", "tuned_step", "tuned_coupling")
     caveat = (
         "langevin is approximate: it takes mini-batch gradients and corrects no error. "
         "'mc-spec LOG auto' samples exactly."
@@ -62,9 +69,12 @@ class LangevinSampler(Sampler):
         self, engine: Engine, warmup: int, steps: int, batch: int, stepsize: float
     ) -> None:
         self._engine, self._layout = engine, engine.layout
-        self._warmup, self._steps, self._stepsize = warmup, steps, stepsize
-        self._dynamics = MiniBatchDynamics(engine, round(batch * max(engine.rows.lumpiness, 1)))
-        self._easing = Easing(engine, warmup, batch)
+        # The noise of a batch is as great as if each case stood as often as its weight says.
+        self._rows, self._power = engine.rows, 1.0
+        self._dynamics = MiniBatchDynamics(engine, round(batch * engine.rows.heaviness))
+        self._growth = engine.rows.heaviness
+        self._warmup, self._steps = warmup, steps
+        self._stepsize = stepsize
         self._gibbs = SigmaSampler(engine.layout) if engine.layout.has_noise else None
 
     @classmethod
@@ -78,125 +88,163 @@ class LangevinSampler(Sampler):
                 "langevin cannot sample a '!' prior with an alpha for each parameter; "
                 "give: mc-spec LOG auto"
             )
-        # Batches are consecutive rows, and a table may be sorted. Every chain has the same order.
-        order = np.random.default_rng(0).permutation(engine.row_count)
-        engine.set_rows(engine.rows.take(order))
         return cls(engine, **spec.operations[0].arguments)
 
     @classmethod
     def carried_arrays(cls, spec: McSpec, layout: Layout) -> dict[str, int]:
         return {"tuned_information": len(run_starts(layout)) + layout.noise_sigmas.start}
 
+    def resumes(self, last: Row) -> bool:
+        """Format 1's rows were tuned for other dynamics, which ran too hot."""
+        return super().resumes(last) and last.get("tuned_coupling", 0) > 0
+
+    @np.errstate(all="ignore")
     def start(self, generator: np.random.Generator, first: Row | None) -> Row:
         """Begin a warm-up at the network in `first`, or at a random one if that cannot be used."""
-        layout, engine, power = self._layout, self._engine, self._easing.prepare(0)
+        layout, engine, dynamics = self._layout, self._engine, self._dynamics
+        if first is not None and self.resumes(first):
+            return first | {"langevin_iterations": 0}
+        if (
+            first is not None
+            and super().resumes(first)
+            and (first["sigmas"] > RUNAWAY * layout.sigma_width).any()
+        ):
+            first = None  # those dynamics let a sigma run away
         if first is not None and is_usable(engine, first):
             weights, sigmas = first["weights"], first["sigmas"].copy()
         else:
             sigmas = layout.sigma_width.copy()
             weights = START_SIZE * random_weights(layout, sigmas, engine.rows.inputs, generator)
+        power = self._ease(0, 0)
         self._sample_noise(weights, sigmas, generator)
-        self._dynamics.place(weights, sigmas)
-        curvatures = self._dynamics.advance(self._batches(BLOCK, generator), 0, 0, generator)
-        return {
-            "weights": weights,
-            "sigmas": sigmas,
-            "langevin_iterations": 0,
-            "tuned_step": 1.0,
-            "tuned_information": curvatures / (power * noise_precision(layout, sigmas)),
-        }
+        self._launch(weights, sigmas, generator)
+        still = np.zeros(len(dynamics.pool_sizes))
+        squares = dynamics.advance(SHORTEST_BLOCK, still, generator).squares
+        trace = dynamics.pool_sizes @ (squares * self._scales(squares) ** 2)  # which bounds S
+        tuning = Tuning(squares, max(trace, LEAST_COUPLING) ** 2, taken=0)
+        return self._row(weights, sigmas, tuning, power * noise_precision(layout, sigmas), 0, 1.0)
 
-    @np.errstate(all="ignore")  # a cycle that diverges is counted, and undone
+    @np.errstate(all="ignore")  # an iteration that diverges is counted, and undone
     def iterate(self, last: Row, generator: np.random.Generator) -> Row:
-        dynamics, done = self._dynamics, int(last["langevin_iterations"])
-        precision = self._easing.prepare(done) * noise_precision(self._layout, last["sigmas"])
-        dynamics.place(last["weights"], last["sigmas"])
-        dynamics.momentum[:] = generator.standard_normal(len(dynamics.momentum))
+        done, taken = int(last["langevin_iterations"]), int(last["langevin_steps"])
+        precision = self._ease(done, taken) * noise_precision(self._layout, last["sigmas"])
+        squares = last["tuned_information"] * precision
+        tuning = Tuning(squares, last["tuned_coupling"], taken)
         stepsize = self._stepsize * last["tuned_step"]
-        cycle = self._cycle(last["tuned_information"] * precision, stepsize, done, generator)
-        weights, sigmas = dynamics.network()
+        loss = self._launch(last["weights"], last["sigmas"], generator)
+        jitter = generator.uniform(1 - JITTER, 1 + JITTER)
+        heat = self._follow(tuning, stepsize * jitter, done, generator)
 
-        results = cycle.heats, cycle.curvatures, weights, sigmas
+        weights, sigmas = self._dynamics.network()
+        results = heat, tuning.squares, tuning.coupling, weights, sigmas
         is_finite = all(np.isfinite(each).all() for each in results)
-        diverged = not is_finite or self._overheated(cycle, done) or self._loss_leapt(last, weights)
-        information = cycle.curvatures / precision
+        diverged = not is_finite or self._is_unstable(loss, heat, weights, sigmas)
         if diverged:
             weights, sigmas = last["weights"], last["sigmas"].copy()
-            information = last["tuned_information"]
+            tuning = Tuning(squares, last["tuned_coupling"], taken)
         self._sample_noise(weights, sigmas, generator)
-        return {
-            "weights": weights,
-            "sigmas": sigmas,
-            "langevin_iterations": done + 1,
-            "tuned_step": min(last["tuned_step"] * (0.5 if diverged else RECOVERY), 1.0),
-            "tuned_information": information,
+        step = min(last["tuned_step"] * (0.5 if diverged else RECOVERY), 1.0)
+        return self._row(weights, sigmas, tuning, precision, done + 1, step) | {
             "warmup": int(done < self._warmup),
             "rejection_rate": float(diverged),
             "nonfinite": int(not is_finite),
             "stepsize_factor": stepsize,
         }
 
-    def _overheated(self, cycle: Cycle, done: int) -> bool:
-        """At equilibrium each momentum's square averages 1; chance never reaches this limit.
+    def _row(
+        self,
+        weights: Floats,
+        sigmas: Floats,
+        tuning: Tuning,
+        precision: float,
+        done: int,
+        step: float,
+    ) -> Row:
+        return {
+            "weights": weights,
+            "sigmas": sigmas,
+            "langevin_iterations": done,
+            "langevin_steps": tuning.taken,
+            "tuned_step": step,
+            "tuned_information": tuning.squares / precision,
+            "tuned_coupling": float(tuning.coupling),
+        }
 
-        An unstable step throws hidden units into saturation, where they stay after friction has
-        drained the heat. So the whole cycle is judged, and not only its end.
+    def _ease(self, done: int, taken: int) -> float:
+        """Let heavy case weights in gradually, over a chain's first warm-up; return their share.
+
+        A step sheds only a bounded amount of energy, and that of a random start grows with them.
         """
-        heat = cycle.heats[-1] if done < FALLING_ITERATIONS else cycle.heats.max()
-        return bool(heat > 2 * len(self._dynamics.momentum) + 100)
+        begin, end = (int(share * self._warmup) for share in EASING)
+        left = min(max(end - done, 0) / max(end - begin, 1), 1) * (taken <= done * self._steps)
+        if (power := self._growth**-left) != self._power:
+            eased = replace(self._rows, case_weights=power * self._rows.multiplicities)
+            self._engine.set_rows(eased)
+            self._power = power
+        return power
 
-    def _loss_leapt(self, last: Row, weights: Floats) -> bool:
-        """With few cases, an unstable step frees too little heat to show among all the momenta.
+    def _launch(self, weights: Floats, sigmas: Floats, generator: np.random.Generator) -> float:
+        """Returns the loss there."""
+        loss, pulls = self._engine.loss_and_pulls(weights, sigmas[self._layout.output_noise])
+        self._dynamics.drawer.favour(pulls)
+        self._dynamics.launch(weights, sigmas, generator)
+        return loss
 
-        Between two draws the loss differs by about the root of the number of directions that the
-        data pin down, which is at most the number of targets.
+    def _is_unstable(self, loss: float, heat: float, weights: Floats, sigmas: Floats) -> bool:
+        """Whether the steps made heat that no fall in the loss explains, or the loss leapt.
+
+        At equilibrium each momentum's square averages 1. With few cases an unstable step frees too
+        little heat to show among them all. But between two draws the loss differs only by about the
+        root of the number of directions that the data pin down, at most the number of targets.
         """
-        engine, layout = self._engine, self._layout
-        if engine.row_count > MOST_COMPARED:
+        engine, excess = self._engine, heat - self._dynamics.coordinate_count
+        is_hot = excess > self._dynamics.coordinate_count + 100  # which chance never reaches
+        if not is_hot and engine.row_count > MOST_COMPARED:
             return False
-        noise = last["sigmas"][layout.output_noise]
-        rise = engine.loss(weights, noise) - engine.loss(last["weights"], noise)
-        return rise > 5 * math.sqrt(engine.row_count * layout.columns) + 10
+        rise = engine.loss(weights, sigmas[self._layout.output_noise]) - loss
+        chance = 5 * math.sqrt(engine.row_count * self._layout.columns) + 10
+        return not rise <= (-excess / 4 if is_hot else chance)  # NaN too
 
-    def _cycle(
-        self, curvatures: Floats, stepsize: float, done: int, generator: np.random.Generator
-    ) -> Cycle:
-        """Move the particle through one cycle, bringing the curvatures up to date on the way."""
-        dynamics, batches, heats = self._dynamics, self._batches(self._steps, generator), []
-        friction = FRICTION if done else FIRST_FRICTION
-        for start in range(0, self._steps, BLOCK):
-            block, taken = batches[start : start + BLOCK], done * self._steps + start
-            cosine = math.cos(math.pi * (start + len(block) / 2) / self._steps)
-            size = stepsize * math.sqrt(COLDEST + (1 - COLDEST) * (1 + cosine) / 2)
-            size *= min((taken + BLOCK) / RAMP_STEPS, 1)
-            self._set_scales(curvatures, (taken - SETTLING_STEPS) / GATHERING_STEPS)
-            measured = dynamics.advance(block, size, friction, generator)
-            heats.append(dynamics.momentum @ dynamics.momentum)
-            limit = GREATEST_GROWTH * (curvatures + dynamics.prior_curvatures)
-            rate = max(WARMUP_RATE, 1 / (taken / BLOCK + 1.5))
-            if done >= self._warmup:  # fading, so that the tuning stops depending on the state
-                rate = LATER_RATE * (self._warmup + 1) / (done + 1)
-            curvatures = curvatures + rate * (np.minimum(measured, limit) - curvatures)
-        return Cycle(curvatures, np.array(heats))
+    def _follow(
+        self, tuning: Tuning, stepsize: float, done: int, generator: np.random.Generator
+    ) -> float:
+        """Take an iteration's steps, bringing the tuning up to date. Returns the greatest heat."""
+        dynamics, left, heat = self._dynamics, self._steps, 0.0
+        while left:
+            # After the warm-up the tuning is a running mean. Steps that followed the state would
+            # be short where the sigmas are large, and the chain would linger there.
+            block, rate = left, self._steps / (tuning.taken / 2 + self._steps)
+            if done < self._warmup or tuning.taken < SETTLING_STEPS + GATHERING_STEPS:
+                block, rate = max(SHORTEST_BLOCK, int(BLOCK_SHARE * tuning.taken)), WARMUP_RATE
+                rate *= min(left / block, 1)
+                block = left if left < 1.5 * block else block
+            size = stepsize * min((tuning.taken + SHORTEST_BLOCK) / RAMP_STEPS, 1)
+            size /= math.sqrt(max(math.sqrt(tuning.coupling), LEAST_COUPLING))
+            steps = size * self._scales(tuning.squares)
+            pace = (tuning.taken - SETTLING_STEPS) / GATHERING_STEPS
+            steps[dynamics.run_count :] *= SIGMA_STRIDE * min(max(pace, 0), 1)
 
-    def _set_scales(self, curvatures: Floats, sigma_pace: float) -> None:
-        """Each coordinate's conditional spread, over the root of how many the data pin down.
+            gauges = dynamics.advance(block, steps, generator)
+            heat, left, tuning.taken = (
+                np.maximum(heat, gauges.heat),
+                left - block,
+                tuning.taken + block,
+            )
+            limit = GREATEST_GROWTH * (tuning.squares + dynamics.prior_curvatures)
+            tuning.squares = tuning.squares + rate * (
+                np.minimum(gauges.squares, limit) - tuning.squares
+            )
+            if not math.isnan(gauges.coupling):
+                measured = max(gauges.coupling / size**4, LEAST_COUPLING**2)
+                tuning.coupling += rate * (
+                    min(measured, GREATEST_GROWTH * tuning.coupling) - tuning.coupling
+                )
+        return heat
 
-        Those coordinates' gradients are strongly correlated. Together they set both the greatest
-        stable step and the heat, each through step² times their number.
-        """
-        dynamics, runs = self._dynamics, len(self._dynamics.run_lengths)
-        moving = dynamics.run_lengths * (dynamics.prior_curvatures[:runs] > 0)
-        stiff = np.sum(moving * curvatures[:runs] / (curvatures[:runs] + 1))
-        total = (curvatures + dynamics.prior_curvatures) * max(stiff, FEWEST_STIFF)
-        dynamics.scales[:] = np.where(dynamics.prior_curvatures > 0, total, math.inf) ** -0.5
-        dynamics.scales[runs:] *= SIGMA_STRIDE * np.clip(sigma_pace, 0, 1)
-
-    def _batches(self, steps: int, generator: np.random.Generator) -> Integers:
-        """Whole passes in random orders, within each of which the gradients' errors cancel."""
-        count = self._dynamics.batch_count
-        passes = np.tile(np.arange(count), (math.ceil(steps / count), 1))
-        return generator.permuted(passes, axis=1).ravel()[:steps]
+    def _scales(self, squares: Floats) -> Floats:
+        """By pool; zero for a coordinate that stays put."""
+        priors = self._dynamics.prior_curvatures
+        return np.where(priors > 0, squares + PRIOR_MARGIN * priors, math.inf) ** -0.5
 
     def _sample_noise(
         self, weights: Floats, sigmas: Floats, generator: np.random.Generator

@@ -65,8 +65,8 @@ SAMPLER_GRAMMAR: dict[str, list[Argument]] = {
     "langevin": [
         whole("warmup", 0, MAX_WARMUP, default=50),
         whole("steps", 1, MAX_STEPS, default=200),
-        whole("batch", 1, 10**12, default=256),
-        real("stepsize", 0, default=1.0),
+        whole("batch", 1, 10**12, default=128),
+        real("stepsize", 0, default=1.5),
     ],
 }
 GRAMMAR: dict[str, list[Argument]] = SAMPLER_GRAMMAR | {

@@ -136,7 +136,8 @@ def test_a_stopped_fit_predicts_and_resumes(cli, number):
     with Log("log") as log:
         last = log.last_iteration + 2
     cli(f"net-mc log {last} --chains 2 --jobs 1")
-    assert weights("log").shape[:2] == (2, last)
+    with Log("log") as log:
+        assert [chain.read("iteration")[-1] for chain in log.chains] == [last, last]
 
 
 def test_an_earlier_fit_is_backed_up(cli):

@@ -1,80 +1,155 @@
+import json
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from fbmpy.cases import Cases
 from fbmpy.engines.cpu import Engine
+from fbmpy.engines.langevin import CaseDrawer
+from fbmpy.log import Log, LogWriter
 from fbmpy.net.forward import network_outputs
 from fbmpy.net.layout import Layout
 from fbmpy.net.likelihoods import Given, parse_model
 from fbmpy.net.priors import draw_sigmas, draw_weights
+from fbmpy.rows import copy_row
+from fbmpy.run.stored.network import load_layout
+from fbmpy.run.stored.recipes import operations_history
 from fbmpy.samplers.langevin import LangevinSampler
 from fbmpy.spec.network import NetSpec
+from fbmpy.spec.operations import McSpec
 from tests.support.geweke import geweke
 from tests.support.logs import assert_same_rows
 from tests.support.networks import MODELS, NETS, layout_of, random_observations
 from tests.support.tables import houses, write_table
 from tests.support.trained import column, regression_log
 
-INPUTS = np.random.default_rng(0).normal(size=(96, 3))
+INPUTS = np.random.default_rng(0).normal(size=(256, 3))
 NET = "3 sets:1+1,1 2 2 / ai=8 ih=0.8:6:6 bh=0.5:6:8 ho=0.5:10 bo=0.4 ao=8"
+WIDE = "3 sets:1+1,1 24 24 2 / ai=3 ih=0.7:3:3 bh0=0.7:3 hh=0.2:3:3 bh1=0.7:3 ho=0.4:3:3 bo=1"
+SHIPPED = McSpec.parse(["langevin"]).operations[0].arguments
 
 
-def frozen_geweke(model_words, spoil=lambda system: None):
-    """Three batches, and steps short enough that the error is below the test's resolution."""
+def tuned_geweke(model_words, batch=128, spoil=lambda sampler: None, net=NET, chains=300):
+    """At the shipped stepsize, with steps that each data set's own warm-up has tuned.
+
+    That warm-up is a separate run, long enough to forget that it had the same start.
+    """
     model = parse_model(model_words.split())
-    layout = Layout(NetSpec.parse(NET.split()), model)
-    engine = Engine(layout, Cases(INPUTS, np.zeros((len(INPUTS), layout.columns))))
-    sampler = LangevinSampler(engine, warmup=0, steps=120, batch=32, stepsize=0.3)
-    assert sampler._dynamics.batch_count == 3
-    spoil(sampler._dynamics._system)
-    information = np.full(len(sampler._dynamics.scales), 20.0)
-    tuning = {"langevin_iterations": 10**9, "tuned_step": 1.0, "tuned_information": information}
+    layout = Layout(NetSpec.parse(net.split()), model)
 
     def draw_prior(generator):
         sigmas = draw_sigmas(layout, generator)
-        return {"weights": draw_weights(layout, sigmas, generator), "sigmas": sigmas, **tuning}
+        return {"weights": draw_weights(layout, sigmas, generator), "sigmas": sigmas}
 
     def draw_data(row, generator):
         values = network_outputs(layout, row["weights"], INPUTS).T[None]
         given = Given(model, values, row["sigmas"][None, layout.output_noise])
-        engine.set_rows(layout.observe(Cases(INPUTS, model.draw(given, generator)[0].T)))
+        return Engine(layout, layout.observe(Cases(INPUTS, model.draw(given, generator)[0].T)))
 
-    def statistics(row, _):
+    def transition(row, engine, generator):
+        sampler = LangevinSampler(engine, 5, 200, batch, SHIPPED["stepsize"])
+        tuned = sampler.start(generator, row)
+        for _ in range(10):
+            tuned = sampler.iterate(tuned, generator)
+        spoil(sampler)
+        return sampler.iterate(
+            tuned | {name: row[name] for name in ("weights", "sigmas")}, generator
+        )
+
+    def statistics(row, engine):
         noise = row["sigmas"][layout.output_noise] if layout.has_noise else None
         sizes = [np.log(np.abs(row["weights"][g.weights]).sum()) for g in layout.groups if g.size]
         return [np.arcsinh(engine.loss(row["weights"], noise)), *sizes, *np.log(row["sigmas"])]
 
-    return geweke(draw_prior, draw_data, lambda row, _, g: sampler.iterate(row, g), statistics, 700)
+    return geweke(draw_prior, draw_data, transition, statistics, chains, length=1)
 
 
-@pytest.mark.parametrize("model", ["real 0.5:8:8", "binary", "class"])
-def test_short_steps_pass_geweke(model):
-    frozen_geweke(model).assert_invariant()
+@pytest.mark.parametrize(
+    ("model", "batch"), [("real 0.5:8:8", 128), ("binary", 128), ("class", 32), ("binary", 256)]
+)
+def test_the_shipped_steps_pass_geweke(model, batch):
+    tuned_geweke(model, batch).assert_invariant()
 
 
-def test_batches_that_are_not_scaled_up_fail_geweke():
-    frozen_geweke("binary", lambda system: system.assign(batch_count=1)).assert_broken()
+def test_they_pass_it_in_a_network_of_net_fits_size():
+    tuned_geweke("binary", net=WIDE, chains=100).assert_invariant()
+
+
+def test_batches_whose_noise_meets_no_friction_fail_geweke():
+    def spoil(sampler):
+        drawer, favour = sampler._dynamics.drawer, sampler._dynamics.drawer.favour
+
+        def without_drag(pulls):
+            favour(pulls)
+            drawer._table[:, drawer.engine.weight_place + 1] = 0
+
+        drawer.favour = without_drag
+
+    tuned_geweke("binary", 128, spoil, WIDE, chains=100).assert_broken()
 
 
 def test_a_forgotten_hyperprior_fails_geweke():
-    frozen_geweke("binary", lambda system: system.assign(alphas=system.alphas / 8)).assert_broken()
+    def spoil(sampler):
+        sampler._dynamics._arrays["alphas"][sampler._dynamics._logs] /= 8
+
+    tuned_geweke("binary", 128, spoil).assert_broken()
 
 
-@pytest.mark.parametrize(("stepsize", "widest"), [(0.25, 1.12), (1, 1.9)])
-def test_a_sorted_table_gives_a_linear_models_closed_form(cli, stepsize, widest):
-    """Long steps keep the mean, but the batches' noise widens the best-determined direction."""
+def test_cases_are_drawn_as_often_as_their_weights_undo():
+    generator, layout = np.random.default_rng(1), layout_of("one hidden", "student")
+    rows = random_observations(layout, 500, generator)
+    rows = replace(rows, case_weights=generator.exponential(size=500) * (np.arange(500) > 9))
+    drawer = CaseDrawer(Engine(layout, rows), 64)
+    drawer.favour(generator.exponential(size=500) ** 3)
+    own = np.minimum(drawer.struct.chances, 1)
+    shares = (own + np.bincount(drawer.struct.aliases, 1 - own, 500)) / 500
+    factors = drawer._table[:, drawer.engine.weight_place]
+    assert shares * 64 * factors == pytest.approx(rows.case_weights, rel=1e-5)
+
+
+@pytest.mark.parametrize("rows", [300, 30_000])
+def test_net_fits_own_settings_give_a_linear_models_closed_form(cli, rows):
+    """The table is sorted, and its columns are correlated."""
     generator = np.random.default_rng(1)
-    x = np.sort(generator.normal(size=(2000, 1)), axis=0) + generator.normal(size=(2000, 4)) / 2
-    y = x @ [1, -1, 0.5, 0] + generator.normal(size=2000)
+    x = np.sort(generator.normal(size=(rows, 1)), axis=0) + generator.normal(size=(rows, 4)) / 2
+    y = x @ [1, -1, 0.5, 0] + generator.normal(size=rows)
+    write_table("t.csv", {f"x{n}": x[:, n] for n in range(4)} | {"y": y})
+    cli("net-fit t.csv fit --target y --hidden 0 --jobs 1")
+    with Log("fit") as log:
+        words = operations_history(log)[-1].spec.words()
     np.savetxt("cases", np.column_stack([x, y]))
     cli("net-spec log 4 1 / io=1", "model-spec log real 1", "data-spec log 4 1 / cases .")
-    cli(f"mc-spec log langevin 50 200 256 {stepsize}", "net-mc log 850")
-    draws = column("log", "weights")[50:]
+    cli(f"mc-spec log {' '.join(words)}", "net-mc log 810")
+    draws = column("log", "weights")[10:]
     covariance = np.linalg.inv(x.T @ x + np.eye(4))
     whitened = (draws - covariance @ x.T @ y) @ np.linalg.cholesky(np.linalg.inv(covariance))
-    # 800 nearly independent draws give standard errors of 0.035 and 0.025.
+    # 800 nearly independent draws give standard errors of 0.035 and 0.025. The widest of all
+    # directions is 0.07 too wide by chance alone.
     assert whitened.mean(axis=0) == pytest.approx(np.zeros(4), abs=0.16)
-    assert 0.88 < whitened.std(axis=0).min() <= whitened.std(axis=0).max() < widest
+    assert np.linalg.eigvalsh(np.cov(whitened.T)) ** 0.5 == pytest.approx(np.ones(4), abs=0.15)
+
+
+def test_a_runaway_sigma_and_a_dead_layer_are_named_and_unsettle_the_predictions(cli):
+    write_table("houses.csv", houses(80, 1)[0])
+    cli("net-fit houses.csv log --target price --jobs 1")
+    found = json.loads(cli("net-diag log --json").out)
+    assert found["settled"] and "Runaway" not in str(found) and "Dead" not in str(found)
+    with Log("log") as log:
+        layout, last = load_layout(log), log.chains[0].row(-1)
+        rows = [log.chains[0].row(place) for place in range(-25, 0)]
+    (group,) = layout.find("weights", 1)
+    with LogWriter("log") as writer:
+        for number, row in enumerate(rows * 2, last["iteration"] + 1):
+            row = copy_row(row) | {"iteration": number}
+            row["weights"][group.weights] *= 1e5
+            row["sigmas"][group.sigmas] *= 1e5
+            writer.append(0, row)
+    said = " ".join(cli("net-diag log").out.split())
+    assert (
+        "Runaway: sigma ih0" in said and "Dead layer: 100% of the values of hidden layer 0" in said
+    )
+    assert not json.loads(cli("net-diag log --json").out)["settled"]
 
 
 @pytest.mark.parametrize(
@@ -83,7 +158,7 @@ def test_a_sorted_table_gives_a_linear_models_closed_form(cli, stepsize, widest)
 def test_every_network_and_model_is_sampled_with_few_divergences(net, model):
     generator, layout = np.random.default_rng(1), layout_of(net, model)
     engine = Engine(layout, random_observations(layout, 60, generator))
-    sampler = LangevinSampler(engine, warmup=10, steps=100, batch=32, stepsize=1.0)
+    sampler = LangevinSampler(engine, warmup=10, steps=100, batch=32, stepsize=SHIPPED["stepsize"])
     history = [sampler.start(generator, None)]
     for _ in range(30):
         history.append(sampler.iterate(history[-1], generator))

@@ -1,4 +1,4 @@
-"""Langevin dynamics of weights and sigmas together, on mini-batches, with no accept step.
+"""Dynamics of weights and sigmas together, on mini-batches, with no accept step.
 
 The coordinates are non-centred. A free sigma is its parent, or its width, times exp(u); a weight
 is z times its sigma and its adjustment. A priori the coordinates are then independent:
@@ -10,105 +10,152 @@ and with g the loss's derivative by a weight w, the loss's derivatives are
 
     by z:  g σ a,        by u:  the sum of g w over every weight that the sigma scales.
 
-A step is the BAOAB splitting of Leimkuhler and Matthews (2013), with one batch's gradient scaled
-up to stand for all the cases', as in Chen, Fox and Guestrin (2014). The O part, which renews some
-of the momentum, is taken only at every few steps, as random numbers cost more than the rest.
+The steps are leapfrog's. Their only noise and friction are those of the batches (see batches.py),
+so directions that the data leave free are crossed without a random walk.
 """
 
-import math
-
-from fbmpy.engines.native.language import call, export, inline, kernel, normal, row_reader
-from fbmpy.engines.native.structs import Indexes
-from fbmpy.engines.structs.langevin import RENEWAL_STEPS, Langevin, WeightRun
+from fbmpy.engines.kernels.elementary import clamp, exp
+from fbmpy.engines.native.language import call, export, inline, kernel, row_reader
+from fbmpy.engines.native.structs import Reals
+from fbmpy.engines.native.vectors import (
+    LANES,
+    WIDE,
+    Vector,
+    broadcast,
+    broadcast_narrow,
+    load,
+    load_narrow,
+    store,
+    total,
+)
+from fbmpy.engines.structs.langevin import COUPLING, HEAT, PROBE_STEPS, PROBES, Langevin, WeightRun
 
 GREATEST_KICK = 3.0  # of a momentum in one step; only a wild batch or a bad start reaches it
 
 _run = row_reader(WeightRun)
 
 
+# Here `cases` counts coordinates; the reference engine takes a vector's length from that name.
+
+
 @inline
-def _scale(system: Langevin, run: WeightRun) -> float:
-    adjustment = system.sigmas[run.adjustment] if run.adjustment >= 0 else 1.0
-    return system.sigmas[run.sigma] * adjustment
+def _exponentiate(values: Reals, logs: Reals, cases: int) -> None:
+    for i in range(0, cases, WIDE):
+        store(values, i, exp(load(logs, i)))
+
+
+@inline
+def _scale_weights(system: Langevin, cases: int) -> None:
+    for i in range(0, cases, WIDE):
+        store(system.weights, i, load(system.scales, i) * load(system.position, i))
+
+
+@inline
+def fill_run(values: Reals, run: WeightRun, value: float) -> None:
+    """The next run mends what this oversteps."""
+    for i in range(run.first, run.stop, LANES):
+        store(values, i, broadcast_narrow(value))
+
+
+@inline
+def sum_run(values: Reals, run: WeightRun, masks: Reals) -> float:
+    sums, i = broadcast_narrow(0.0), run.first
+    while i + LANES < run.stop:
+        sums += load_narrow(values, i)
+        i += LANES
+    return total(sums + load_narrow(values, i) * load_narrow(masks, WIDE - (run.stop - i)))
 
 
 @export
 def find_network(system: Langevin) -> None:
-    """Fill in the sigmas and the weights. A parent comes before its children."""
-    logs, position, weights = system.position + system.weight_count, system.position, system.weights
+    """Fill in the scales, the sigmas and the weights. A parent comes before its children."""
+    scales, sigmas, first = system.scales, system.sigmas, system.first_sigma
+    _exponentiate(scales + first, system.position + first, system.coordinate_count - first)
     for k in range(system.sigma_count):
-        above = system.sigmas[system.parent[k]] if system.parent[k] >= 0 else system.widths[k]
-        system.sigmas[k] = above * math.exp(logs[k])
+        above = sigmas[system.parent[k]] if system.parent[k] >= 0 else system.widths[k]
+        sigmas[k] = above * scales[first + k]
     for number in range(system.run_count):
         run = _run(system.runs, number)
-        scale = _scale(system, run)
-        for i in range(run.first, run.stop):
-            weights[i] = scale * position[i]
+        adjustment = sigmas[run.adjustment] if run.adjustment >= 0 else 1.0
+        fill_run(scales, run, sigmas[run.sigma] * adjustment)
+    _scale_weights(system, first)
+
+
+@inline
+def _kick_and_drift(system: Langevin, i: int, slope: Vector, pull: Vector, kick: float) -> None:
+    steps = load(system.steps, i)
+    store(system.gradient, i, slope)
+    store(system.squares, i, load(system.squares, i) + slope * slope)
+    change = clamp(steps * kick * (slope + pull), -GREATEST_KICK, GREATEST_KICK)
+    momentum = load(system.momentum, i) - change
+    store(system.momentum, i, momentum)
+    store(system.position, i, load(system.position, i) + steps * momentum)
 
 
 @kernel
-def _find_gradient(system: Langevin, first_row: int, stop_row: int) -> None:
-    """One batch's loss gradient by the coordinates. Its squares are added to `squares`."""
-    find_network(system)
-    gradient, weights = system.gradient, system.weights
-    call(system.batch_gradient, (system.network, first_row, stop_row, weights, gradient))
-    by_log = gradient + system.weight_count
+def _sum_stretches(system: Langevin) -> None:
+    """The loss's derivatives by the sigmas' coordinates."""
+    by_log = system.sigma_stretches
     for k in range(system.sigma_count):
         by_log[k] = 0.0
     for number in range(system.run_count):
         run = _run(system.runs, number)
-        scale, stretch, squares = _scale(system, run), 0.0, 0.0
-        for i in range(run.first, run.stop):
-            stretch += gradient[i] * weights[i]
-            gradient[i] *= scale
-            squares += gradient[i] ** 2
-        system.squares[number] += squares / (run.stop - run.first)
+        stretch = sum_run(system.stretches, run, system.masks)
         by_log[run.sigma] += stretch
         if run.adjustment >= 0:
             by_log[run.adjustment] += stretch
     for k in range(system.sigma_count - 1, -1, -1):
         if system.parent[k] >= 0:
             by_log[system.parent[k]] += by_log[k]
-        system.squares[system.run_count + k] += by_log[k] ** 2
-
-
-@inline
-def _move(system: Langevin, i: int, step: float, force: float, kept: float, fresh: float) -> None:
-    kicked = system.momentum[i] + min(max(step * force, -GREATEST_KICK), GREATEST_KICK)
-    renewed = kept * kicked + fresh * system.noise[i]
-    system.momentum[i] = renewed
-    system.position[i] += step * (kicked + renewed) / 2
+        system.gradient[system.first_sigma + k] = by_log[k]
 
 
 @kernel
-def _step(system: Langevin, size: float, kept: float) -> None:
-    """`kept` is the share of the momentum that is not renewed."""
-    position, gradient, batches = system.position, system.gradient, system.batch_count
-    fresh = math.sqrt(1 - kept**2)
-    for number in range(system.run_count):
-        run = _run(system.runs, number)
-        step, inverse_alpha = size * system.scales[number], system.inverse_alphas[run.first]
-        for i in range(run.first, run.stop):
-            z = position[i]
-            pull = z * (1 + inverse_alpha) / (1 + inverse_alpha * z * z) if inverse_alpha else z
-            _move(system, i, step, -batches * gradient[i] - pull, kept, fresh)
-    for k in range(system.sigma_count):
-        i, step = system.weight_count + k, size * system.scales[system.run_count + k]
-        pull = system.alphas[k] * (1 - math.exp(-2 * position[i]))
-        _move(system, i, step, -batches * gradient[i] - pull, kept, fresh)
+def _move_weights(system: Langevin, kick: float, cases: int) -> None:
+    """Kick by this share of a step, given the gradient by the weights, and drift."""
+    for i in range(0, cases, WIDE):
+        slope, z = load(system.gradient, i) * load(system.scales, i), load(system.position, i)
+        store(system.stretches, i, slope * z)
+        pull = z
+        if system.heavy_tailed:
+            inverse = load(system.alphas, i)
+            pull = z * (1.0 + inverse) / (1.0 + inverse * z * z)
+        _kick_and_drift(system, i, slope, pull, kick)
+
+
+@kernel
+def _move_sigmas(system: Langevin, kick: float, cases: int) -> None:
+    for i in range(system.first_sigma, system.first_sigma + cases, WIDE):
+        factor = load(system.scales, i)
+        pull = load(system.alphas, i) * (1.0 - 1.0 / (factor * factor))
+        _kick_and_drift(system, i, load(system.gradient, i), pull, kick)
+
+
+@kernel
+def _read_gauges(system: Langevin, cases: int) -> None:
+    """Keep the greatest heat, and add the squared product of two kicks by the loss."""
+    heat, product = broadcast(0.0), broadcast(0.0)
+    for i in range(0, cases, WIDE):
+        kick, momentum = load(system.gradient, i) * load(system.steps, i), load(system.momentum, i)
+        heat += momentum * momentum
+        product += kick * load(system.probe, i)
+        store(system.probe, i, kick)
+    readings = system.readings
+    if not total(heat) <= readings[HEAT]:  # NaN too
+        readings[HEAT] = total(heat)
+    readings[COUPLING] += total(product) ** 2
+    readings[PROBES] += 1
 
 
 @export
-def langevin_steps(
-    system: Langevin, batches: Indexes, count: int, size: float, friction: float, generator: int
-) -> None:
-    """A step on each of `count` batches. A momentum fades by a factor of exp(-friction) a step."""
+def langevin_steps(system: Langevin, count: int, first_kick: float, generator: int) -> None:
+    """The first kick is half a step's if the momenta have just been drawn."""
     for number in range(count):
-        batch = batches[number]
-        _find_gradient(system, system.batch_starts[batch], system.batch_starts[batch + 1])
-        kept = 1.0
-        if number % RENEWAL_STEPS == 0:
-            kept = math.exp(-friction * RENEWAL_STEPS)
-            for i in range(system.weight_count + system.sigma_count):
-                system.noise[i] = normal(generator)
-        _step(system, size, kept)
+        find_network(system)
+        call(system.batch_gradient, (system.batches, system.weights, system.gradient, generator))
+        kick = 1.0 if number else first_kick
+        _move_weights(system, kick, system.first_sigma)
+        _sum_stretches(system)
+        _move_sigmas(system, kick, system.coordinate_count - system.first_sigma)
+        if number % PROBE_STEPS == 0:
+            _read_gauges(system, system.coordinate_count)

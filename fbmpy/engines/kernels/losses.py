@@ -192,7 +192,7 @@ def _each_output(term: Any) -> Any:
                 store(losses, case, broadcast(0.0))
         parameter = network.loss_parameter
         for unit in range(network.output_count):
-            output, target = outputs + unit * network.stride, targets + unit * network.padded_cases
+            output, target = outputs + unit * network.stride, targets + unit * network.input_stride
             slopes = output + network.slopes_start
             precision = broadcast(1 / network.noise[unit] ** 2)
             for case in range(0, cases, WIDE):
@@ -211,7 +211,7 @@ def softmax(
     network: Network, outputs: Reals, targets: Reals, losses: Reals, with_losses: int, cases: int
 ) -> None:
     units, stride, slopes = network.output_count, network.stride, outputs + network.slopes_start
-    padded = network.padded_cases
+    apart = network.input_stride
     # Short passes, so that the processor can overlap many vectors' chains of operations.
     for case in range(0, cases, WIDE):
         largest = load(outputs, case)
@@ -229,12 +229,12 @@ def softmax(
         reciprocal = 1.0 / normaliser
         known = load(targets, case) >= 0.0
         for unit in range(units):
-            place, target = unit * stride + case, load(targets, unit * padded + case)
+            place, target = unit * stride + case, load(targets, unit * apart + case)
             store(slopes, place, select(known, load(slopes, place) * reciprocal - target, 0.0))
         if with_losses:
             value, largest = log(normaliser), load(losses, case)
             for unit in range(units):
-                target = load(targets, unit * padded + case)
+                target = load(targets, unit * apart + case)
                 value += target * (largest - load(outputs, unit * stride + case))
             store(losses, case, select(known, value, 0.0))
 

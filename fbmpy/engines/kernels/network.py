@@ -2,7 +2,7 @@
 
 import math
 
-from fbmpy.engines.native.language import call, exchange, export, kernel
+from fbmpy.engines.native.language import call, exchange, export, inline, kernel
 from fbmpy.engines.native.structs import Doubles, Reals
 from fbmpy.engines.native.vectors import WIDE, broadcast, load, store
 from fbmpy.engines.structs.network import CONSTANT_ONE, LINE, Network
@@ -14,14 +14,19 @@ def vector_width() -> int:
     return WIDE
 
 
+@inline
+def _clear(values: Reals, cases: int) -> None:
+    for k in range(0, cases, WIDE):
+        store(values, k, broadcast(0.0))
+
+
 @kernel
-def _run_rows(
+def run_rows(
     network: Network, wanted: int, scratch: Reals, gradient: Reals, first: int, stop: int
 ) -> float:
     """Sum the rows' loss and packed gradient, a tile at a time."""
     if wanted & GRADIENT:
-        for k in range(0, network.slab_gradient_size, WIDE):
-            store(gradient, k, broadcast(0.0))
+        _clear(gradient, network.slab_gradient_size)
     loss = 0.0
     while first < stop:
         cases = min(network.tile, stop - first)
@@ -49,7 +54,7 @@ def run_slab(network: Network, wanted: int, thread: int, slab: int) -> float:
     first, stop = vectors * slab // count * WIDE, vectors * (slab + 1) // count * WIDE
     scratch = network.scratch + thread * network.scratch_size
     gradient = network.slab_gradients + slab * network.slab_gradient_size
-    network.slab_losses[slab] = _run_rows(network, wanted, scratch, gradient, first, stop)
+    network.slab_losses[slab] = run_rows(network, wanted, scratch, gradient, first, stop)
     half = 1
     while half < count:
         left = slab & ~(2 * half - 1)
@@ -105,13 +110,3 @@ def evaluate(network: Network, wanted: int, weights: Doubles, gradient: Doubles)
         if network.noisy_targets[unit]:
             loss += network.noisy_targets[unit] * math.log(network.noise[unit])
     return loss
-
-
-@export
-def batch_gradient(
-    network: Network, first: int, stop: int, weights: Doubles, gradient: Doubles
-) -> None:
-    """The gradient of the loss of these rows, which are whole vectors, on one thread."""
-    _pack(network, weights, network.all_packed)
-    _run_rows(network, GRADIENT, network.scratch, network.slab_gradients, first, stop)
-    _unpack(network, gradient)

@@ -12,7 +12,7 @@ from fbmpy.engines.structs.wanted import GRADIENT
 def _find_gradient(plan: Pass, case: int, weights: Doubles) -> None:
     """Bind the case's rows to the network, leaving its other rows' targets missing."""
     network, first = plan.network, plan.case_starts[case]
-    inputs, targets, padded = network.input_count, network.target_count, network.padded_cases
+    inputs, targets, padded = network.input_count, network.target_count, network.input_stride
     count = plan.case_starts[case + 1] - first
     for row in range(count):
         for unit in range(inputs):

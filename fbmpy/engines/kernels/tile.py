@@ -1,11 +1,12 @@
 """One tile of cases, taken forward and back while it is in cache."""
 
+from fbmpy.engines.kernels.elementary import tanh
 from fbmpy.engines.kernels.products import combine, correlate
 from fbmpy.engines.native.language import call, export, inline, row_reader
 from fbmpy.engines.native.structs import Reals
 from fbmpy.engines.native.vectors import WIDE, broadcast, load, store, total
 from fbmpy.engines.structs.network import Network, TileStage
-from fbmpy.engines.structs.wanted import GRADIENT, LOSS, OUTPUTS, ROW_LOSSES
+from fbmpy.engines.structs.wanted import DRAGGED, GRADIENT, LOSS, OUTPUTS, ROW_LOSSES, SLOPE_SIZES
 
 _stage = row_reader(TileStage)
 
@@ -44,6 +45,25 @@ def _weigh(network: Network, values: Reals, rows: int, first: int, cases: int) -
             store(values, place, load(values, place) * load(network.case_weights, first + case))
 
 
+@inline
+def _square_slopes(network: Network, slopes: Reals, first: int, cases: int) -> None:
+    for case in range(0, cases, WIDE):
+        squares = broadcast(0.0)
+        for unit in range(network.output_count):
+            slope = load(slopes, unit * network.stride + case)
+            squares += slope * slope
+        store(network.row_losses, first + case, squares)
+
+
+@inline
+def _drag(network: Network, losses: Reals, first: int, cases: int) -> None:
+    """Weigh each case by how its loss has risen since `row_losses` was found."""
+    for case in range(0, cases, WIDE):
+        rise = load(losses, case) - load(network.row_losses, first + case)
+        factor = 1.0 + tanh(load(network.drags, first + case) * rise)
+        store(network.case_weights, first + case, load(network.case_weights, first + case) * factor)
+
+
 @export
 def run_tile(
     network: Network, wanted: int, values: Reals, gradient: Reals, first: int, cases: int
@@ -66,10 +86,14 @@ def run_tile(
         return 0.0
 
     losses = slopes  # the row of ones has no slope
-    with_losses = int(wanted & (LOSS | ROW_LOSSES) != 0)
+    with_losses = int(wanted & (LOSS | ROW_LOSSES | DRAGGED) != 0)
     call(network.loss, (network, outputs, network.targets + first, losses, with_losses, cases))
     if wanted & ROW_LOSSES:
         _copy_rows(network.row_losses + first, 0, losses, 0, 1, cases)
+    if wanted & SLOPE_SIZES:
+        _square_slopes(network, outputs + network.slopes_start, first, cases)
+    if wanted & DRAGGED:
+        _drag(network, losses, first, cases)
     if network.is_weighted:
         _weigh(network, outputs + network.slopes_start, network.output_count, first, cases)
         if wanted & LOSS:

@@ -215,3 +215,29 @@ def four_totals(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
         return _fold_halves(builder, quarters, 4)
 
     return VectorType(4)(a, b, c, d), emit
+
+
+@intrinsic
+def copy_transposed(_: Any, source: Any, starts: Any, target: Any, stride: Any) -> Any:
+    """target[j * stride + i] = source[starts[i] + j], for i and j up to LANES."""
+    word, half = ir.IntType(64), LANES // 2
+    mixes = [
+        [lane + n * LANES for lane in range(low, low + half) for n in (0, 1)] for low in (0, half)
+    ]
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        def place(number: int, offset: Any) -> Any:
+            kinds = signature.args[number], types.int64
+            return advanced(context, builder, kinds, (args[number], offset))
+
+        offsets = (builder.load(place(1, word(i)), typ=word) for i in range(LANES))
+        vector = VectorType(LANES).llvm
+        rows = [builder.load(place(0, each), align=REAL_BYTES, typ=vector) for each in offsets]
+        for _ in range(LANES.bit_length() - 1):  # so many perfect shuffles make a transposition
+            pairs = zip(rows[:half], rows[half:], strict=True)
+            rows = [_shuffle(builder, *pair, mix) for pair in pairs for mix in mixes]
+        for j, row in enumerate(rows):
+            builder.store(row, place(2, builder.mul(args[3], word(j))), align=REAL_BYTES)
+        return context.get_dummy_value()
+
+    return types.none(source, starts, target, types.int64), emit

@@ -7,7 +7,6 @@ import ast
 import builtins
 import ctypes
 import importlib.util
-import inspect
 import math
 from collections.abc import Callable
 from functools import cache
@@ -37,12 +36,10 @@ def find_kernel(module: str, name: str, precision: str | None) -> tuple[Callable
     function: Any = getattr(_interpret(module, real), name, None)
     if not getattr(function, "is_exported", False):
         raise AttributeError(f"{module} exports no kernel called {name}")
-    kinds, names = argument_kinds(function), list(inspect.signature(function).parameters)
+    kinds = argument_kinds(function)
 
     def entry(*arguments: Any) -> float:
         values = [kernel_value(*pair, real) for pair in zip(kinds, arguments, strict=True)]
-        if "cases" in names:
-            vectors.tile.cases = values[names.index("cases")]
         with np.errstate(all="ignore"):
             return float(function(*values) or 0)
 

@@ -1,24 +1,42 @@
 """The twin of `native/language.py`, in which a kernel stays a Python function."""
 
+import inspect
 from collections.abc import Callable, Iterable
+from functools import wraps
 from typing import Any
 
 import numpy as np
 
 from fbmpy.engines.native.structs import c_function_type, random_function
 from fbmpy.engines.reference.memory import StructView, c_value
+from fbmpy.engines.reference.vectors import tile
 
 ENTRIES: dict[int, Callable[..., float]] = {}  # interpreted kernels, by their addresses
 
 
 def kernel(function: Any) -> Any:
-    return function
+    """Within one that has an argument called `cases`, that is the length of a vector."""
+    names = list(inspect.signature(function).parameters)
+    if "cases" not in names:
+        return function
+    place = names.index("cases")
+
+    @wraps(function)
+    def with_length(*arguments: Any) -> Any:
+        outer, tile.cases = getattr(tile, "cases", 0), arguments[place]
+        try:
+            return function(*arguments)
+        finally:
+            tile.cases = outer
+
+    return with_length
 
 
 inline = kernel
 
 
 def export(function: Any) -> Any:
+    function = kernel(function)
     function.is_exported = True
     return function
 

@@ -55,26 +55,23 @@ def multiply(size: int, is_upper: int, bands: Any, vector: Any, product: Any) ->
     ).ravel()
 
 
-def _run_rows(
-    network: Any, wanted: int, first: int, stop: int, weights: Any, gradient: Any
-) -> float:
+@export
+def evaluate(network: Network, wanted: int, weights: Doubles, gradient: Doubles) -> float:
+    return _evaluate(network, wanted, weights, gradient)
+
+
+def _evaluate(network: Any, wanted: int, weights: Any, gradient: Any) -> float:
     index, count = network.packed_index.first(network.all_packed), network.weight_count
     index = np.where(index == CONSTANT_ONE, count, index)
     network.packed[: len(index)] = np.append(weights.first(count), 1.0)[index]
     sums, loss = network.slab_gradients, 0.0
     sums[: network.slab_gradient_size] = 0
-    for start in range(first, stop, network.tile):
-        cases = min(network.tile, stop - start)
+    for start in range(0, network.padded_cases, network.tile):
+        cases = min(network.tile, network.padded_cases - start)
         loss += call(network.run_tile, (network, wanted, network.scratch, sums, start, cases))
     if wanted & GRADIENT:
         forward = network.forward_packed
         gradient[:count] = np.bincount(index[:forward], sums.first(forward), count)[:count]
-    return loss
-
-
-@export
-def evaluate(network: Network, wanted: int, weights: Doubles, gradient: Doubles) -> float:
-    loss = _run_rows(network, wanted, 0, network.padded_cases, weights, gradient)
     if not wanted & LOSS:
         return 0.0
     for unit in range(network.output_count):
@@ -83,11 +80,20 @@ def evaluate(network: Network, wanted: int, weights: Doubles, gradient: Doubles)
     return loss + network.loss_constant
 
 
-@export
-def batch_gradient(
-    network: Network, first: int, stop: int, weights: Doubles, gradient: Doubles
-) -> None:
-    _run_rows(network, GRADIENT, first, stop, weights, gradient)
+def gather(batches: Any) -> None:
+    network, width = batches.network, batches.width
+    size, stride = network.padded_cases, network.input_stride
+    rows = batches.table.first(batches.case_count * width).reshape(-1, width)
+    numbers = (network.inputs + stride).first(width * stride).reshape(width, stride)
+    numbers[:, :size] = rows[batches.picks.first(size) // width].T
+
+
+def fill_run(values: Any, run: Any, value: float) -> None:
+    values[run.first : run.stop] = value
+
+
+def sum_run(values: Any, run: Any, _: Any) -> float:
+    return values.first(run.stop)[run.first :].sum()
 
 
 def shortcuts(real: type) -> dict[str, dict[str, Any]]:
@@ -102,10 +108,11 @@ def shortcuts(real: type) -> dict[str, dict[str, Any]]:
             "tanh": np.tanh,
         },
         "products": {"combine": combine, "correlate": correlate},
+        "batches": {"gather": gather},
+        "langevin": {"fill_run": fill_run, "sum_run": sum_run},
         "triangles": {"multiply": multiply},
         "network": {
             "vector_width": export(lambda: WIDEST_VECTOR_BYTES // np.dtype(real).itemsize),
             "evaluate": evaluate,
-            "batch_gradient": batch_gradient,
         },
     }

@@ -1,8 +1,10 @@
 """Langevin dynamics on mini-batches."""
 
-from fbmpy.engines.native.structs import Doubles, Indexes, Struct
+from fbmpy.engines.native.structs import Doubles, Indexes, Reals, Struct
+from fbmpy.engines.structs.network import Network
 
-RENEWAL_STEPS = 4  # between renewals of the momentum
+PROBE_STEPS = 5  # between the gradients that are compared, and between looks at the heat
+HEAT, COUPLING, PROBES = range(3)  # places in `Langevin.readings`
 
 
 class WeightRun(Struct):
@@ -14,27 +16,44 @@ class WeightRun(Struct):
     adjustment: int  # or -1
 
 
+class Batches(Struct):
+    network: Network  # which holds one batch
+    table: Reals  # a row for each case, in the order of the network's `inputs` after the ones
+    width: int  # of a row, in whole vectors
+    case_count: int
+    is_whole: int  # the network holds all the cases, and their `chances` are their weights
+    # Walker's tables: a uniform case stands with its chance, and otherwise its alias does.
+    chances: Doubles
+    aliases: Indexes
+    picks: Indexes  # where the row of each case of the batch starts
+
+
 class Langevin(Struct):
-    network: int  # the address of an engine's Network
-    batch_gradient: int  # the address of the network kernels' `batch_gradient`
-    batch_starts: Indexes
-    batch_count: int
-    weight_count: int
-    inverse_alphas: Doubles  # zero for a Gaussian weight
+    """Coordinates are the weights and then the sigmas, each padded by whole vectors."""
+
+    batches: Batches
+    batch_gradient: int  # the address of that kernel
     runs: Indexes  # a table of WeightRun
     run_count: int
+    first_sigma: int  # among the coordinates
     sigma_count: int  # without the noise's
+    coordinate_count: int
     parent: Indexes
-    alphas: Doubles  # zero unless the sigma is free
     widths: Doubles
-    # For each weight, then each sigma:
-    position: Doubles
-    momentum: Doubles
-    gradient: Doubles
-    noise: Doubles
-    # For each run, then each sigma:
-    scales: Doubles
-    squares: Doubles
-    # The network at the position:
-    weights: Doubles
+    heavy_tailed: int  # whether any weight has a t prior
+    # For each coordinate:
+    alphas: Reals  # of a free sigma; of a weight's t prior, the reciprocal; otherwise 0
+    position: Reals
+    momentum: Reals
+    steps: Reals
+    gradient: Reals
+    squares: Reals  # the sums of the loss's squared slopes
+    probe: Reals  # an earlier step's kick by the loss
+    scales: Reals  # a weight over its coordinate, or a sigma over its parent
+    # The network at the position, and the loss's slope by the logarithm of each part:
+    weights: Reals
     sigmas: Doubles
+    stretches: Reals
+    sigma_stretches: Doubles
+    masks: Reals  # a vector of ones, and then one of zeros
+    readings: Doubles

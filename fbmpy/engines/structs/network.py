@@ -71,6 +71,7 @@ class Network(Struct):
     is_exposed: int
     log_exposures: Reals  # added to the first `target_count` outputs, if so
 
+    drags: Reals  # see kernels/batches.py
     loss: int  # the address of its twin in kernels/losses.py
     loss_parameter: float
     noise: Doubles  # each output's sigma

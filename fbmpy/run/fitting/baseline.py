@@ -5,7 +5,7 @@ come from the model's own likelihood, with the constant outputs that fit those t
 """
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -48,7 +48,7 @@ class Baseline:
             logs = np.log(self.shares)[np.nan_to_num(raw.targets[:, 0]).astype(np.int64)]
             return Forecast(np.where(is_possible, logs, -np.inf), np.tile(self.shares, (count, 1)))
 
-        cases = _without_inputs(raw, spec)
+        cases = transforms.without_inputs(raw, spec)
         assert cases.targets is not None
         rows = layout.observe(cases)
         losses = _losses(layout, rows, np.array(self.outputs)[_pieces(layout, rows)])
@@ -90,7 +90,7 @@ def fit_baseline(layout: Layout, spec: DataSpec, raw: Cases) -> Baseline:
     order = np.argsort(targets)
     quantiles = targets[order[np.searchsorted(np.cumsum(shares[order]), LEVELS)]]
     some = np.random.default_rng(0).permutation(len(raw))[:MOST_CASES]
-    rows = layout.observe(_without_inputs(raw, spec).take(some))
+    rows = layout.observe(transforms.without_inputs(raw, spec).take(some))
     pieces = _pieces(layout, rows)
     outputs = [
         _best_outputs(layout, rows.take(np.flatnonzero(pieces == piece)))
@@ -124,9 +124,3 @@ def _pieces(layout: Layout, rows: Observations) -> Integers:
     if layout.piece_count == 1:
         return np.zeros(len(rows), np.int64)
     return np.searchsorted(layout.likelihood.time_inputs, rows.inputs[:, 0])
-
-
-def _without_inputs(raw: Cases, spec: DataSpec) -> Cases:
-    """Transformed."""
-    bare = replace(spec, inputs=0, input_transforms=())
-    return transforms.transformed(replace(raw, inputs=raw.inputs[:, :0]), bare)

@@ -1,29 +1,40 @@
 """Make a log for a training set, and sample until its predictions settle or the budget is spent."""
 
+import math
 import time
-from dataclasses import dataclass
-from functools import partial
-from typing import Literal, cast
+from dataclasses import dataclass, replace
+from typing import Any, Literal, cast
+
+import numpy as np
 
 from fbmpy.cases import Cases
 from fbmpy.convergence.settling import MAX_MOVEMENT
 from fbmpy.convergence.verdicts import MIXING_FAULTS
 from fbmpy.data.training.training_set import TrainingSet
-from fbmpy.defaults.budget import Budget
+from fbmpy.defaults.budget import Budget, Phase
 from fbmpy.defaults.plan import FitPlan
 from fbmpy.engines.gpu.device import check_device
 from fbmpy.executors.cores import usable_cores
 from fbmpy.log import Log, LogWriter, create_log
+from fbmpy.net.transforms import transformed
+from fbmpy.predict.outputs import Predictor
 from fbmpy.run.inspection.diagnosis import MIN_LENGTH, Diagnosis, diagnose
 from fbmpy.run.inspection.settling import prediction_movement
 from fbmpy.run.jobs import Work
+from fbmpy.run.sampling.chains import Chains
 from fbmpy.run.sampling.job import run_chains
-from fbmpy.run.stored.cases import case_arrays, load_cases
-from fbmpy.run.stored.selection import posterior_rows
+from fbmpy.run.stored.cases import case_arrays, load_raw_cases, require_data_spec
+from fbmpy.run.stored.network import load_layout
+from fbmpy.run.stored.selection import filled_chains, posterior_rows
+from fbmpy.spec.operations import McSpec
 from fbmpy.spec.sampling import Sampling
 
 Ending = Literal["settled", "time", "iterations"]
 NEARLY_MIXED = 1.1  # R-hat
+MOST_PROBES = 20_000
+LONGER_PHASE = 6  # times a warm-up: the next one, and enough draws to judge
+CHANCE_LOSS = 30  # by which the mean of a few draws' whole losses may differ
+WORTH_GOING_ON = 0.01  # of the errors, saved by doubling the steps
 
 
 @dataclass(frozen=True)
@@ -31,6 +42,7 @@ class Fit:
     ending: Ending
     diagnosis: Diagnosis
     iteration: int  # of the chain that got furthest
+    runs: list[McSpec | Sampling]  # what net-mc would have to be told, to do the same
 
 
 def available_cores(jobs: int | None, scheduler: str | None, device: str) -> int:
@@ -53,7 +65,7 @@ def create_fit_log(path: str, training: TrainingSet, plan: FitPlan, seed: int) -
         "data": plan.data.to_json(),
         "table": training.table.to_json(),
         "seed": {"seed": seed},
-        "mc": plan.budget.quick.operations.to_json(),
+        "mc": plan.budget.phases[0].operations.to_json(),
     }
     arrays = case_arrays("train", training.cases).items()
     present = {name: values for name, values in arrays if values is not None}
@@ -71,48 +83,131 @@ def run_fit(
     device: str = "cpu",
 ) -> Fit:
     with LogWriter(path) as writer:
-        run = partial(
-            run_chains,
-            writer,
-            chains=budget.chains,
-            jobs=jobs,
-            scheduler=scheduler,
-            precision=precision,
-        )
-        began, phase = time.monotonic(), budget.quick
-        if budget.exact:
-            for sampling in phase.rounds:
-                run(sampling, label="Finding a start")
-            phase = budget.exact
-            writer.set_spec("mc", phase.operations.to_json())
-        spent = time.monotonic() - began
-        # The next iteration is off the clock: it may compile, and predictions need a network.
-        run(Sampling(max(writer.log.last_iteration, 0) + 1), device=device)
-        deadline = None if minutes is None else time.monotonic() + 60 * minutes - spent
-
-        train, ending = load_cases(writer.log, "train"), cast(Ending, "iterations")
-        assert train is not None
-        for sampling in phase.rounds:
-            label = f"To iteration {sampling.iteration}"
-            finished = run(sampling, device=device, deadline=deadline, label=label).finished
-            if _is_ready(writer.log, budget, train, precision):
+        runner = _Runner(writer, budget, minutes, jobs, scheduler, precision)
+        probes, cases = _probes(writer.log)
+        for phase in budget.phases:
+            is_last = phase is budget.phases[-1]
+            runner.begin(phase, device if budget.is_exact and is_last else "cpu")
+            in_time = runner.warm_up(phase, to_its_end=budget.is_exact and not is_last)
+            if is_last or budget.is_exact:
+                continue
+            if not (
+                runner.has_time_for_longer and _is_improving(writer.log, probes, cases, precision)
+            ):
+                break
+        ending: Ending = "iterations" if in_time else "time"
+        for sampling in phase.rounds if in_time else ():
+            in_time = runner.run(sampling, f"To iteration {sampling.iteration}")
+            movement = _movement(writer.log, budget, probes, precision)
+            if movement <= MAX_MOVEMENT and not (
+                budget.is_exact and _nearly_mixed(writer.log, precision)
+            ):
                 ending = "settled"
-                break
-            if not finished or (deadline is not None and time.monotonic() >= deadline):
+            elif not in_time:
                 ending = "time"
-                break
-        return Fit(ending, diagnose(writer.log, precision=precision), writer.log.last_iteration)
+            elif budget.is_open_ended or not _is_out_of_reach(movement, sampling, phase):
+                continue
+            break
+        diagnosis = diagnose(writer.log, precision=precision)
+        return Fit(ending, diagnosis, writer.log.last_iteration, runner.runs)
 
 
-def _is_ready(log: Log, budget: Budget, train: Cases, precision: str | None) -> bool:
-    """The predictions have settled, and an exact run is not about to pass its diagnostics too."""
+class _Runner:
+    """Runs the chains to one goal after another, on the same engines and within the minutes."""
+
+    def __init__(
+        self,
+        writer: LogWriter,
+        budget: Budget,
+        minutes: float | None,
+        jobs: int | None,
+        scheduler: str | None,
+        precision: str | None,
+    ) -> None:
+        self._writer, self._seconds = writer, math.inf if minutes is None else 60 * minutes
+        self._options: dict[str, Any] = {
+            "jobs": jobs,
+            "scheduler": scheduler,
+            "precision": precision,
+        }
+        self._chains, self._device = budget.chains, "cpu"
+        self._work: Chains | None = None
+        self.has_time_for_longer = True
+        self.runs: list[McSpec | Sampling] = []
+
+    def begin(self, phase: Phase, device: str) -> None:
+        if self.runs:
+            self._writer.set_spec("mc", phase.operations.to_json())
+        self.runs.append(phase.operations)
+        self._device, self._rows = device, 0
+
+    def warm_up(self, phase: Phase, to_its_end: bool) -> bool:
+        """Whether there is time left. If not, the phase still has a network to predict with."""
+        began = time.monotonic()
+        in_time = all(self.run(each, "Warming up", to_its_end) for each in phase.warmup)
+        spent = time.monotonic() - began
+        self.has_time_for_longer = self._seconds >= LONGER_PHASE * spent
+        if not (in_time or self._rows):
+            self.run(Sampling(max(self._writer.log.last_iteration, 0) + 1), "Warming up", True)
+        return in_time
+
+    def run(self, sampling: Sampling, label: str, to_its_end: bool = False) -> bool:
+        """Whether there is time left."""
+        self.runs.append(sampling)
+        outcome = run_chains(
+            self._writer,
+            sampling,
+            self._chains,
+            device=self._device,
+            seconds=math.inf if to_its_end else self._seconds,
+            label=label,
+            earlier=self._work,
+            **self._options,
+        )
+        self._work, self._seconds = outcome.work, self._seconds - outcome.seconds
+        self._rows += outcome.rows
+        return to_its_end or (outcome.finished and self._seconds > 0)
+
+
+def _probes(log: Log) -> tuple[Cases, int]:
+    """Some training cases, transformed, and how many there are in all."""
+    raw = load_raw_cases(log, "train")
+    assert raw is not None
+    some = raw.take(raw.typical_rows(MOST_PROBES, np.random.default_rng(0)))
+    return transformed(replace(some, case_weights=None), require_data_spec(log)), len(raw)
+
+
+def _is_improving(log: Log, probes: Cases, cases: int, precision: str | None) -> bool:
+    """Whether the latter half of the warm-up so far has lowered the loss by enough to matter."""
+    layout, ends = load_layout(log), []
+    for rows in filled_chains(log):
+        steps = rows.read("langevin_steps", 0)
+        ends.append(rows[np.array([np.abs(steps - steps[-1] / 2).argmin(), len(rows) - 1])])
+    blocks = Predictor(layout, probes, precision).blocks(each.networks() for each in ends)
+    logs = np.concatenate([block.log_probabilities.mean(axis=1, dtype=float) for block in blocks])
+    before, now = -logs.reshape(-1, 2).mean(axis=0)
+    # A class's loss is about in proportion to its errors; a quantity's is their logarithm.
+    worthwhile = WORTH_GOING_ON * (now if layout.likelihood.classifies else 1)
+    return bool(before - now > max(worthwhile, CHANCE_LOSS / cases))
+
+
+def _movement(log: Log, budget: Budget, probes: Cases, precision: str | None) -> float:
+    """NaN while there are too few draws to tell."""
     draws = posterior_rows(log)
     if len(draws) < budget.chains or min(map(len, draws)) < MIN_LENGTH:
-        return False
-    if not prediction_movement(draws, train, precision) <= MAX_MOVEMENT:
-        return False
-    if budget.exact is None:
-        return True
+        return math.nan
+    return prediction_movement(draws, probes, precision)
+
+
+def _is_out_of_reach(movement: float, reached: Sampling, phase: Phase) -> bool:
+    """Whether all the planned draws would leave the predictions unsettled, even if independent."""
+    warm = phase.warmup[-1].iteration if phase.warmup else 0
+    done, planned = ((each.iteration or 0) - (warm or 0) for each in (reached, phase.rounds[-1]))
+    return movement * math.sqrt(done / planned) > MAX_MOVEMENT
+
+
+def _nearly_mixed(log: Log, precision: str | None) -> bool:
+    """Whether an exact run is about to pass its diagnostics too."""
     diagnosis = diagnose(log, precision=precision)
     falls_short = any(verdict.kind in MIXING_FAULTS for verdict in diagnosis.verdicts)
-    return not (falls_short and diagnosis.max_rhat < NEARLY_MIXED)
+    return falls_short and diagnosis.max_rhat < NEARLY_MIXED

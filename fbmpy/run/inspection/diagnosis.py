@@ -13,7 +13,7 @@ from fbmpy.convergence.verdicts import Verdict
 from fbmpy.errors import UserError
 from fbmpy.log import Log
 from fbmpy.predict.importance import Importance
-from fbmpy.run.inspection.invariants import PROBES, judged_sigmas, trace_invariants
+from fbmpy.run.inspection.invariants import PROBES, judged_sigmas, saturations, trace_invariants
 from fbmpy.run.inspection.settling import prediction_movement
 from fbmpy.run.inspection.variables import equal_ends
 from fbmpy.run.stored.cases import load_cases
@@ -44,7 +44,8 @@ class Diagnosis:
     @property
     def settled(self) -> bool:
         """The predictions have; this asks far less than `converged`."""
-        return self.movement <= MAX_MOVEMENT
+        is_broken = any(verdict.kind in verdicts.BROKEN for verdict in self.verdicts)
+        return self.movement <= MAX_MOVEMENT and not is_broken
 
     @property
     def converged(self) -> bool:
@@ -156,6 +157,12 @@ def _judge(diagnosis: Diagnosis, chains: list[Selection], precision: str | None)
         diagnosis.movement = prediction_movement(chains, train, precision)
     if diagnosis.moving:  # a chain stuck at its start has not collapsed
         found += verdicts.signal_verdicts(invariants.signal)
+    pool, by_name = NetworkPool(kept), dict(zip(invariants.names, values, strict=True))
+    sigmas = {
+        name: (np.median(by_name[name], axis=1).max(), pool.layout.sigma_width[place])
+        for place, name in judged_sigmas(pool.layout).items()
+    }
+    found += verdicts.runaway_verdicts(sigmas, saturations(pool, invariants.probes))
     diagnosis.verdicts = [*verdicts.finiteness_verdicts(diagnosis.quantities), *found]
 
     if held := sum(q.kind == "sigma" and q.sd == 0 for q in diagnosis.quantities):

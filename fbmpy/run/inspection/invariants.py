@@ -8,9 +8,11 @@ import numpy as np
 from fbmpy.arrays import Floats, Integers
 from fbmpy.cases import Cases
 from fbmpy.net import transforms
+from fbmpy.net.activations import ACTIVATIONS
+from fbmpy.net.forward import unit_values
 from fbmpy.net.layout import Layout
 from fbmpy.net.likelihoods import Given
-from fbmpy.predict.outputs import Predictor
+from fbmpy.predict.outputs import Predictor, with_time_input
 from fbmpy.run.stored.cases import load_cases, load_data_spec
 from fbmpy.run.stored.network import data_sizes
 from fbmpy.run.stored.selection import NetworkPool
@@ -18,6 +20,8 @@ from fbmpy.run.stored.selection import NetworkPool
 PROBES = 40  # cases whose predictions are traced
 SPREAD_CASES = 500  # over which predictions must vary
 LIKELIHOOD_WORK = 3e10  # connections times cases times networks: a second or two
+SATURATION_NETWORKS = 3  # of a chain
+FLAT_SLOPE = 1e-3  # of an activation's greatest
 CASE_WORK = 200  # what a case costs besides its connections
 
 
@@ -29,6 +33,7 @@ class Invariants:
     # How far the average prediction varies with the inputs, as a fraction of how far the targets
     # do; NaN where the data cannot say.
     signal: float
+    probes: Cases  # some training cases, or else random inputs
 
 
 class _Traces(NamedTuple):
@@ -66,7 +71,29 @@ def trace_invariants(pool: NetworkPool, precision: str | None = None) -> Invaria
         [each.kind for each in traces for _ in each.names],
         np.concatenate([each.values for each in traces], dtype=float),
         signal,
+        probes,
     )
+
+
+@np.errstate(all="ignore")
+def saturations(pool: NetworkPool, probes: Cases) -> dict[str, float]:
+    """For each hidden layer of bounded units, the share of its values that have no slope left.
+
+    It is the greatest among the chains, each by the mean of a few networks.
+    """
+    layout, shares = pool.layout, dict[str, float]()
+    inputs = with_time_input(layout, probes.first(PROBES).inputs)
+    for rows in pool.selections:
+        networks = rows[:: max(len(rows) // SATURATION_NETWORKS, 1)].read("weights")
+        by_layer = zip(*(unit_values(layout, each, inputs) for each in networks), strict=True)
+        for layer, values in enumerate(by_layer):
+            activation = ACTIVATIONS.get(layout.net.activation_name(layer))
+            if activation and activation.bounds.ceiling < np.inf:
+                slopes = activation.derivatives(np.array(values))[0]
+                share = np.mean(slopes < FLAT_SLOPE * activation.bounds.squared_slope**0.5)
+                name = f"hidden layer {layer - 1}"
+                shares[name] = max(shares.get(name, 0), float(share))
+    return shares
 
 
 def judged_sigmas(layout: Layout) -> dict[int, str]:

@@ -20,8 +20,8 @@ from fbmpy.run.stored.names import load_names
 from fbmpy.run.stored.results import affordable_evaluations, thinned
 from fbmpy.run.stored.selection import NetworkPool
 
-MOST_CASES, FEWEST_CASES = 2000, 50
-MOST_NETWORKS, FEWEST_NETWORKS = 100, 4
+MOST_CASES, FEWEST_CASES = 1000, 50
+MOST_NETWORKS, FEWEST_NETWORKS = 40, 4
 MOST_COLUMNS = 200  # that are measured one by one, as the work grows with their square
 
 
@@ -36,7 +36,7 @@ def relevance(pool: NetworkPool, precision: str | None = None) -> list[ColumnSha
     columns = names.table.columns
     if train is None or len(train) < 2 or not columns:
         return []
-    evaluations = affordable_evaluations(pool.layout) // (2 * min(len(columns), MOST_COLUMNS))
+    evaluations = affordable_evaluations(pool.layout) // (4 * min(len(columns), MOST_COLUMNS))
     count = int(np.clip(evaluations // MOST_CASES, FEWEST_NETWORKS, MOST_NETWORKS))
     networks = list(thinned(pool.selections, count))
     size = int(np.clip(evaluations // count, FEWEST_CASES, MOST_CASES))

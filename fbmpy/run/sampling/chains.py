@@ -3,7 +3,7 @@
 import time
 from bisect import bisect_left
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -33,6 +33,7 @@ AVERAGED, SUMMED = ("rejection_rate", "slice_evaluations"), ("nonfinite",)
 class Built(NamedTuple):
     stage: Stage
     threads: int
+    engine: AnyEngine
     sampler: Sampler
 
 
@@ -51,10 +52,14 @@ class Chains:
     device: str
     engine: "AnyEngine | None" = None  # one that a batch of chains shares
     plotter: "Plotter | None" = None
-    _built: Built | None = field(default=None, init=False)  # only one, as it holds the data
+    built: Built | None = None  # only one, as it holds the data
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_built": None}
+        return vars(self) | {"built": None}
+
+    def prepare(self, threads: int) -> None:
+        """Build the latest stage's sampler now."""
+        self._sampler(self.stages[-1], threads)
 
     def reached(self, last: Row | None) -> int:
         """The iteration that a chain with this last row goes on from."""
@@ -105,7 +110,7 @@ class Chains:
         if is_new and chain > 0:
             last = sampler.start_apart(generator, self.origin)
         retune = sampler.retunes and iteration == stage.after + 1
-        if last is None or last.get("sampler") != sampler.code or retune:
+        if last is None or not sampler.resumes(last) or retune:
             last = sampler.start(generator, last)
         if is_new and self.layout.is_pinned.any():
             last = self._pinned_alike(last)
@@ -125,13 +130,18 @@ class Chains:
 
     def _sampler(self, stage: Stage, threads: int) -> Sampler:
         """The stage's sampler, built on first use."""
-        built = self._built
-        if built is None or built.stage is not stage or built.threads != threads:
-            engine = self.engine or make_engine(
-                self.layout, self.observations, self.precision, self.device, threads
+        built = self.built if self.built and self.built.threads == threads else None
+        if built is None or built.stage != stage:
+            engine = self.engine or (
+                built.engine
+                if built
+                else make_engine(
+                    self.layout, self.observations, self.precision, self.device, threads
+                )
             )
+            built = self.built = None  # which frees the last sampler's copy of the cases
             sampler = sampler_for(stage.spec).build(
                 stage.spec, engine, self.schedule.ladder(), self.sampling
             )
-            built = self._built = Built(stage, threads, sampler)
+            built = self.built = Built(stage, threads, engine, sampler)
         return built.sampler

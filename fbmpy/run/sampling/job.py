@@ -1,7 +1,9 @@
 """Continue a log's Markov chains, and start new ones."""
 
+import math
+import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,6 +11,7 @@ import numpy as np
 from fbmpy.arrays import Floats
 from fbmpy.engines.precision import resolve_precision
 from fbmpy.errors import UserError, note
+from fbmpy.executors.cores import share_cores, usable_cores
 from fbmpy.log import Log, LogWriter, Row
 from fbmpy.log.format import MAX_CHAINS
 from fbmpy.run.jobs import Work, run_tasks
@@ -29,7 +32,9 @@ if TYPE_CHECKING:
 
 @dataclass
 class Outcome:
-    finished: bool = True  # false if the deadline came first
+    work: Chains  # for a later run of the same log, which then need not load its cases
+    finished: bool = True  # false if the time ran out first
+    seconds: float = 0.0  # on the clock, which starts once the cases and kernels are ready
     rows: int = 0  # saved by this run, in all chains
     all_rejected: int = 0  # rows in which every proposal was rejected
     tempered: int = 0  # rows at an inverse temperature other than 1
@@ -45,19 +50,20 @@ def run_chains(
     scheduler: str | None = None,
     precision: str | None = None,
     device: str = "cpu",
-    deadline: float | None = None,
+    seconds: float = math.inf,
+    earlier: Chains | None = None,
     label: str = "Sampling",
     on_plot: Callable[[Floats], None] | None = None,
 ) -> Outcome:
     """Run the first `chains` chains, by default all that the log has.
 
-    `deadline` is a time.monotonic() value. `on_plot` gets the points that led to each saved row.
+    `on_plot` gets the points that led to each saved row.
     """
     log = writer.log
     count = chains or len(log.chains)
     if count > MAX_CHAINS:
         raise UserError(f"{count:,} chains are over the limit of {MAX_CHAINS}")
-    work = _load_work(log, sampling, resolve_precision(precision), device)
+    work = _load_work(log, sampling, resolve_precision(precision), device, earlier)
     layout, spec = work.layout, work.stages[-1].spec
     sampler = sampler_for(spec)
     lasts = {chain.index: chain.row(-1) for chain in log.chains[:count] if len(chain)}
@@ -77,7 +83,7 @@ def run_chains(
     for number, rows in planned.items():
         writer.reserve(number, max(rows, 1), like)
 
-    outcome = Outcome(caveat=sampler.caveat)
+    outcome = Outcome(work, caveat=sampler.caveat)
 
     def append(task: int, row: Row) -> None:
         if (points := row.pop("plotted", None)) is not None and on_plot:
@@ -92,6 +98,9 @@ def run_chains(
         from fbmpy.run.sampling.batched_chains import BatchedChains
 
         tasks, starts = BatchedChains(work, starts), {0: None}
+    elif scheduler is None and starts and min(earliest) >= work.stages[-1].after:
+        work.prepare(min(share_cores(usable_cores(jobs), len(starts))))  # forked workers share it
+    began = time.monotonic()
     outcome.finished = run_tasks(
         tasks,
         starts,
@@ -101,12 +110,15 @@ def run_chains(
         scheduler=scheduler,
         ordered=bool(work.plotter),
         progress=None if work.plotter else (label, sum(planned.values()) or None),
-        deadline=deadline,
+        deadline=began + seconds,
     )
+    outcome.seconds = time.monotonic() - began
     return outcome
 
 
-def _load_work(log: Log, sampling: Sampling, precision: str, device: str) -> Chains:
+def _load_work(
+    log: Log, sampling: Sampling, precision: str, device: str, earlier: Chains | None
+) -> Chains:
     """All that the chains need from the log, checked before any starts."""
     layout, stages, schedule = load_layout(log), load_stages(log), load_schedule(log)
     latest = stages[-1].spec
@@ -123,6 +135,8 @@ def _load_work(log: Log, sampling: Sampling, precision: str, device: str) -> Cha
         )
     if latest.caveat:
         note(f"Warning: {latest.caveat}")
+    if earlier and earlier.device == device:
+        return replace(earlier, stages=stages, sampling=sampling)
     return Chains(
         layout,
         observations=load_observations(log, layout),
