@@ -149,13 +149,13 @@ class OpenLog:
             check_data(self._layout, self._spec)
         else:
             self._check_scales()
-        exposures = None
+        exposures = stand_ins = None
         if self._table is not None and (frame := named_columns(inputs)) is not None:
             rows = FrameRows(self._table, frame)
             for caveat in rows.caveats:
                 warnings.warn(caveat, stacklevel=3)
             encoded = rows.cases()
-            inputs, exposures = encoded.inputs, encoded.exposures
+            inputs, exposures, stand_ins = encoded.inputs, encoded.exposures, encoded.stand_ins
         try:
             raw = np.array(inputs, dtype=float)
         except (TypeError, ValueError) as error:
@@ -165,7 +165,7 @@ class OpenLog:
         if raw.ndim != 2 or raw.shape[1] != self._spec.inputs or not len(raw):
             wanted = f"one or more cases by {self._spec.inputs} inputs"
             raise UserError(f"the inputs must be {wanted}, not of shape {raw.shape}")
-        cases = Cases(raw, exposures=exposures)
+        cases = Cases(raw, exposures=exposures, stand_ins=stand_ins)
         if len(faults := np.argwhere(~np.isfinite(transformed(cases, self._spec).inputs))):
             case, column = faults[0]
             raise UserError(

@@ -1,6 +1,6 @@
 """Cases as one object, which is how they travel from tables to engines, trainers and predictors."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
@@ -16,6 +16,21 @@ Alike = TypeVar("Alike", bound="Cases")
 
 
 @dataclass(frozen=True, eq=False)
+class StandIns:
+    """What takes the place of cells that training could not prepare for, such as a new category.
+
+    Each network is given other values for them, so that their doubt shows in the predictions.
+    """
+
+    marks: np.ndarray  # cases by sorts of cell: whether the case has such a one
+    inputs: Sequence[range]  # of each sort
+    values: Sequence[Floats]  # of each sort: those inputs, in a row for each network in turn
+
+    def take(self, rows: Integers, axis: int) -> "StandIns":
+        return replace(self, marks=self.marks.take(rows, axis))
+
+
+@dataclass(frozen=True, eq=False)
 class Cases:
     """Every field has a row for each case, or is None."""
 
@@ -23,6 +38,7 @@ class Cases:
     targets: Floats | None = None  # cases by targets; NaN where one is missing
     case_weights: Floats | None = None  # a case of weight 3 counts as three; see `multiplicities`
     exposures: Floats | None = None  # factors of the mean of a count
+    stand_ins: StandIns | None = None  # only new rows have any
 
     def __len__(self) -> int:
         return len(self.inputs)

@@ -56,7 +56,7 @@ from fbmpy.spec.reading import Reading
     metavar="N",
     help="The most networks to average over.",
 )
-@click.option("--allow-unseen", is_flag=True, help="Take a category new to the model as missing.")
+@click.option("--allow-unseen", is_flag=True, help="Do not warn of categories new to the model.")
 @click.option("--encode", is_flag=True, help="Print the rows as numbers, for FBM's commands.")
 @reading_options
 @precision_option

@@ -43,6 +43,7 @@ def command(
     \b
       CRPS, Brier score      errors that count uncertainty too; lower is better
       AUC                    how well classes are told apart: 1 is perfectly
+      total over actual      the sum of the predicted means over the true sum
       mean log probability   of the true values; higher is better
       no inputs              the score of a guess that uses no column
 

@@ -3,6 +3,8 @@
 import os
 import re
 import sys
+from collections import Counter
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -21,7 +23,7 @@ from fbmpy.cli.usage import Command
 from fbmpy.data.targets.base import Task
 from fbmpy.data.targets.shapes import CHOICES
 from fbmpy.data.training.folds import MOST_FOLDS, plan_folds
-from fbmpy.data.training.reading import Request, read_training_set
+from fbmpy.data.training.reading import WEIGHT_MEANINGS, Request, read_training_set
 from fbmpy.defaults.budget import DEFAULT_MINUTES, EXACT_MINUTES, Wishes
 from fbmpy.defaults.network import USUAL_HIDDEN
 from fbmpy.defaults.plan import plan_fit
@@ -42,17 +44,24 @@ from fbmpy.run.stored.results import is_warmup, result_pool
 from fbmpy.spec.numbers import parse_real, parse_seed, parse_whole
 from fbmpy.spec.reading import Reading
 
+ONE_COLUMN = "--target", "--weights", "--exposure", "--event", "--cv-by", "--cv-forward"
 TABLE_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".xlsx", ".parquet")
 
 
 class _TakesSizes(Command):
-    """Reads `--hidden 30 20` as `--hidden 30 --hidden 20`; click's options have a set length."""
+    """Reads `--hidden 30 20` as `--hidden 30 --hidden 20`; click's options have a set length.
+
+    Click would also keep only the last of a repeated option, and so make a target an input.
+    """
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         words: list[str] = []
         for word in args:
             follows_size = words[-2:-1] == ["--hidden"] or "".join(words[-1:])[:9] == "--hidden="
             words += ["--hidden", word] if follows_size and word.isdigit() else [word]
+        options = Counter(word.partition("=")[0] for word in words)
+        if repeated := [name for name in ONE_COLUMN if options[name] > 1]:
+            raise UserError(f"{repeated[0]} is given more than once, and takes only one column")
         return super().parse_args(ctx, words)
 
 
@@ -69,6 +78,11 @@ class _TakesSizes(Command):
 )
 @click.option(
     "--cv-by", metavar="COLUMN", help="Keep rows that share this value, say a patient, in one part."
+)
+@click.option(
+    "--cv-forward",
+    metavar="COLUMN",
+    help="Score later rows from earlier ones, as --cv does by itself if a date's trend matters.",
 )
 @click.option(
     "--minutes",
@@ -91,7 +105,13 @@ class _TakesSizes(Command):
     "--keep-wild", is_flag=True, help="Believe values far beyond all others, such as -999."
 )
 @reading_options
-@click.option("--weights", metavar="COLUMN", help="A row of weight 3 counts as three rows.")
+@click.option("--weights", metavar="COLUMN", help="How much each row counts.")
+@click.option(
+    "--weights-are",
+    type=click.Choice(WEIGHT_MEANINGS, case_sensitive=False),
+    help="Whether a weight of 3 is three rows, or the weights are scaled to a mean of 1.  "
+    "[default: counts, if they are whole numbers]",
+)
 @click.option(
     "--exposure",
     metavar="COLUMN",
@@ -105,8 +125,8 @@ class _TakesSizes(Command):
 @click.option(
     "--likelihood",
     type=click.Choice(CHOICES, case_sensitive=False),
-    help="How a quantity scatters: alike in all rows, by more in some, above zero only, or as a "
-    "count.  [default: chosen to suit the target]",
+    help="How a quantity scatters: in a learnt shape, as a count, or with t noise that is alike in "
+    "all rows, varies, or stays above zero.  [default: one of the first two]",
 )
 @click.option(
     "--hidden",
@@ -145,6 +165,7 @@ def command(
     regression: bool,
     classification: bool,
     weights: str | None,
+    weights_are: str | None,
     exposure: str | None,
     event: str | None,
     drop: tuple[str, ...],
@@ -157,6 +178,7 @@ def command(
     hidden: tuple[str, ...],
     cv: int | None,
     cv_by: str | None,
+    cv_forward: str | None,
     start: str | None,
     exact: bool,
     minutes: str | None,
@@ -181,12 +203,16 @@ def command(
 
     \b
     Example:
-      net-fit houses.csv houses.h5 --target "sale price" --drop id --cv 5
+      net-fit houses.csv houses.h5 --target "sale price" --drop notes --cv 5
     """
     task = _task(regression, classification, likelihood)
     _refuse_table_as_log(table, log)
     if "" in (weights, exposure, event, start):  # as from a shell's variable that is not set
         raise UserError("--weights, --exposure, --event and --start each need a name, not ''")
+    if weights_are and not weights:
+        raise UserError("--weights-are needs --weights")
+    if cv_by is not None and cv_forward is not None:
+        raise UserError("give --cv-by or --cv-forward, not both")
     parse_seed(str(seed))
     sizes, precision = _layer_sizes(hidden), resolve_precision(machine["precision"])
     exact |= machine["device"] == "gpu"  # which gains nothing from mini-batches
@@ -200,8 +226,9 @@ def command(
     request = Request(
         target, task, drop, categorical, numeric, roles, cv_by, match_case, keep_wild, reading
     )
+    request = replace(request, ordered_by=cv_forward, weights_are=weights_are)
     training = read_training_set(table, request)
-    folds = None if cv is None and cv_by is None else plan_folds(training, cv, seed)
+    folds = None if cv is cv_by is cv_forward is None else plan_folds(training, cv, seed)
     earlier = None if start is None else load_earlier_fit(start, training.table.sole_target.name)
     sizes = earlier.hidden if earlier and sizes is None else sizes
     cores = available_cores(machine["jobs"], machine["scheduler"], machine["device"])
@@ -217,6 +244,9 @@ def command(
         note(printable(line))
     print(*plan_lines(training, plan), sep="\n", file=output, flush=True)
     if folds is not None:
+        if folds.way == "forward" and not cv_forward:
+            why = f"The trend in '{folds.by}' matters, so later rows are scored from earlier ones."
+            print(printable(why), file=output)
         print(f"Cross-validating, in {folds.count} more fits.", file=output, flush=True)
         recipe = Recipe(planner, seed, limit, cores, precision, machine["device"])
         result = cross_validate(log, training, folds, recipe, machine["jobs"], machine["scheduler"])

@@ -1,9 +1,10 @@
 """New rows as cases, from a file or from memory, read as the training table was."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,9 @@ from fbmpy.arrays import Floats, Integers
 from fbmpy.cases import Cases
 from fbmpy.data.columns.base import CellReader, Column
 from fbmpy.data.columns.frames import as_array, frame_cells, row_error
-from fbmpy.data.columns.label import Label, Unseen
+from fbmpy.data.columns.label import UNSEEN, Label
 from fbmpy.data.columns.number import AS_WRITTEN
+from fbmpy.data.files.notes import shown
 from fbmpy.data.files.table import Chunk, Setting, Table, open_table, placed
 from fbmpy.data.table_spec import TableSpec
 from fbmpy.errors import UserError, note, suggestion
@@ -48,7 +50,7 @@ def table_cases(
     """
     why = ", which the model needs, though its cells may be blank"
     positions = [table.column(column.name, why) for column in spec.columns]
-    readers = [column_reader(spec, column, table, allow_unseen) for column in spec.columns]
+    readers = [column_reader(spec, column, table, is_input=True) for column in spec.columns]
     outcomes, assumed = _OutcomeReader(spec, table, with_targets), Assumptions(spec)
     width = len(spec.input_columns()) + sum(len(target.classes) for target in spec.targets)
     size = max(1, min(BATCH_VALUES // width, most_rows))
@@ -56,9 +58,9 @@ def table_cases(
         for start in range(0, len(whole), size):
             chunk = whole if len(whole) <= size else whole.part(slice(start, start + size))
             inputs = [_read(chunk, *each) for each in zip(positions, readers, strict=True)]
-            assumed.add(inputs, "line", chunk.lines)
+            assumed.add(inputs, "line", chunk.lines, partial(_cell, chunk, positions))
             yield chunk, spec.cases(inputs, outcomes.read(chunk))
-    for caveat in assumed.caveats():
+    for caveat in assumed.caveats(allow_unseen):
         note(f"Warning: {caveat}.")
 
 
@@ -74,11 +76,11 @@ def cases_as_trained(spec: TableSpec, table: Table, allow_unseen: bool) -> Itera
 
 def _read(chunk: Chunk, position: int, reader: CellReader) -> Floats:
     with placed([chunk], position) as (cells,):
-        try:
-            return reader(cells)
-        except Unseen as unseen:
-            unseen.advice = "; --allow-unseen takes it as missing"
-            raise
+        return reader(cells)
+
+
+def _cell(chunk: Chunk, positions: Sequence[int], column: int, row: int) -> str:
+    return chunk.text(positions[column])[row]
 
 
 class _OutcomeReader:
@@ -112,21 +114,19 @@ class _OutcomeReader:
 class FrameRows:
     """Columns in memory, such as a dict of lists. `caveats` says what had to be assumed of them."""
 
-    def __init__(
-        self, spec: TableSpec, frame: Mapping[str, Any], allow_unseen: bool = False
-    ) -> None:
+    def __init__(self, spec: TableSpec, frame: Mapping[str, Any]) -> None:
         self._spec, self._frame, self.caveats = spec, frame, list[str]()
-        self.inputs = [self._read(column, allow_unseen) for column in spec.columns]
+        self.inputs = [self._read(column) for column in spec.columns]
         self._outcomes = dict[str, Floats]()
         if (exposure := spec.roles().get("exposure")) and exposure.name in frame:
-            self._outcomes[exposure.name] = self._read(exposure, False)
+            self._outcomes[exposure.name] = self._read(exposure)
             spec.check(self._outcomes, row_error)
         elif exposure:
             self.caveats.append(_without_column("exposure", exposure))
         if len({*map(len, (*self.inputs, *self._outcomes.values()))}) > 1:
             raise UserError("the data's columns differ in length")
         assumed = Assumptions(spec)
-        assumed.add(self.inputs, "row", np.arange(len(self)))
+        assumed.add(self.inputs, "row", np.arange(len(self)), self._cell)
         self.caveats += assumed.caveats()
 
     def __len__(self) -> int:
@@ -137,7 +137,7 @@ class FrameRows:
         outcomes = {name: values[rows] for name, values in self._outcomes.items()}
         return self._spec.cases([values[rows] for values in self.inputs], outcomes)
 
-    def _read(self, column: Column, allow_unseen: bool) -> Floats:
+    def _read(self, column: Column) -> Floats:
         if (name := column.name) not in self._frame:
             hint = suggestion(name, map(str, self._frame))
             raise UserError(f"the data have no column '{name}'{hint}")
@@ -145,20 +145,16 @@ class FrameRows:
         if (plain := column.from_array(values)) is not None:
             return plain
         with frame_cells(name, values, isinstance(column, Label)) as cells:
-            try:
-                return column_reader(self._spec, column, Setting())(cells)
-            except Unseen as unseen:
-                if not allow_unseen:
-                    raise
-                error = row_error(name, cells.raw.index(unseen.cell), unseen.problem)
-            self.caveats.append(f"{error}, so it counts as missing")
-            return column_reader(self._spec, column, Setting(), allow_unseen=True)(cells)
+            return column_reader(self._spec, column, Setting(), is_input=True)(cells)
+
+    def _cell(self, column: int, row: int) -> str:
+        return str(as_array(self._frame[self._spec.columns[column].name])[row])
 
 
 @dataclass
-class _FarValues:
+class _Oddities:
     first_place: str
-    first_value: float
+    first_value: Any
     count: int = 0
 
 
@@ -167,27 +163,40 @@ class Assumptions:
 
     def __init__(self, spec: TableSpec) -> None:
         self._columns = spec.columns
-        self._filled_gaps: Counter[str] = Counter()  # in columns that had none in training
-        self._far: dict[int, _FarValues] = {}
+        self._gaps: Counter[str] = Counter()  # in columns that had none in training
+        self._unseen: dict[str, _Oddities] = {}
+        self._far: dict[int, _Oddities] = {}
 
-    def add(self, inputs: Sequence[Floats], noun: str, places: Integers) -> None:
+    def add(
+        self, inputs: Sequence[Floats], noun: str, places: Integers, cell: Callable[[int, int], str]
+    ) -> None:
+        """`cell` gives the text in a column and a row."""
         for number, (column, values) in enumerate(zip(self._columns, inputs, strict=True)):
             if not column.marks_gaps and (gaps := int(np.isnan(values).sum())):
-                self._filled_gaps[column.name] += gaps
+                self._gaps[column.name] += gaps
+            if isinstance(column, Label) and len(new := np.flatnonzero(values == UNSEEN)):
+                first = _Oddities(f"{noun} {places[new[0]]}", cell(number, new[0]))
+                self._unseen.setdefault(column.name, first).count += len(new)
             if len(far := column.far_rows(values)):
-                first = _FarValues(f"{noun} {places[far[0]]}", float(values[far[0]]))
+                first = _Oddities(f"{noun} {places[far[0]]}", float(values[far[0]]))
                 self._far.setdefault(number, first).count += len(far)
 
-    def caveats(self) -> list[str]:
-        caveats = [
-            f"'{name}' had no gaps in training, so its average stood in for {count} missing "
-            "value(s); those predictions are less sure than they seem"
-            for name, count in self._filled_gaps.items()
+    def caveats(self, allow_unseen: bool = False) -> list[str]:
+        outcome = "those predictions have the doubt of the whole column"
+        unseen = [
+            f"{shown(name)} has a category that was not seen in training in {each.count:,} row(s), "
+            f"first at {each.first_place} ({shown(each.first_value)}); {outcome}"
+            for name, each in self._unseen.items()
         ]
-        for number, far in [*self._far.items()][:SHOWN_COLUMNS]:
-            caveats.append(self._columns[number].far_caveat(**vars(far)))
-        if (more := len(self._far) - SHOWN_COLUMNS) > 0:
-            caveats.append(f"so are {more:,} more column(s)")
+        gaps = [
+            f"{shown(name)} had no gaps in training, and has {count:,} missing value(s); {outcome}"
+            for name, count in self._gaps.items()
+        ]
+        far = [self._columns[n].far_caveat(**vars(each)) for n, each in self._far.items()]
+        caveats = []
+        for alike in unseen * (not allow_unseen), gaps, far:
+            more = f"the same goes for {len(alike) - SHOWN_COLUMNS:,} more column(s)"
+            caveats += alike[:SHOWN_COLUMNS] + [more] * (len(alike) > SHOWN_COLUMNS)
         return caveats
 
 
@@ -196,7 +205,7 @@ def _without_column(role: str, column: Column) -> str:
 
 
 def column_reader(
-    spec: TableSpec, column: Column, setting: Setting, allow_unseen: bool = False
+    spec: TableSpec, column: Column, setting: Setting, is_input: bool = False
 ) -> CellReader:
     if spec.reading is None:  # the first release
         learnt = Spelling(column.name, by_value=True, decimal=setting.mark or AS_WRITTEN)
@@ -204,4 +213,4 @@ def column_reader(
         learnt = spec.reading.spelling_of(column.name)
         is_alike = spec.reading.separator == setting.separator  # and so from the same program
         learnt = replace(learnt, decimal=(learnt.decimal or spec.reading.decimal) * is_alike)
-    return column.reader(setting, learnt, spec.match_case, allow_unseen)
+    return column.reader(setting, learnt, spec.match_case, is_input)

@@ -8,13 +8,16 @@ from typing import Any
 import numpy as np
 
 from fbmpy.arrays import Floats
-from fbmpy.cases import MAX_WEIGHT, Cases
+from fbmpy.cases import MAX_WEIGHT, Cases, StandIns
 from fbmpy.data import columns, targets
 from fbmpy.data.columns import Column
+from fbmpy.data.columns.date import SEASON_1
 from fbmpy.data.columns.number import Number
 from fbmpy.data.targets.base import CellError, Target, Values, refuse_first
 from fbmpy.errors import UserError
 from fbmpy.spec.reading import Reading
+
+STRATA, ROUNDS = 16, 16  # of the levels of stand-ins
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,7 @@ class TableSpec:
     weights: str = ""  # the column of the rows' weights, if there is one
     match_case: bool = False  # whether `a` and `A` are different categories
     reading: Reading | None = field(default_factory=Reading)  # None keeps the first release's rules
+    weight_unit: float = 1.0  # the weight that counts as one case
 
     @property
     def sole_target(self) -> Target:
@@ -69,14 +73,28 @@ class TableSpec:
     def cases(self, inputs: Sequence[Floats], outcomes: Values) -> Cases:
         """From the values of each column. The cases have targets if the outcomes do."""
         blocks = [column.encode(each) for column, each in zip(self.columns, inputs, strict=True)]
-        encoded, exposures = np.hstack(blocks), self._exposures(outcomes)
+        encoded = np.hstack(blocks or [np.empty((len(outcomes[self.targets[0].name]), 0))])
+        exposures, stand_ins = self._exposures(outcomes), self._stand_ins(inputs)
         if self.targets[0].name not in outcomes:
-            return Cases(encoded, exposures=exposures)
+            return Cases(encoded, exposures=exposures, stand_ins=stand_ins)
         coded = np.column_stack([target.coded(outcomes) for target in self.targets])
-        factors = outcomes.get(self.weights), exposures
+        factors = self.case_weights(outcomes), exposures
         weights, exposures = (None if each is None else np.nan_to_num(each) for each in factors)
         coded = np.where(self.informative(outcomes), coded, np.nan)
-        return Cases(encoded, coded, weights, exposures)
+        return Cases(encoded, coded, weights, exposures, stand_ins)
+
+    def case_weights(self, outcomes: Values) -> Floats | None:
+        return outcomes[self.weights] / self.weight_unit if self.weights in outcomes else None
+
+    def _stand_ins(self, inputs: Sequence[Floats]) -> StandIns | None:
+        marks, places, values, start = [], [], [], 0
+        for number, (column, own) in enumerate(zip(self.columns, inputs, strict=True)):
+            for doubt in column.doubts(own):
+                marks.append(doubt.rows)
+                places.append(range(start, start + len(column.inputs)))
+                values.append(column.encode(doubt.values_at(_even_levels(number))))
+            start += len(column.inputs)
+        return StandIns(np.column_stack(marks), places, values) if marks else None
 
     def _exposures(self, outcomes: Values) -> Floats | None:
         found = (target.exposures(outcomes) for target in self.targets)
@@ -87,6 +105,7 @@ class TableSpec:
             "columns": [column.to_json() for column in self.columns],
             "targets": [target.to_json() for target in self.targets],
             "weights": self.weights,
+            "weight_unit": self.weight_unit,
             "match_case": self.match_case,
             "reading": self.reading and asdict(self.reading),
         }
@@ -100,7 +119,16 @@ class TableSpec:
             value["weights"],
             value["match_case"],
             Reading.from_json(value["reading"]) if value.get("reading") else None,
+            value["weight_unit"],
         )
+
+
+def _even_levels(seed: int) -> Floats:
+    """Evenly spread between 0 and 1, in an order that takes each stratum once in every round."""
+    generator = np.random.default_rng(seed)
+    within = generator.permuted(np.tile(np.arange(ROUNDS)[:, None], STRATA), axis=0)
+    levels = (np.arange(STRATA) + (within + generator.random(within.shape)) / ROUNDS) / STRATA
+    return generator.permuted(levels, axis=1).ravel()
 
 
 def _rebuilt(kinds: Sequence[Any], stored: dict[str, Any]) -> Any:
@@ -121,6 +149,7 @@ def _from_format_1(value: dict[str, Any]) -> dict[str, Any]:
             kind, own = "label", ["categories"]
         elif old.get("date"):
             kind, own = "date", [*own, "cycles"]
+            old = old | {"cycles": [SEASON_1 if it == "season" else it for it in old["cycles"]]}
         kept = "name", "fills", "marks_gaps", *own
         return {"kind": kind, **{name: old[name] for name in kept if name in old}}
 
@@ -137,4 +166,5 @@ def _from_format_1(value: dict[str, Any]) -> dict[str, Any]:
         "columns": [*map(column, value["columns"])],
         "targets": [target | {"name": value["target"]}],
         "weights": roles.get("weights", ""),
+        "weight_unit": 1.0,
     }

@@ -2,19 +2,20 @@
 
 import math
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import numpy as np
 
 from fbmpy.arrays import Floats, Integers
 from fbmpy.data.columns import Column
 from fbmpy.data.training.training_set import TrainingSet
-from fbmpy.defaults.screening import is_wide, screen
+from fbmpy.defaults.screening import is_wide, promise, screen
 from fbmpy.net import curves, transforms
 from fbmpy.spec.network import InputSet
 from fbmpy.spec.transform import IDENTITY, STANDARDISED, Transform
 
 MOST_DETAILS, ALL_DETAILS = 16, 200  # of a number, and of all numbers together
+TIME_DETAILS, TIMES_A_DETAIL = 40, 8  # a level may wander faster than other effects bend
 FEWEST_ROWS = 5  # for each number, below which details only fit noise
 # Indicators keep their scale, since standardising a rare one would make it huge. A lone one is
 # stretched, so that its two values are as far apart as two categories of several are.
@@ -25,17 +26,21 @@ INDICATOR, LONE_INDICATOR = Transform.parse("+@"), Transform.parse("+@x1.41")
 class InputPlan:
     transforms: tuple[Transform, ...]  # resolved
     owners: Integers  # each input's column
+    parts: Integers  # each input's part of a column, numbered throughout
     curved: list[int]  # the columns that feed hidden units
+    # If those are few among very many: the chance that any column is useful.
+    promise: float | None = None
 
     @property
     def unit_owners(self) -> Integers:
         """The column of each of the network's inputs, details included."""
-        return np.repeat(self.owners, [1 + each.details for each in self.transforms])
+        return self.by_unit(self.owners)
 
     def with_time(self) -> "InputPlan":
         """For a hazard that varies, whose network takes time first. Its column is -1."""
+        transforms, owners = (IDENTITY, *self.transforms), np.append(-1, self.owners)
         return InputPlan(
-            (IDENTITY, *self.transforms), np.append(-1, self.owners), [-1, *self.curved]
+            transforms, owners, np.append(-1, self.parts), [-1, *self.curved], self.promise
         )
 
     @property
@@ -43,10 +48,19 @@ class InputPlan:
         return np.concatenate([[False] + [True] * each.details for each in self.transforms])
 
     @property
+    def is_wander(self) -> np.ndarray:
+        """A time's details, which go straight to the outputs, as hidden units would cap them."""
+        wanders = [bool(each.curve and each.curve.wanders) for each in self.transforms]
+        return self.is_detail & self.by_unit(np.array(wanders))
+
+    @property
     def sets(self) -> tuple[InputSet, ...]:
-        """One for each column."""
-        by_column = np.split(self.is_detail, np.flatnonzero(np.diff(self.unit_owners)) + 1)
-        return tuple(tuple(len([*run]) for _, run in groupby(each)) for each in by_column)
+        """One for each part of a column."""
+        by_part = np.split(self.is_detail, np.flatnonzero(np.diff(self.by_unit(self.parts))) + 1)
+        return tuple(tuple(len([*run]) for _, run in groupby(each)) for each in by_part)
+
+    def by_unit(self, values: np.ndarray) -> np.ndarray:
+        return np.repeat(values, [1 + each.details for each in self.transforms])
 
 
 def plan_inputs(training: TrainingSet, linear: bool) -> InputPlan:
@@ -54,9 +68,11 @@ def plan_inputs(training: TrainingSet, linear: bool) -> InputPlan:
     table, inputs = training.table, training.cases.inputs
     owners = np.array(table.input_columns())
     curved = [] if linear else list(range(len(table.columns)))
-    if curved and is_wide(len(inputs), len(curved)):
+    chance = None
+    if is_wide(len(inputs), len(curved)):
         indicators = np.hstack([each.indicators(training.cases) for each in table.targets])
         curved = screen(inputs, owners, indicators)
+        chance = 1.0 if curved else promise(inputs, indicators)
 
     starts = np.searchsorted(owners, np.arange(1, len(table.columns)))
     blocks = zip(table.columns, np.split(inputs, starts, axis=1), strict=True)
@@ -64,9 +80,15 @@ def plan_inputs(training: TrainingSet, linear: bool) -> InputPlan:
     numbers = [n for n in np.flatnonzero(np.isin(owners, curved)) if chosen[n].curve]
     room = {n: curves.most_details(inputs[:, n]) for n in numbers}
     details = detail_count(len(inputs), sum(map(bool, room.values())))
+    own = [each for column in table.columns for each in column.inputs]
     for n, most in room.items():
-        chosen[n] = Transform.parse(f"~{min(details, most)}")
-    return InputPlan(transforms.resolve(chosen, inputs), owners, curved)
+        word = f"~{min(details, most)}"
+        if own[n].style == "time" and most:
+            word = f"~{max(min(details, most), min(most // TIMES_A_DETAIL, TIME_DETAILS), 1) + 2}t"
+        chosen[n] = Transform.parse(word)
+    keys = [(owner, each.part) for owner, each in zip(owners, own, strict=True)]
+    parts = np.cumsum([False, *(first != second for first, second in pairwise(keys))])
+    return InputPlan(transforms.resolve(chosen, inputs), owners, parts, curved, chance)
 
 
 def detail_count(rows: int, numbers: int) -> int:
@@ -81,5 +103,5 @@ def _plain(column: Column, values: Floats, linear: bool) -> list[Transform]:
     number = STANDARDISED if linear else Transform.parse("~0")
     if np.isin(values[:, 0], [0, 1, column.fills[0]]).all() and np.ptp(values[:, 0]) == 1:
         number = LONE_INDICATOR
-    by_style = {"number": number, "indicator": INDICATOR, "lone": LONE_INDICATOR}
+    by_style = {"number": number, "time": number, "indicator": INDICATOR, "lone": LONE_INDICATOR}
     return [by_style[each.style] for each in column.inputs]

@@ -23,14 +23,20 @@ NARROW_HIDDEN, MANY_INPUTS = (16, 16), 600  # keeps the steps quick and the log 
 # number of sources.
 FROM_INPUTS, FROM_HIDDEN, TO_OUTPUTS, LINEAR = 1.0, 1.0, 0.7, 0.3
 TO_CLASSES = 2.5  # in place of TO_OUTPUTS: log odds range more widely than a standardised target
-SCREENED_LINEAR = 0.03  # most of these columns are useless
+WANDER = 8.0  # times LINEAR. From a small start, hidden units would take wandering for a pattern
+# Among very many columns the scales have Cauchy's tail, which a few such columns' worth reach.
+USEFUL, LEAST_USEFUL, BY_WIDE_COLUMN = 3.0, 0.01, (3.0, 1.0)
 BY_COLUMN, BY_UNIT = (3.0, 1.5), (3.0, 3.0)  # the alphas of a group's sigma and of each source's
 BY_CLASS_COLUMN = 3.0, 3.0  # a label says too little to single columns out as boldly
-NOISE_WIDTH = 0.3  # of the second output, relative to the first, so that it can stay constant
+BY_OUTPUT = (
+    6.0  # with a heavier tail, a Gaussian that no case needs strays far enough to sway means
+)
 
 
 def default_hidden(inputs: InputPlan, cases: int) -> tuple[int, ...]:
     count = np.isin(inputs.unit_owners, inputs.curved).sum()
+    if not count:
+        return ()
     if count > MANY_INPUTS:
         return NARROW_HIDDEN
     return WIDE_HIDDEN if cases > MANY_CASES else USUAL_HIDDEN
@@ -39,13 +45,12 @@ def default_hidden(inputs: InputPlan, cases: int) -> tuple[int, ...]:
 def design_network(
     inputs: InputPlan, hidden: Sequence[int], likelihood: Likelihood, classes: int
 ) -> NetSpec:
-    columns, roles = len(inputs.sets), len(likelihood.output_roles)
-    is_screened = bool(hidden) and len(inputs.curved) < columns
+    columns, roles = len(np.unique(inputs.owners)), len(likelihood.output_roles)
     to_outputs = TO_CLASSES if classes else TO_OUTPUTS
     by_column = BY_CLASS_COLUMN if classes else BY_COLUMN
     output, groups = len(hidden) + 1, []
     if hidden:
-        omitted = _places(~np.isin(inputs.unit_owners, inputs.curved))
+        omitted = _places(~np.isin(inputs.unit_owners, inputs.curved) | inputs.is_wander)
         prior = _shared(FROM_INPUTS, len(inputs.curved), by_column)
         groups.append(GroupSpec("weights", 1, prior, 0, omitted))
     for layer, size in enumerate(hidden, 1):
@@ -54,13 +59,21 @@ def design_network(
             groups.append(GroupSpec("weights", layer, prior, layer - 1))
         groups.append(GroupSpec("biases", layer, _prior(0.7, BY_UNIT[0])))
         groups.append(GroupSpec("weights", output, _shared(to_outputs, size, BY_UNIT), layer))
-    prior = _shared(SCREENED_LINEAR if is_screened else LINEAR, columns, by_column)
-    groups.append(GroupSpec("weights", output, prior, 0, _places(inputs.is_detail)))
+    prior = _shared(LINEAR, columns, by_column)
+    if inputs.promise is not None:
+        total = USEFUL * inputs.promise**2 * to_outputs / TO_OUTPUTS
+        prior = _prior(float(f"{max(total, LEAST_USEFUL) / columns:.3g}"), *BY_WIDE_COLUMN)
+    groups.append(
+        GroupSpec("weights", output, prior, 0, _places(inputs.is_detail & ~inputs.is_wander))
+    )
     if inputs.is_detail.any():
-        groups.append(GroupSpec("adjustments", 0, _prior(1, 2)))
+        _, firsts = np.unique(inputs.by_unit(inputs.parts)[inputs.is_detail], return_index=True)
+        wanders = inputs.is_wander[inputs.is_detail][firsts]
+        widths = tuple(np.where(wanders, WANDER, 1).tolist()) * bool(wanders.any())
+        groups.append(GroupSpec("adjustments", 0, _prior(1, 2), widths=widths))
     if roles > 1:
-        widths = (1.0, NOISE_WIDTH, 1.0)[:roles]
-        groups.append(GroupSpec("adjustments", output, _prior(1, 2), widths=widths))
+        widths = likelihood.output_widths
+        groups.append(GroupSpec("adjustments", output, _prior(1, BY_OUTPUT), widths=widths))
     groups.append(GroupSpec("biases", output, _prior(10 if roles > 1 else 3)))
     sizes = len(inputs.is_detail), *hidden, classes if classes > 2 else roles
     net = NetSpec(sizes, ("tanh",) * len(hidden), tuple(groups), inputs.sets)

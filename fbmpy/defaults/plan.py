@@ -57,7 +57,8 @@ def plan_fit(
         exposed=cases.exposures is not None,
         base_rate=transforms.base_rate(cases),
     )
-    hidden = default_hidden(inputs, len(cases)) if hidden is None else hidden
+    if hidden is None or not inputs.curved:
+        hidden = default_hidden(inputs, len(cases))
     all_inputs = inputs.with_time() if choice.likelihood.time_points else inputs
     net = design_network(all_inputs, hidden, choice.likelihood, classes)
     layout = Layout(net, choice.likelihood)

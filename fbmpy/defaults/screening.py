@@ -11,11 +11,13 @@ from typing import NamedTuple
 import numpy as np
 
 from fbmpy.arrays import Floats, Integers
+from fbmpy.data.ridge import some_rows, standard_ranks
 
 MOST_KEPT, ROWS_A_COLUMN = 40, 10
 DEGREE = 3
 MARGIN = 0.5  # in standard errors, over the greatest that chance is expected to reach
 MOST_ROWS, MOST_PAIRED = 2000, 4000
+USEFUL_COUNTS, EFFECT, PRIOR_ODDS = (1, 3, 10), 0.25, 1 / 2  # the second is a usual correlation
 WIDE_COLUMNS, WIDE_SHARE = 200, 0.5  # a table is wide beyond both; the second is of its rows
 
 
@@ -24,9 +26,9 @@ def is_wide(rows: int, columns: int) -> bool:
 
 
 def screen(inputs: Floats, owners: Integers, targets: Floats) -> list[int]:
-    """At least one column. `owners` has each input's column; `targets` are rows by indicators."""
+    """Perhaps none. `owners` has each input's column; `targets` are rows by indicators."""
     rows = np.random.default_rng(0).permutation(len(inputs))[:MOST_ROWS]
-    ranks, targets = _unit(_ranks(inputs[rows])), _unit(_ranks(targets[rows]))
+    ranks, targets = _unit(standard_ranks(inputs[rows])), _unit(standard_ranks(targets[rows]))
     polynomials = np.polynomial.legendre.legvander(ranks * math.sqrt(len(rows) / 3), DEGREE)
     shapes = _unit(polynomials[..., 1:])  # rows by inputs by degrees
     found: list[Floats] = []
@@ -45,14 +47,29 @@ def screen(inputs: Floats, owners: Integers, targets: Floats) -> list[int]:
         elif pair := _best_pair(ranks, left):
             chosen, terms = pair, ranks[:, pair].prod(axis=1, keepdims=True)
         else:
-            return kept or [int(owners[best])]
+            break
         kept += sorted({*owners[chosen].tolist()} - {*kept})
         found.append(terms)
         if len(found) > MOST_KEPT:
             break
         fitted = np.hstack(found)
         left = _unit(targets - fitted @ np.linalg.lstsq(fitted, targets, rcond=None)[0])
-    return kept or [0]
+    return kept
+
+
+def promise(inputs: Floats, targets: Floats) -> float:
+    """The chance that a few inputs have linear effects, against all being noise.
+
+    An input's correlation times the root of the rows is standard Gaussian if it is noise, and wider
+    if it is one of the k useful ones.
+    """
+    rows = some_rows(len(inputs))
+    scores = standard_ranks(inputs[rows]).T @ standard_ranks(targets[rows]) / math.sqrt(len(rows))
+    variance = 1 + len(rows) * EFFECT**2
+    ratios = np.exp(np.minimum(scores**2 * (1 - 1 / variance) / 2, 50)).mean(axis=1) / variance**0.5
+    logs = [np.log1p(k / len(ratios) * (ratios - 1)).sum() for k in USEFUL_COUNTS]
+    odds = PRIOR_ODDS * np.exp(np.minimum(logs, 50)).mean()
+    return float(odds / (1 + odds))
 
 
 class _Bend(NamedTuple):
@@ -89,17 +106,6 @@ def _best_pair(ranks: Floats, left: Floats) -> list[int]:
 def _beats_chance(correlation: float, rows: int, tests: int) -> bool:
     """The greatest of m standard Gaussians is near sqrt(2 log m)."""
     return correlation * math.sqrt(rows) > math.sqrt(2 * math.log(max(tests, 2))) + MARGIN
-
-
-def _ranks(values: Floats) -> Floats:
-    """Within each column; ties share the mean of their ranks."""
-    ordered = np.sort(values, axis=0)
-    return np.column_stack(
-        [
-            np.searchsorted(order, column, "left") + np.searchsorted(order, column, "right")
-            for order, column in zip(ordered.T, values.T, strict=True)
-        ]
-    ).astype(float)
 
 
 def _unit(values: Floats) -> Floats:

@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from fbmpy.arrays import Floats
+from fbmpy.arrays import Floats, Integers
 from fbmpy.cases import Cases
 from fbmpy.engines.alignment import CACHE_LINE, aligned_zeros, round_up
 from fbmpy.engines.native.loader import Kernels, load_kernels
@@ -53,7 +53,7 @@ class Engine:
         self.precision = resolve_precision(precision)
         self.kernels = load_kernels("network", self.precision)
         self._tiles = load_kernels("tile", self.precision)
-        self._losses = load_kernels("losses", self.precision)
+        self._losses = load_kernels(self._loss.twin_module, self.precision)
         self._sharing = load_kernels("threads")
         self._real = np.dtype(REAL_TYPES[self.precision])
         self.width = int(self.kernels.vector_width())
@@ -119,6 +119,10 @@ class Engine:
             self.network.assign(noisy_targets=self._known @ rows.multiplicities)
         self.network.loss_constant = (self._row_constants * rows.multiplicities).sum()
 
+    def change_inputs(self, units: Integers, rows: Integers, values: Floats) -> None:
+        """Each of these cells takes its value. `rows` stays as it was bound."""
+        self._inputs[units, rows] = values
+
     def _evaluate(self, wanted: int, weights: Floats, noise: Floats | None = None) -> float:
         if self._has_noise and wanted != OUTPUTS:
             self.noise[:] = 1.0 if noise is None else noise
@@ -171,7 +175,7 @@ class Engine:
             copied_rows=1 + sizes[0] if program.mixes_inputs else 0,
             output_count=sizes[-1],
             target_count=self.layout.columns,
-            loss_parameter=self._loss.parameter,
+            loss_parameters=np.array(self._loss.parameters, float),
             noise=self.noise,
             noisy_targets=np.zeros(sizes[-1]),
             slab_losses=np.zeros(MAX_SLABS),

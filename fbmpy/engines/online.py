@@ -94,7 +94,7 @@ def _unit_pass(
         output_count=len(noise),
         counting=padded(np.arange(len(noise) + lanes)),
         precisions=padded(noise**-2.0),
-        loss_parameter=layout.likelihood.parameter,
+        loss_parameter=layout.likelihood.parameters[0],
         case_count=len(rows),
         inputs=padded(rows.inputs),
         targets=padded(rows.targets),

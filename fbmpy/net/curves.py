@@ -8,6 +8,11 @@ The details are the leading principal components of a Brownian motion in the num
 piecewise linear between knots and with the line in z taken out. Gaussian weights on them give a
 Gaussian process that is as free to jump between neighbouring values as a tree is, wherever the
 cases lie thick. Beyond the last knot they are constant, so only z extrapolates.
+
+Along a time the motion goes on beyond the data, by two more details. One is the line again, larger,
+so that a steady drift is not left to hidden units, which level off. The other, the horizon, is zero
+within the data and sqrt(t + t²) at t times their span beyond: the sd of the motion, and of a drift
+fitted to it. No case moves its weights from their prior, whose scale the other details set.
 """
 
 from dataclasses import replace
@@ -19,6 +24,7 @@ from fbmpy.spec.curve import Curve
 
 FEWEST_INTERVALS, INTERVALS_A_DETAIL = 16, 2
 DETAIL_SIZE = 2.0  # times the motion, which leaves the first detail about a third of z's spread
+HORIZONS, DRIFT = 4.0 ** np.arange(-5, 2), 4.0  # values of t for knots; the size of the line
 DIGITS = 6  # of the stored shapes
 
 PLAIN_SKEW, PLAIN_REACH = 0.5, 4.5  # a number within both, the second in sds, is not bent
@@ -85,8 +91,16 @@ def choose_details(curve: Curve, z: Floats) -> Curve:
     ordered = np.sort(z)
     knots = _knots(ordered, max(FEWEST_INTERVALS, INTERVALS_A_DETAIL * curve.details))
     shapes = np.zeros((curve.details, len(knots)))  # zero beyond what the knots can support
-    if (count := min(curve.details, len(knots) - 2)) > 0:
+    if (count := min(curve.details - 2 * curve.wanders, len(knots) - 2)) > 0:
         shapes[:count] = _principal_shapes(ordered, knots)[:count]
+    if curve.wanders and (span := np.ptp(knots)):
+        first, last = let_out(knots[[0, -1]])
+        before, after = first - span * HORIZONS[::-1], last + span * HORIZONS
+        knots = np.concatenate([rein_in(before), knots, rein_in(after)])
+        shapes = np.pad(shapes, ((0, 0), (len(HORIZONS), len(HORIZONS))), "edge")
+        horizon = np.sqrt(HORIZONS + HORIZONS**2)
+        shapes[-1, : len(horizon)], shapes[-1, -len(horizon) :] = horizon[::-1], horizon
+        shapes[-2] = DRIFT * let_out(knots)
     rounded = (DETAIL_SIZE * shapes).round(DIGITS).tolist()
     return replace(curve, knots=tuple(knots.tolist()), shapes=tuple(map(tuple, rounded)))
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from fbmpy.arrays import Floats
-from fbmpy.cases import Cases
+from fbmpy.cases import Cases, StandIns
 from fbmpy.errors import UserError
 from fbmpy.net import curves
 from fbmpy.spec.data import DataSpec
@@ -37,6 +37,8 @@ def apply(transforms: Sequence[Transform], raw: Floats) -> Floats:
 def transformed(raw: Cases, spec: DataSpec) -> Cases:
     """Raw cases as a model sees them."""
     cases = replace(raw, inputs=network_inputs(spec.input_transforms, raw.inputs))
+    if raw.stand_ins:
+        cases = replace(cases, stand_ins=_transformed_stand_ins(raw.stand_ins, spec))
     if spec.exposed:  # cases that come without are predicted for an exposure of 1
         exposures = np.ones(len(raw)) if raw.exposures is None else raw.exposures
         cases = replace(cases, exposures=exposures * spec.base_rate)
@@ -44,6 +46,16 @@ def transformed(raw: Cases, spec: DataSpec) -> Cases:
         return cases
     targets = apply(spec.target_transforms, raw.targets)
     return replace(cases, targets=targets if spec.int_target is None else targets.round())
+
+
+def _transformed_stand_ins(raw: StandIns, spec: DataSpec) -> StandIns:
+    values = [
+        network_inputs(spec.input_transforms[own.start : own.stop], each)
+        for own, each in zip(raw.inputs, raw.values, strict=True)
+    ]
+    starts = [spec.input_places[own.start] for own in raw.inputs]
+    units = [range(n, n + each.shape[1]) for n, each in zip(starts, values, strict=True)]
+    return replace(raw, inputs=units, values=values)
 
 
 def base_rate(raw: Cases) -> float:
@@ -141,4 +153,4 @@ def _parts(transforms: Sequence[Transform]) -> tuple[np.ndarray, Floats, Floats]
 def without_inputs(raw: Cases, spec: DataSpec) -> Cases:
     """Transformed."""
     bare = replace(spec, inputs=0, input_transforms=())
-    return transformed(replace(raw, inputs=raw.inputs[:, :0]), bare)
+    return transformed(replace(raw, inputs=raw.inputs[:, :0], stand_ins=None), bare)

@@ -93,7 +93,7 @@ class Average:
             if not self._origin.size:
                 self._origin = block.means[0].copy()
             self._squares.add((block.means - self._origin) ** 2, log_weights)
-            self._noise.add(block.likelihood.variances(block.given), log_weights)
+            self._noise.add(block.given.variances, log_weights)
 
     @property
     def means(self) -> Floats:

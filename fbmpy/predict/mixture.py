@@ -14,6 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fbmpy.arrays import Floats, Integers
+from fbmpy.engines.alignment import round_up
+from fbmpy.engines.mixture import WIDEST
 from fbmpy.net.activations import softmax
 from fbmpy.net.layout import Layout
 from fbmpy.net.likelihoods import Given
@@ -89,7 +91,7 @@ class Mixture:
     def quantiles(self, levels: Sequence[float]) -> Floats:
         """Levels by cases by targets."""
         count = len(self.predictor.cases)
-        if self._likelihood.pooled_quantiles is None or not count:
+        if not self._likelihood.pools_quantiles or not count:
             return self._solve(levels)
         size = count
         if not self._held:
@@ -101,14 +103,14 @@ class Mixture:
 
     def _pool(self, levels: Sequence[float]) -> Floats:
         """Levels by cases, by the likelihood's own method."""
-        likelihood, found = self._likelihood, []
-        assert likelihood.pooled_quantiles is not None
-        parts = [(each.outputs, each.noise, logs) for each, logs in self.components()]
+        parts, found = [], []
+        for given, logs in self.components():
+            parts.append((given.outputs, given.noise, logs))
         outputs, noise, log_weights = map(np.concatenate, zip(*parts, strict=True))
         shares = softmax(log_weights[None])[0]
-        for rows in runs(outputs.shape[2], max(1, POOLED_VALUES // len(outputs))):
-            given = Given(likelihood, outputs.take(rows, axis=2), noise)
-            found.append(likelihood.pooled_quantiles(given, shares, np.array(levels)))
+        for rows in runs(outputs.shape[2], round_up(POOLED_VALUES // len(outputs) + 1, WIDEST)):
+            some = replace(given, outputs=outputs[:, :, rows[0] : rows[-1] + 1], noise=noise)
+            found.append(some.pooled_quantiles(shares, np.array(levels)))
         return np.hstack(found)
 
     def _solve(self, levels: Sequence[float]) -> Floats:

@@ -12,12 +12,14 @@ from typing import Any
 
 import numpy as np
 
-from fbmpy.arrays import Floats
+from fbmpy.arrays import Floats, Integers
 from fbmpy.cases import Cases, Observations
 from fbmpy.engines.cpu import Engine
+from fbmpy.engines.mixture import MixtureParts
 from fbmpy.engines.precision import REAL_TYPES, resolve_precision
 from fbmpy.net.layout import Layout
 from fbmpy.net.likelihoods import Given
+from fbmpy.net.likelihoods.mixture import Mixture
 
 BLOCK_VALUES = 1 << 17
 
@@ -57,14 +59,29 @@ class Predictor:
         # A piecewise hazard's network is run once for each piece, and the pieces act as outputs.
         self.shape = layout.net.sizes[-1] * layout.piece_count, len(cases)
         self.block_size = max(1, BLOCK_VALUES // max(1, math.prod(self.shape)))
+        self._doubtful: dict[Engine, tuple[Integers, Integers, Integers, Floats]] = {}
 
     def blocks(self, source: Iterable[Networks]) -> Iterator["Evaluation"]:
         # Once glibc has freed a large array, it stops handing each block's temporaries back to
         # the system, which can cost as much as the arithmetic.
         np.empty(16 * BLOCK_VALUES)
+        earlier = 0
         for networks in source:
             for start in range(0, len(networks), self.block_size):
-                yield Evaluation(self, networks[start : start + self.block_size])
+                yield Evaluation(self, networks[start : start + self.block_size], earlier + start)
+            earlier += len(networks)
+
+    def stand_in(self, engine: Engine, network: int) -> None:
+        """Give the engine the values that stand in for any doubtful cells, for this network."""
+        if (stand_ins := engine.rows.stand_ins) is None:
+            return
+        if engine not in self._doubtful:
+            sizes = [*map(len, stand_ins.inputs)]
+            places, rows = np.nonzero(np.repeat(stand_ins.marks.T, sizes, axis=0))
+            units = np.concatenate(stand_ins.inputs)[places] + self.piecewise  # time comes first
+            self._doubtful[engine] = units, rows, places, np.hstack(stand_ins.values)
+        units, rows, places, values = self._doubtful[engine]
+        engine.change_inputs(units, rows, values[network % len(values)][places])
 
     @cached_property
     def network_inputs(self) -> Floats:
@@ -91,12 +108,37 @@ class Predictor:
         return Engine(self.layout, rows, precision=self.precision)
 
 
+class _MixtureGiven(Given):
+    """By the likelihood's compiled twin."""
+
+    likelihood: Mixture
+
+    @cached_property
+    def _moments(self) -> tuple[Floats, Floats]:
+        # In double precision, as a small variance is a difference of large squares.
+        return MixtureParts(self.likelihood, self.outputs, "double", apart=False).moments()
+
+    @cached_property
+    def means(self) -> Floats:
+        return self._moments[0]
+
+    @cached_property
+    def variances(self) -> Floats:
+        return self._moments[1]
+
+    def pooled_quantiles(self, shares: Floats, levels: Floats) -> Floats:
+        precision = "single" if self.outputs.dtype == np.float32 else "double"
+        parts = MixtureParts(self.likelihood, self.outputs, precision, apart=True)
+        return parts.pooled_quantiles(shares, levels)
+
+
 class Evaluation:
     """One block of networks on a predictor's cases. Each result is computed when first used."""
 
-    def __init__(self, predictor: Predictor, networks: Networks) -> None:
+    def __init__(self, predictor: Predictor, networks: Networks, first: int = 0) -> None:
+        """`first` counts the networks of earlier blocks."""
         self.predictor, self.networks, self.layout = predictor, networks, predictor.layout
-        self.likelihood = predictor.likelihood
+        self.likelihood, self._first = predictor.likelihood, first
 
     def __len__(self) -> int:
         return len(self.networks)
@@ -112,12 +154,14 @@ class Evaluation:
         engine, shape = self.predictor.output_engine, self.predictor.shape
         outputs = np.empty((len(self), *shape), self.predictor.dtype)
         for place, weights in enumerate(self.networks.weights):
+            self.predictor.stand_in(engine, self._first + place)
             outputs[place] = engine.outputs(weights).T.reshape(shape)
         return outputs
 
     @cached_property
     def given(self) -> Given:
-        return Given(self.likelihood, self.outputs, self.noise, self.networks.logistic_outputs)
+        kind = _MixtureGiven if isinstance(self.likelihood, Mixture) else Given
+        return kind(self.likelihood, self.outputs, self.noise, self.networks.logistic_outputs)
 
     @property
     def means(self) -> Floats:
@@ -133,6 +177,7 @@ class Evaluation:
         if cases is None:  # the same forward pass gives the outputs
             self.outputs = np.empty((len(self), *predictor.shape), predictor.dtype)
         for place, weights in enumerate(self.networks.weights):
+            predictor.stand_in(engine, self._first + place)
             rows = engine.row_losses(weights, self.noise[place] if self.noise.size else None)
             if cases is None:
                 losses[place], self.outputs[place] = rows, engine.last_outputs.T

@@ -16,6 +16,7 @@ from fbmpy.arrays import Floats, Integers
 _NODES, _NODE_WEIGHTS = np.polynomial.legendre.leggauss(20)  # on -1 to 1
 INTERVAL = 0.05, 0.95  # whose coverage is scored
 LEVELS = (*INTERVAL, 0.5, *((_NODES + 1) / 2).tolist())
+LEAST_TOTAL = 1 / 3  # of the targets' sizes; if more of them cancel, a ratio to it means nothing
 
 Scores = dict[str, Any]
 
@@ -40,6 +41,7 @@ class QuantityTally:
     def __init__(self) -> None:
         self._weight = self._error_norm = 0.0
         self._sums = np.zeros(3)  # of the absolute errors, the CRPS, and the targets covered
+        self._totals = np.zeros(3)  # of the means, the targets, and the targets' sizes
 
     @np.errstate(all="ignore")
     def add(self, forecast: Forecast, targets: Floats, weights: Floats) -> None:
@@ -49,6 +51,7 @@ class QuantityTally:
         crps = _NODE_WEIGHTS @ (((excess > 0) - levels) * excess)
         covered = (low <= targets) & (targets <= high)
         self._sums += np.array([np.abs(median - targets), crps, covered]) @ weights
+        self._totals += np.array([forecast.guesses, targets, np.abs(targets)]) @ weights
         errors = np.sqrt(weights) * (forecast.guesses - targets)
         self._error_norm = math.hypot(self._error_norm, np.hypot.reduce(errors))  # cannot overflow
         self._weight += weights.sum()
@@ -56,7 +59,9 @@ class QuantityTally:
     def scores(self) -> Scores:
         mae, crps, coverage = (self._sums / self._weight).tolist()
         rmse = self._error_norm / math.sqrt(self._weight)
-        return {"rmse": rmse, "mae": mae, "crps": crps, "coverage": coverage}
+        predicted, actual, size = self._totals.tolist()
+        ratio = predicted / actual if abs(actual) > LEAST_TOTAL * size else math.nan
+        return {"rmse": rmse, "mae": mae, "crps": crps, "coverage": coverage, "total_ratio": ratio}
 
 
 class ClassTally:

@@ -29,7 +29,10 @@ def plan_lines(training: TrainingSet, plan: FitPlan) -> list[str]:
         lines += [f"{target.task.capitalize()} of '{target.name}'{reason}.", *target.summary(cases)]
     lines.append(f"{len(cases):,} cases; input columns: {_column_counts(table)}.")
     if table.weights:
-        lines.append(f"Weighted by '{table.weights}', they count as {cases.total_weight:,.10g}.")
+        meaning = f"they count as {cases.total_weight:,.10g}"
+        if table.weight_unit != 1:
+            meaning = "which is taken as relative (--weights-are overrides this)"
+        lines.append(f"Weighted by '{table.weights}', {meaning}.")
     lines += [
         f"From '{each.name}': {text}." for each in table.columns if (text := each.description())
     ]
@@ -38,6 +41,8 @@ def plan_lines(training: TrainingSet, plan: FitPlan) -> list[str]:
         lines.append(
             f"With so many columns, only {names} feed hidden units; the rest act linearly."
         )
+    elif plan.inputs.promise is not None and not curved:
+        lines.append("Among so many columns none stands out from chance, so all act only linearly.")
     if (choice := plan.choice).description:
         reason = f", as {choice.reason} (--likelihood overrides this)" * bool(choice.reason)
         lines.append(f"Likelihood '{choice.likelihood.word}': {choice.description}{reason}.")

@@ -51,4 +51,5 @@ def encoded_rows(cases: Cases) -> str:
 def _located_digits(model: FittedModel) -> int:
     """More digits for targets, such as times, that vary little beside their size."""
     (transform,) = model.data.target_transforms
-    return min(17, DIGITS + 1 + int(np.log10(max(1, abs(transform.shift * transform.scale)))))
+    offset = transform.shift * transform.scale or model.layout.likelihood.offset
+    return min(17, DIGITS + 1 + int(np.log10(max(1, abs(offset)))))

@@ -18,10 +18,11 @@ NAMES = {
     "mae": "mean absolute error",
     "crps": "CRPS",
     "coverage": "within their 90% intervals",
+    "total_ratio": "predicted total over actual",
     "log_prob": "mean log probability",
 }
 SHARES = "accuracy", "coverage"
-UNITLESS = "concordance", "auc", "brier", "log_prob"
+UNITLESS = "concordance", "auc", "brier", "total_ratio", "log_prob"
 
 
 class ScoreText(NamedTuple):
@@ -50,14 +51,20 @@ def figure(value: float | None, key: str = "") -> str:
 
 
 def folds_text(result: Validation) -> str:
-    by = f" that keep each '{result.by}' together" * bool(result.by)
-    return f"{len(result.folds)} folds{by}" + " that share out each row's count" * result.tallied
+    ways = {
+        "groups": f" that keep each '{result.by}' together",
+        "copies": " that keep copies and near copies of a row together",
+        "forward": f" that predict later values of '{result.by}' from earlier ones",
+        "tally": " that share out each row's count",
+    }
+    return f"{len(result.folds)} folds{ways.get(result.way, '')}"
 
 
 def validation_json(result: Validation | None) -> dict[str, Any]:
     if result is None:
-        return dict.fromkeys(["cv", "cv_folds", "cv_by"])
-    return {"cv": result.scores, "cv_folds": result.folds, "cv_by": result.by or None}
+        return dict.fromkeys(["cv", "cv_folds", "cv_by", "cv_forward"])
+    by, forward = (result.by if result.way == way else None for way in ("groups", "forward"))
+    return {"cv": result.scores, "cv_folds": result.folds, "cv_by": by, "cv_forward": forward}
 
 
 def validation_caveats(result: Validation) -> list[str]:
@@ -85,7 +92,7 @@ def validation_lines(result: Validation) -> list[str]:
     width = max(len(row[0]) for row in rows)
     heading = f"Scores of {result.scores['cases']:,} held-out rows, in {folds_text(result)}:"
     return [
-        printable(heading),
+        *textwrap.wrap(printable(heading), WIDTH),
         *(f"  {name:{width}} {a:>10} {b:>10}   {ends}".rstrip() for name, a, b, ends in rows),
         *(line for text in validation_caveats(result) for line in textwrap.wrap(text, WIDTH)),
         "",

@@ -40,8 +40,9 @@ SHOWN_NOTES = 20
 WITHOUT_OPTIONS = {  # net-fit's notes, for those who have no command line
     "--keep-wild": "keep_wild=True",
     "; --categorical keeps it": "; the type 'category' keeps it",
+    "rows; --numeric overrules": "rows; a floating-point type overrules",
     "--numeric overrules": "a numeric type overrules",
-    " with --drop": "",
+    "give --weights-are relative": "divide it by its mean",
     "; --match-case keeps them apart": "",
 }
 
@@ -143,7 +144,7 @@ class BayesianMLP(BaseEstimator):
         check_is_fitted(self, "n_iter_")
         columns = checked_columns(self, X, reset=False)
         with _as_value_errors():
-            rows = FrameRows(self._model.table, columns, allow_unseen=True)
+            rows = FrameRows(self._model.table, columns)
         for caveat in rows.caveats:
             warnings.warn(caveat, stacklevel=3)
         size = min(PREDICTED_ROWS, self._model.most_rows)

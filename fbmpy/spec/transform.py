@@ -1,4 +1,4 @@
-"""The transformation of one input or target: FBM's `[L][+T][xS]`, or a curve, `~K`."""
+"""The transformation of one input or target: FBM's `[L][+T][xS]`, or a curve, `~K[t]`."""
 
 import math
 import re
@@ -38,8 +38,11 @@ class Transform:
     @classmethod
     def parse(cls, word: str) -> "Transform":
         if word.startswith("~"):
-            details = parse_whole(word[1:], f"the number of details in '{word}'", 0, MAX_DETAILS)
-            return cls(centred=True, standardised=True, curve=Curve(details))
+            count, wanders = word[1:].removesuffix("t"), word.endswith("t")
+            details = parse_whole(
+                count, f"the number of details in '{word}'", 2 * wanders, MAX_DETAILS
+            )
+            return cls(centred=True, standardised=True, curve=Curve(details, wanders=wanders))
         match = _TRANSFORM.fullmatch("" if word == "I" else word)
         if not match or not word:
             problem = f"'{word}' is not a transformation such as I, L, -2.5x0.1 or +@x@"
@@ -60,7 +63,7 @@ class Transform:
     def word(self) -> str:
         """The word as it is typed."""
         if self.curve:
-            return f"~{self.details}"
+            return f"~{self.details}" + "t" * self.curve.wanders
         shift = "+@" if self.centred else f"{self.shift:+}" if self.shift else ""
         scale = "x@" if self.standardised else f"x{self.scale}" if self.scale != 1 else ""
         return "L" * self.log + shift + scale or "I"

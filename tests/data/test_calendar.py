@@ -17,7 +17,10 @@ def test_cycles_are_those_that_the_dates_cover():
     inputs = Date("d", cycles=("season", "weekday", "hour")).encode_filled(
         np.array([start + 0.25])
     )[0]
-    assert inputs[1] == 59 and inputs[4:].tolist() == [0, 0, 0, 1, 0, 0, 0, 6, 1, 0]
+    angle = 2 * np.pi * 59 / 365.25
+    waves = np.sin(angle), np.cos(angle), np.sin(2 * angle) / 2
+    assert inputs[1:4] == pytest.approx(waves, abs=1e-4)
+    assert inputs[17:].tolist() == [0, 0, 0, 1, 0, 0, 0, 6, 1, 0]
 
 
 @pytest.mark.parametrize(

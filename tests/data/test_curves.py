@@ -52,6 +52,14 @@ def test_a_gaussian_is_only_standardised_and_a_new_value_far_out_is_reined_in():
     assert 5 < found[2] < 20
 
 
+def test_a_times_last_detail_is_the_sd_of_a_drifting_walk_beyond_the_data():
+    curve = resolved(np.linspace(0, 100, 500), "~6t")
+    assert curve[0].word() == "~6t"
+    spans = np.array([0, 0, 1 / 16, 1 / 4, 1, 1])
+    horizon = transforms.network_inputs(curve, np.c_[[1, 99, 106.25, 125, 200, -100]])[:, -1]
+    assert horizon / curves.DETAIL_SIZE == pytest.approx(np.sqrt(spans + spans**2), rel=0.05)
+
+
 def test_data_spec_makes_details_that_only_the_network_sees(cli):
     x = np.linspace(-1, 1, 60)
     np.savetxt("cases", np.column_stack([x, np.sign(x)]))

@@ -1,7 +1,10 @@
 import numpy as np
 import pytest
 
-from fbmpy.data.columns.wild import wild_values
+from fbmpy.data.columns.base import RawColumn
+from fbmpy.data.columns.label import Label
+from fbmpy.data.columns.number import Number
+from fbmpy.data.columns.wild import unaccounted, wild_values
 from fbmpy.data.training.training_set import repeated_rows
 
 GENERATOR = np.random.default_rng(0)
@@ -9,10 +12,27 @@ AGES = GENERATOR.integers(18, 90, 300).astype(float)
 
 
 @pytest.mark.parametrize(
-    "wild", [[-9999], [999], [1e9], [-999] * 100, [-1e5, 99999, 1e12], [9998, 9999], [1e300]]
+    "wild", [[-9999], [999], [1e9], [-999] * 10, [-1e5, 99999, 1e12], [9998, 9999], [1e300]]
 )
 def test_values_far_beyond_all_others_are_wild(wild):
     assert wild_values(np.append(AGES, [*wild, np.nan])) == tuple(sorted(set(wild)))
+
+
+def test_a_common_code_is_a_gap_in_an_input_but_never_costs_a_target_its_rows():
+    values = np.append(AGES, [-999] * 100)
+    assert wild_values(values, common_codes=True) == (-999,) and not wild_values(values)
+    assert not wild_values(np.append(AGES / 4, [99.99] * 100), common_codes=True)
+
+
+@pytest.mark.parametrize(("other", "expected"), [("noise", (1e6,)), ("label", ()), ("size", ())])
+def test_a_far_value_is_believed_if_another_column_accounts_for_it(other, expected):
+    values, is_far = np.append(AGES, [1e6] * 4), np.arange(304) >= 300
+    column = {
+        "noise": RawColumn("x", Number, np.append(AGES[::-1], [20, 45, 60, 85])),
+        "label": RawColumn("x", Label, is_far.astype(float), ["house", "palace"]),
+        "size": RawColumn("x", Number, values / 3),
+    }[other]
+    assert unaccounted(values, [column]) == expected
 
 
 def test_long_tails_and_common_levels_are_seldom_wild():

@@ -16,5 +16,5 @@ def test_two_useful_columns_are_found_however_they_act(signal):
     assert {17, 900} <= set(kept) and len(kept) <= 4
 
 
-def test_noise_alone_keeps_next_to_nothing():
-    assert len(screen(INPUTS, np.arange(1000), NOISE[:, None])) == 1
+def test_noise_alone_keeps_nothing():
+    assert screen(INPUTS, np.arange(1000), NOISE[:, None]) == []

@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from fbmpy.data.training.folds import choose_folds, plan_folds
+from fbmpy.data.training.folds import plan_folds
 from tests.support.pages import Page
 from tests.support.reading import read_training
 from tests.support.tables import houses, strict_json, write_table
@@ -16,6 +16,10 @@ def validated(cli, columns, options):
     write_table("t.csv", columns)
     cli(f"net-fit t.csv log {QUICK} {options}")
     return strict_json(cli("net-diag log --json").out)
+
+
+def choose_folds(training, count, seed):
+    return plan_folds(training, count, seed).of_rows
 
 
 def rows_of(columns, rows):
@@ -94,6 +98,53 @@ def test_rare_classes_are_shared_evenly_among_folds_of_even_size(tmp_path, group
     assert (choose_folds(training, 5, 2) != folds).any()
 
 
+def folds_of(tmp_path, columns, **options):
+    write_table(path := tmp_path / "t.csv", columns)
+    return plan_folds(read_training(path, **options), 4, 1)
+
+
+@pytest.mark.parametrize("jitter", [0, 0.01])
+def test_copies_and_near_copies_share_a_fold(tmp_path, jitter):
+    generator, person = np.random.default_rng(0), np.arange(100).repeat(3)
+    values = generator.normal(size=(6, 100))[:, person] + jitter * generator.normal(size=(6, 300))
+    folds = folds_of(tmp_path, dict(zip("abcdey", values, strict=True)))
+    assert folds.way == "copies" and not np.ptp(folds.of_rows.reshape(100, 3), axis=1).any()
+
+
+@pytest.mark.parametrize("kind", ["independent", "correlated", "discrete"])
+def test_rows_that_are_alike_only_by_chance_are_no_copies(tmp_path, kind):
+    values = np.random.default_rng(0).normal(size=(4, 600))
+    values[1:3] += 5 * values[0] * (kind == "correlated")
+    values[:3] = values[:3].round() if kind == "discrete" else values[:3]
+    assert folds_of(tmp_path, dict(zip("abcy", values, strict=True))).way == "rows"
+
+
+@pytest.mark.parametrize(("slope", "way"), [(0, "rows"), (0.01, "forward")])
+def test_a_trend_that_matters_makes_the_folds_go_forward(tmp_path, slope, way):
+    days = (generator := np.random.default_rng(0)).permutation(400)
+    y = slope * days + generator.normal(size=400)
+    assert folds_of(tmp_path, {"day": np.datetime64("2020-01-01") + days, "y": y}).way == way
+
+
+def test_forward_folds_see_only_earlier_rows_and_so_miss_a_late_jump(cli, tmp_path):
+    step = (generator := np.random.default_rng(0)).permutation(200)
+    columns = {"step": step, "y": 5.0 * (step >= 150) + 0.1 * generator.normal(size=200)}
+    folds = folds_of(tmp_path, columns, ordered_by="step")
+    for rest, held in map(folds.parts, range(4)):
+        assert step[rest.rows].max() + 1 == step[held.rows].min() == rest.rows.sum()
+    found = validated(cli, columns, "--target y --cv 2 --cv-forward step")
+    assert found["cv_forward"] == "step" and found["cv"]["cases"] == 100
+    assert found["cv"]["mae"] == pytest.approx(2.5, abs=0.3)
+    assert found["cv"]["total_ratio"] == pytest.approx(0, abs=0.15)
+
+
+def test_a_wild_target_is_scored_though_no_fold_trains_on_it(cli):
+    columns = houses(90, 1)[0]
+    columns["price"][5] = 1e6
+    found = validated(cli, columns, "--target price --cv 3")["cv"]
+    assert found["cases"] == 90 and found["rmse"] == pytest.approx(1e6 / np.sqrt(90), rel=0.01)
+
+
 def tally(count, seed):
     """Twelve cells, whose chances of "yes" alternate between 0.2 and 0.8."""
     generator, chances = np.random.default_rng(seed), np.tile([0.2, 0.8], 6)
@@ -136,7 +187,9 @@ def test_other_weighted_rows_stay_whole(tmp_path, change):
 def test_a_class_that_only_one_row_has_is_a_miss_and_the_report_says_so(cli):
     x = np.linspace(-1, 1, 41)
     labels = np.where(np.arange(41) == 3, "maybe", np.where(x > 0, "yes", "no"))
-    found = validated(cli, {"x": x, "y": labels}, "--target y --cv 2")["cv"]
+    whole = validated(cli, {"x": x, "y": labels}, "--target y --cv 2")
+    found, aucs = whole["cv"], [each["auc"] for each in whole["cv_folds"]]
+    assert min(aucs) <= found["auc"] <= max(aucs)
     assert found["labels"] == ["maybe", "no", "yes"] and found["impossible"] == 1
     assert found["confusion"][0] == [0, 1, 0] and np.sum(found["confusion"]) == 41
     cli("net-report log page.html")

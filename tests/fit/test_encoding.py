@@ -133,18 +133,21 @@ def test_a_column_that_starts_empty_is_typed_by_what_follows(read, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("name", "values", "warned"),
+    ("name", "values", "is_id"),
     [
         ("case", np.random.default_rng(0).permutation(60) + 1, True),
         ("PatientID", np.random.default_rng(0).integers(10**8, size=60), True),
         ("paid", np.random.default_rng(0).integers(10**8, size=60), False),
+        ("year", np.arange(1950, 2010), False),
+        ("dose", np.arange(60) * 5, False),
         ("shop_id", [1, 2, 3] * 20, False),
     ],
 )
-def test_identifiers_draw_a_warning(read, name, values, warned):
-    notes = read({name: values, "x": X, "y": Y}).notes
-    assert any(f"'{name}' looks like a row identifier" in note for note in notes) == warned
-    assert not read({name: values, "x": X, "y": Y}, dropped=[name.upper()]).notes
+def test_a_column_that_numbers_the_rows_is_no_input_unless_asked_for(read, name, values, is_id):
+    training = read(columns := {name: values, "x": X, "y": Y})
+    assert (name not in training.table.input_names()) == is_id
+    assert any("only numbers the rows" in note for note in training.notes) == is_id
+    assert name in read(columns, numeric=[name.upper()]).table.input_names()
 
 
 @pytest.mark.parametrize(

@@ -87,11 +87,11 @@ def test_a_columns_type_changes_nothing_in_training_or_in_prediction(plain, othe
         assert fitted(column).predict(frame) == pytest.approx(expected), column.dtype
 
 
-def test_an_unseen_level_is_a_gap_and_so_is_a_whole_column_of_nothing():
+def test_an_unseen_level_is_predicted_and_a_whole_column_of_nothing_is_gaps():
     model = fitted(TOWNS)
-    with pytest.warns(UserWarning, match="row 0, column 'x': 'Rome' is a category that was not"):
+    with pytest.warns(UserWarning, match=r"not seen in training in 1 row.*row 0 \('Rome'"):
         unseen, gap, known = model.predict(pd.DataFrame({"x": ["Rome", None, "NA"]}))
-    assert unseen == gap != known
+    assert np.isfinite(unseen) and unseen != gap != known
     for nothing in np.nan, None, pd.NA, pd.NaT:
         assert model.predict(pd.DataFrame({"x": [nothing]})) == pytest.approx(gap)
     dated = fitted(DAYS)
@@ -104,7 +104,7 @@ def test_numbered_categories_are_labels_and_mixed_arrays_are_tables():
     model = BayesianMLPClassifier((), iterations=10, chains=1).fit(codes, labels)
     assert model.score(codes, labels) == 1
     assert model._model.table.columns[0].categories == ("10", "20", "30")
-    rows = [[town, datetime.date(2020, 1, 1 + n % 9), n] for n, town in enumerate(TOWNS)]
+    rows = [[town, datetime.date(2020, 1, 1 + n % 9), n % 7] for n, town in enumerate(TOWNS)]
     table = BayesianMLPRegressor(**QUICK).fit(rows, Y)._model.table
     assert [(each.kind == "label", isinstance(each, Date)) for each in table.columns] == [
         (1, 0),

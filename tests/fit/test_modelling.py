@@ -54,10 +54,7 @@ def test_a_wild_target_is_named_and_its_row_left_out(cli):
 
 
 def test_a_skewed_price_gets_positive_intervals_that_widen_with_it(cli):
-    assert (
-        "Likelihood 'positive'"
-        in cli(f"net-fit {FAULTS}/skewed.csv log --target price {BRIEF}").out
-    )
+    assert "; positive" in cli(f"net-fit {FAULTS}/skewed.csv log --target price {BRIEF}").out
     table = read("skewed.csv")
     found, prices = predict(cli, table)[0], table["price"]
     assert found["q05"].min() > 0
@@ -73,7 +70,7 @@ def test_noise_that_depends_on_an_input_is_learnt(cli):
     generator = np.random.default_rng(0)
     x = generator.uniform(-1, 1, 1000)
     write_table("t.csv", {"x": x, "y": x + np.exp(x) * generator.normal(size=1000)})
-    assert "Likelihood 'varying'" in cli(f"net-fit t.csv log --target y {BRIEF}").out
+    assert "Likelihood 'mixture'" in cli(f"net-fit t.csv log --target y {BRIEF}").out
     found = predict(cli, {"x": [-0.7, 0.7]})[0]
     assert found["noise_sd"] == pytest.approx(np.exp([-0.7, 0.7]), rel=0.2)
     cli(f"net-fit t.csv log --target y {BRIEF} --likelihood real")

@@ -17,7 +17,7 @@ from fbmpy.net.transforms import transformed
 from fbmpy.run.fitting import fitted
 from fbmpy.run.fitting.baseline import load_baseline
 from fbmpy.run.fitting.scoring import score_table
-from tests.support.tables import NOISE, houses, parse_csv, write_table
+from tests.support.tables import NOISE, TOWNS, houses, parse_csv, write_table
 
 BUDGET = "--iterations 150 --chains 2 --jobs 1"
 
@@ -100,7 +100,6 @@ def test_columns_are_matched_by_name_whatever_their_order_and_spelling(apply):
     ("change", "options", "message"),
     [
         ({"area": None}, "", "new.csv has no column 'area', which the model needs"),
-        ({"town": ["Ely", "Rome"]}, "", "line 3, column 2 (town): 'Rome' is a category that was"),
         ({"area": [1, "1.5kg"]}, "", "line 3, column 1 (area): '1.5kg' is not a number"),
         ({"price": None}, "--score", "no column 'price'"),
         ({"price": ["", "?"]}, "--score", "no value of 'price'"),
@@ -125,11 +124,16 @@ def test_an_absurd_value_is_named_and_refused_if_nothing_reins_it_in(apply, cli,
     assert "line 3, column 1 (area): the value is too far" in refusal
 
 
-def test_new_gaps_and_allowed_categories_take_the_average_with_a_warning(apply):
-    printed = apply({"area": [100] * 2, "town": ["", "Rome"], "door": [5, 5]}, "--allow-unseen")
-    first, second = parse_csv(printed.out)["mean"]
-    assert first == second == pytest.approx(1203, abs=10)
-    assert "'town' had no gaps in training" in printed.err
+def test_new_gaps_and_categories_get_the_doubt_of_their_whole_column(apply):
+    rows = {"area": [100, 100, ""], "town": ["", "Rome", "Ely"], "door": [5] * 3}
+    printed, effects = apply(rows), [*TOWNS.values()]
+    found = parse_csv(printed.out)
+    assert found["mean"] == pytest.approx([1200 + np.mean(effects)] * 2 + [1200], abs=8)
+    spreads = np.hypot([np.std(effects)] * 2 + [200 / np.sqrt(12)], NOISE)
+    assert found["sd"] == pytest.approx(spreads, rel=0.1)
+    assert "'town' had no gaps in training" in printed.err and "'Rome'" in printed.err
+    allowed = apply(rows, "--allow-unseen")
+    assert allowed.out == printed.out and "Rome" not in allowed.err
 
 
 def test_rows_without_a_target_are_not_scored(apply):

@@ -64,7 +64,7 @@ def test_the_log_is_ordinary_and_needs_no_table(cli):
     cli(
         "net-report log page.html", "net-export log draws.nc", "log-copy log : copy", "net-spec log"
     )
-    assert len(cli("net-eval log 40 / cases").out.split("\n")[0].split()) == 5 + 2
+    assert len(cli("net-eval log 40 / cases").out.split("\n")[0].split()) == 5 + 5
     predicted = np.loadtxt(cli("net-pred rbn log / cases .").out.splitlines())[:, 0]
     applied = np.loadtxt(cli("net-apply log moved.csv").out.splitlines()[1:], delimiter=",")
     np.testing.assert_allclose(predicted, applied[:, 0], rtol=1e-4)
@@ -105,7 +105,7 @@ def test_a_workbook_and_standard_input_give_what_the_file_does(cli):
 @pytest.mark.parametrize("option", ["--hidden 3 2", "--hidden=3 2", "--hidden 3,2"])
 def test_hidden_takes_several_sizes(cli, option):
     line = f"net-fit {option} houses.csv log --target price --iterations 1 --jobs 1"
-    assert re.search(r"Network \d+-3-2-2;", cli(line).out)
+    assert re.search(r"Network \d+-3-2-5;", cli(line).out)
 
 
 def test_a_fit_cut_short_in_its_warm_up_says_so_and_still_predicts(cli):

@@ -130,7 +130,15 @@ def test_events_are_understood_as_people_write_them(cli, censored, event, option
 )
 def test_bad_events_are_named(cli, table, options, message):
     small_table(*table)
-    assert message in cli.refused(f"{FIT} --event status {options}")
+    event = "" if "--event" in options else "--event status"
+    assert message in cli.refused(f"{FIT} {event} {options}")
+
+
+@pytest.mark.parametrize("name", ["censored", "is_alive"])
+def test_a_column_whose_yes_means_no_event_is_refused_with_what_to_write(cli, name):
+    write_table("t.csv", {"x": [1, 2, 5, 3], "days": [4, 9, 2, 7], name: ["yes", "no"] * 2})
+    assert f"--event {name}=no" in cli.refused(f"{FIT} --event {name}")
+    cli(f"{FIT} {QUICK} --event {name}=no")
 
 
 def test_net_apply_refuses_what_it_cannot_answer_and_scores_without_nan(cli):

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from fbmpy.data.targets.shapes import for_quantity
+from tests.support.reading import read_training
 from tests.support.tables import parse_csv, write_table
 from tests.support.trained import column
 
@@ -145,13 +146,30 @@ def test_sample_weight_is_the_column_of_weights(cli):
         ("0", "", "every row's weight is 0"),
         ("1", "--weights y", "'y' is the target"),
         ("1", "--weights weight", "no column 'weight'"),
+        ("1", "--target x", "--target is given more than once"),
         ("1", "--exposure w", "'w' is used for --weights"),
     ],
 )
 def test_bad_weights_are_named(cli, cell, options, message):
     Path("t.csv").write_text(f"x,w,y\n1,0,1.5\n2,{cell},2.5\n3,0,2\n4,0,7\n")
-    assert message in cli.refused(f"net-fit t.csv log --target y --weights w {options}")
+    weights = "" if "--weights" in options else "--weights w"
+    assert message in cli.refused(f"net-fit t.csv log --target y {weights} {options}")
     assert not Path("log").exists()
+
+
+@pytest.mark.parametrize(
+    ("weights", "meaning", "expected"),
+    [
+        ([0.1, 0.2, 0.3, 0.4], None, [0.4, 0.8, 1.2, 1.6]),
+        ([0.1, 0.2, 0.3, 0.4], "counts", [0.1, 0.2, 0.3, 0.4]),
+        ([1, 2, 3, 4], None, [1, 2, 3, 4]),
+        ([1, 2, 3, 4], "relative", [0.4, 0.8, 1.2, 1.6]),
+    ],
+)
+def test_only_whole_weights_count_rows_by_default(tmp_path, weights, meaning, expected):
+    write_table(path := tmp_path / "t.csv", {"x": [3, 1, 4, 1], "y": [0.5, 2, 1, 7], "w": weights})
+    training = read_training(path, roles={"weights": "w"}, weights_are=meaning)
+    assert training.cases.case_weights == pytest.approx(expected)
 
 
 def test_data_spec_checks_and_keeps_weights_and_other_trainers_refuse_them(cli):

@@ -77,6 +77,8 @@ class Problem:
         if not self.model.discrete:
             above = np.concatenate([[0], np.exp(np.arange(-20, 8, 5e-4))])
             edges = np.concatenate([-above[::-1], above])  # with an empty cell at zero
+            atoms = np.array([-1, 0.5, 1.5, 2])  # and at any bounds and heaps
+            edges = np.sort(np.concatenate([edges, atoms, atoms]))
             values, widths = (edges[1:] + edges[:-1]) / 2, np.diff(edges)
         allowed = (values >= 0) | (not self.model.censors)
         for wrong, _ in self.model.faults(values):
@@ -185,6 +187,8 @@ def test_its_density_sums_to_one_and_gives_its_moments(words):
     assert masses.sum() == pytest.approx(1, 2e-4)
     assert given.means.ravel() == pytest.approx(means, 1e-3)
     variances = problem.model.variances(given).ravel()
+    assert given.variances.ravel() == pytest.approx(variances, 1e-8)  # which may be compiled
+    assert given.means == pytest.approx(problem.model.means(given), 1e-8)
     assert variances == pytest.approx(masses @ (columns - means) ** 2, 3e-3)
 
 

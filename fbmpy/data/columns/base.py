@@ -19,15 +19,21 @@ from fbmpy.spec.reading import Spelling
 
 FEW_LABELS = 20
 
-# An input is a number of any scale; an indicator, or a value as well scaled; or a column's only
-# indicator.
-Style = Literal["number", "indicator", "lone"]
+# An input is a number of any scale; a time, along which the target may wander; an indicator, or a
+# value as well scaled; or a column's only indicator.
+Style = Literal["number", "time", "indicator", "lone"]
 CellReader = Callable[[Cells], Floats]
 
 
 class Input(NamedTuple):
     name: str
     style: Style
+    part: str = ""  # of its column; the inputs of a part share their scales
+
+
+class Doubt(NamedTuple):
+    rows: np.ndarray  # whether each has it
+    values_at: Callable[[Floats], Floats]  # what may stand in, by levels between 0 and 1
 
 
 @dataclass(eq=False)
@@ -138,10 +144,9 @@ class Column(ABC):
     @abstractmethod
     def learn(cls, raw: RawColumn, keep_wild: bool) -> "Column": ...
 
-    @classmethod
-    def doubt(cls, raw: RawColumn) -> str:
-        """A warning, if the column is usable but may be a mistake."""
-        return ""
+    def informed(self, values: Floats, signal: Floats) -> "Column":
+        """With any inputs that the target chooses. `signal` has a number that it gives each row."""
+        return self
 
     def wild_note(self, raw: RawColumn) -> str:
         """Of any values that `learn` did not believe."""
@@ -178,13 +183,22 @@ class Column(ABC):
 
     @abstractmethod
     def reader(
-        self, setting: Setting, learnt: Spelling, match_case: bool, allow_unseen: bool
+        self, setting: Setting, learnt: Spelling, match_case: bool, is_input: bool
     ) -> CellReader:
         """It reads as training did, and holds all the cells that it is given to one spelling."""
 
     def values_of(self, raw: RawColumn) -> Floats:
         """Other rows of the training table, as this column would read them."""
         return raw.values
+
+    def doubts(self, values: Floats) -> list[Doubt]:
+        """Each sort of cell among these that training had none like."""
+        gaps = np.isnan(values)
+        return [Doubt(gaps, self.values_at)] if not self.marks_gaps and gaps.any() else []
+
+    @abstractmethod
+    def values_at(self, levels: Floats) -> Floats:
+        """Its training values at these levels of their distribution; NaN if it kept none."""
 
     def far_rows(self, values: Floats) -> Integers:
         """Those whose predictions are extrapolations."""

@@ -1,7 +1,8 @@
 """A column of dates or times: a trend, and places in the cycles of the year, the week and the day.
 
-Values are days since 1970; a time of day alone lies between 0 and 1. A cycle's sine and cosine join
-its end to its start; its plain place gets a curve, which can pick out a holiday or a rush hour.
+Values are days since 1970; a time of day alone lies between 0 and 1. Sines and cosines join a
+cycle's end to its start, and the plain hour gets a curve, which can pick out a rush hour. Holidays
+are too brief for either, and are sought by special_days.py.
 """
 
 import re
@@ -12,6 +13,7 @@ from datetime import date, timedelta
 import numpy as np
 
 from fbmpy.arrays import Floats, Integers
+from fbmpy.data.columns import special_days
 from fbmpy.data.columns.axes import Axis, Kind, grid_of, indicated_places, label_axis
 from fbmpy.data.columns.base import CellReader, Input, RawColumn, Sample
 from fbmpy.data.columns.date_spellings import SERIAL_OF_1970, DateReader, date_form, possible_orders
@@ -19,11 +21,14 @@ from fbmpy.data.columns.label import kind_of_labels
 from fbmpy.data.columns.number import Number, read_numbers
 from fbmpy.data.files.notes import shown
 from fbmpy.data.files.table import Setting
+from fbmpy.errors import listing
 from fbmpy.spec.reading import Spelling
 
 YEAR = 365.2425
 MONTH = YEAR / 12
 EPOCH_WEEKDAY = 3  # 1 January 1970 was a Thursday
+SHOWN_DAYS, HARMONICS = 6, 8
+SEASON_1 = "season, in format 1"
 SHORTEST_WEEKS = 14  # days
 STEP_SLACK = 4  # days, by which months differ and a date may move to a working day
 REGULAR_SHARE = 0.8  # of a series's steps; it may have a stray date, or end in mid-month
@@ -38,6 +43,9 @@ class Date(Number):
     kind, noun = "date", "of dates or times"
 
     cycles: tuple[str, ...] = ()  # among CYCLES; their inputs follow the trend's
+    # Calendar slots that stand out, and their shifts. The shift is the last of its own inputs.
+    special_days: tuple[int, ...] = ()
+    special_shifts: tuple[float, ...] = ()
 
     @classmethod
     def from_cells(cls, sample: Sample) -> RawColumn | None:
@@ -55,12 +63,18 @@ class Date(Number):
     def suited_to(self, filled: Floats) -> "Date":
         return replace(self, cycles=choose_cycles(filled))
 
-    @classmethod
-    def doubt(cls, raw: RawColumn) -> str:
-        return ""
+    def informed(self, values: Floats, signal: Floats) -> "Date":
+        filled = ~self.gaps(values)
+        if not {"season", "weekday"} <= {*self.cycles}:
+            return self
+        if not (found := special_days.find(values[filled], signal[filled])):
+            return self
+        column = replace(self, special_days=(*found,), special_shifts=(*found.values(),))
+        return replace(column, fills=(*self.fills, 0.0))
 
     def description(self) -> str:
-        return ", ".join(["trend", *self.cycles])
+        names = listing([*map(special_days.name, self.special_days)], SHOWN_DAYS)
+        return ", ".join(["trend", *self.cycles, *[f"special days ({names})"] * bool(names)])
 
     def text(self, value: float) -> str:
         """In ISO's spelling; a time of day alone, if that is all it is."""
@@ -68,15 +82,21 @@ class Date(Number):
         return text[11:] if 0 <= value < 1 else text.removesuffix("T00:00")
 
     def own_inputs(self) -> list[Input]:
-        parts = (each for cycle in self.cycles for each in CYCLES[cycle].inputs)
-        return [*super().own_inputs(), *(Input(f"{self.name}: {n}", style) for n, style in parts)]
+        parts = [each._replace(part=name) for name in self.cycles for each in CYCLES[name].inputs]
+        parts += [Input("special day", "indicator", "special")] * bool(self.special_days)
+        has_dates = bool(self.extent) and not are_times_of_day(np.array(self.extent))
+        trend = Input(self.name, "time" if has_dates else "number")
+        return [trend, *(each._replace(name=f"{self.name}: {each.name}") for each in parts)]
 
     def encode_filled(self, values: Floats) -> Floats:
         days, cycles = np.nan_to_num(values), map(CYCLES.__getitem__, self.cycles)
-        return np.hstack([days[:, None], *(each.encode(each.places(days)) for each in cycles)])
+        parts = [days[:, None], *(each.encode(each.places(days)) for each in cycles)]
+        if self.special_days:
+            parts.append(special_days.shifts(days, self.special_days, self.special_shifts)[:, None])
+        return np.hstack(parts)
 
     def reader(
-        self, setting: Setting, learnt: Spelling, match_case: bool, allow_unseen: bool
+        self, setting: Setting, learnt: Spelling, match_case: bool, is_input: bool
     ) -> CellReader:
         reader = DateReader(self.name, setting, learnt)
         return lambda cells: reader.read([cells])
@@ -94,8 +114,13 @@ class Date(Number):
         axes, start = [Axis(self.name, "date", inputs[:1], trend[:, None], trend, texts, cases)], 1
         for name in self.cycles:
             own = slice(start, start := start + len(CYCLES[name].inputs))
-            title = f"{self.name}: {name}"
+            title = f"{self.name}: {name.partition(',')[0]}"
             axes.append(CYCLES[name].axis(title, inputs[own], encoded[:, own], points, evenly))
+        if self.special_days:
+            shifts = np.array([0, *self.special_shifts])[:, None]
+            names = ["ordinary", *map(special_days.name, self.special_days)]
+            places = indicated_places((encoded[:, -1:] == shifts.T) + 0 * encoded[:, -1:])
+            axes.append(label_axis(f"{self.name}: special day", inputs[-1:], shifts, names, places))
         return axes
 
 
@@ -122,6 +147,32 @@ class _SmoothCycle:
         grid = grid_of(encoded[:, 0], points, evenly)
         texts = [*map(self._text, grid)]
         return Axis(name, self._kind, inputs, self.encode(grid), grid, texts, encoded[:, 0])
+
+
+class _Season:
+    """Waves, the kth of size 1 / k. Gaussian weights on them give a Brownian motion round the year.
+
+    A place in the year would jump at its end, and forecasts with it, as few years show that jump.
+    """
+
+    ORDERS = np.arange(1, HARMONICS + 1)
+
+    def __init__(self) -> None:
+        names = (f"season {wave} {k}" for k in self.ORDERS for wave in ("sine", "cosine"))
+        self.inputs, self.places = [Input(name, "indicator") for name in names], _days_of_year
+
+    def encode(self, places: Floats) -> Floats:
+        distinct, rows = np.unique(places, return_inverse=True)
+        angles = 2 * np.pi * distinct[:, None] * self.ORDERS / YEAR
+        waves = np.stack([np.sin(angles), np.cos(angles)], axis=2) / self.ORDERS[:, None]
+        return waves.reshape(len(distinct), 2 * HARMONICS).round(12)[rows]
+
+    def axis(self, name: str, inputs: Integers, encoded: Floats, points: int, evenly: bool) -> Axis:
+        places = (np.arctan2(*encoded[:, :2].T) / (2 * np.pi) * YEAR % YEAR).round()
+        grid = grid_of(places, points, evenly)
+        return Axis(
+            name, "season", inputs, self.encode(grid), grid, [*map(season_text, grid)], places
+        )
 
 
 class _Week:
@@ -198,8 +249,9 @@ def _hours(days: Floats) -> Floats:
     return (24 * (days - np.floor(days))).round(6)
 
 
-CYCLES: dict[str, _SmoothCycle | _Week] = {
-    "season": _SmoothCycle("season", "day of year", YEAR, _days_of_year, season_text),
+CYCLES: dict[str, _SmoothCycle | _Season | _Week] = {
+    "season": _Season(),
+    SEASON_1: _SmoothCycle("season", "day of year", YEAR, _days_of_year, season_text),
     "weekday": _Week(),
     "hour": _SmoothCycle("hour", "hour", 24, _hours, clock_text),
 }

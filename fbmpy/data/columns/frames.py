@@ -31,7 +31,7 @@ def read_column(name: str, column: Any, setting: Setting) -> RawColumn:
     values, has_labels = as_array(column), _is_categorical(column)
     for kind in () if has_labels else KINDS:
         if (plain := kind.from_array(values)) is not None:
-            return RawColumn(name, kind, plain)
+            return RawColumn(name, kind, plain, is_declared=values.dtype.kind == "f")
     declared = Label.kind if has_labels else Number.kind * (values.dtype.kind == "f")
     advice = "" if declared else "; give the column a type that settles it"
     with frame_cells(name, values, has_labels, advice) as cells:

@@ -18,6 +18,7 @@ from fbmpy.data.columns.base import (
     FEW_LABELS,
     CellReader,
     Column,
+    Doubt,
     Input,
     Merged,
     RawColumn,
@@ -42,20 +43,17 @@ from fbmpy.spec.reading import Spelling
 
 MAX_CATEGORIES = 1000  # of one column
 FEW_VALUES = 10  # so few may be categories or classes, however few the rows
+UNSEEN = -1.0  # the value of a label that training did not have
 NUMBERED_CLASSES = 30  # the most, if they are called 0, 1, 2, ...
 
 _PLAIN_NUMBER = re.compile(r"[-+]?\d{1,20}([.,](\d{0,2}|\d{4,20}|\d{1,20}[eE][-+]\d\d))?", re.ASCII)
 _NAMES = "Na", "Nan", "Null"  # sodium and people; no program spells a gap so
-_UNSEEN = str.maketrans("", "", LITERAL + INVISIBLE)
+_HIDDEN = str.maketrans("", "", LITERAL + INVISIBLE)
 _AS_TYPED = str.maketrans("‘’“”‐–—−", "''\"\"----")  # before a word processor replaced them
 _WHOLE = re.compile(r"-?(0|[1-9]\d*)(\.0)?")
 _PADDED = re.compile(r"0\d+(\.\d+)?")
 _ABBREVIATION = re.compile("[A-Z]{2}")
 _MAY_MERGE = re.compile(r"\d+\.\d+|\d{16,}")  # as floats: 250.0 and 250.00, or long serial numbers
-
-
-class Unseen(BadCell):
-    """A label that training did not have."""
 
 
 @dataclass(frozen=True)
@@ -99,10 +97,12 @@ class Label(Column):
         return [Input(f"{self.name} = {self.categories[n]}", style) for n in self._indicated]
 
     def encode_filled(self, values: Floats) -> Floats:
-        return values[:, None] == self._indicated
+        encoded = values[:, None] == self._indicated
+        unseen = values[:, None] == UNSEEN
+        return np.where(unseen, self.fills, encoded) if unseen.any() else encoded
 
     def reader(
-        self, setting: Setting, learnt: Spelling, match_case: bool, allow_unseen: bool
+        self, setting: Setting, learnt: Spelling, match_case: bool, is_input: bool
     ) -> CellReader:
         labels, by_value = self.categories, learnt.by_value
         keys = (label_key(label + LITERAL, match_case, by_value) for label in labels)
@@ -114,10 +114,12 @@ class Label(Column):
             key = label_key(text + LITERAL * is_label, match_case, by_value)
             if key and key not in places and _WHOLE.fullmatch(key):
                 key = key[:-2] if "." in key else key + ".0"  # pandas adds .0 if a column has gaps
-            if key not in places and not (allow_unseen or key is None or is_missing(text)):
-                problem = f"{shown(text)} is a category that was not seen in training"
-                raise Unseen(text, f"{problem} ({listing(labels)})")
-            return places.get(key or "", math.nan)
+            if key in places or key is None or is_missing(text):
+                return places.get(key or "", math.nan)
+            if is_input:
+                return UNSEEN
+            problem = f"{shown(text)} is a category that was not seen in training"
+            raise BadCell(text, f"{problem} ({listing(labels)})")
 
         def read(cells: Cells) -> Floats:
             refuse_unsaved(cells.coded.texts)
@@ -126,10 +128,18 @@ class Label(Column):
         return read
 
     def values_of(self, raw: RawColumn) -> Floats:
-        """A category that it never saw counts as missing."""
         places = {label: place for place, label in enumerate(self.categories)}
-        recoded = np.array([*(places.get(each, np.nan) for each in raw.categories or ()), np.nan])
+        recoded = np.array([*(places.get(each, UNSEEN) for each in raw.categories or ()), np.nan])
         return recoded[np.nan_to_num(raw.values, nan=-1).astype(np.int64)]
+
+    def doubts(self, values: Floats) -> list[Doubt]:
+        """A new category is like any of the others, however rare."""
+        unseen = Doubt(values == UNSEEN, lambda levels: np.floor(levels * len(self.categories)))
+        return super().doubts(values) + [unseen] * bool(unseen.rows.any())
+
+    def values_at(self, levels: Floats) -> Floats:
+        shares = (1 - sum(self.fills), *self.fills)[-len(self.categories) :]
+        return np.searchsorted(np.cumsum(shares[:-1]), levels).astype(float)
 
     def own_axes(self, inputs: Integers, encoded: Floats, points: int, evenly: bool) -> list[Axis]:
         count = len(self.categories)
@@ -145,7 +155,7 @@ def label_key(cell: str, match_case: bool, by_value: bool = False) -> str | None
     `by_value` makes 1.0 the same as 1, and even a quoted NA missing. It is for targets that are
     numbers, and for every column of a first-release log.
     """
-    text = " ".join(unicodedata.normalize("NFKC", cell).translate(_UNSEEN).split())
+    text = " ".join(unicodedata.normalize("NFKC", cell).translate(_HIDDEN).split())
     if text.lower() in MISSING and (by_value or not (LITERAL in cell or text in _NAMES)):
         return None
     if by_value and _PLAIN_NUMBER.fullmatch(text):  # 1.000 may be a thousand

@@ -17,12 +17,17 @@ from fbmpy.data.files.notes import shown
 from fbmpy.data.files.table import Setting
 from fbmpy.spec.reading import Spelling
 
+QUANTILES = 16
 FAR = 0.5  # beyond a column's values in training, as a share of their range
 AS_WRITTEN = "either"  # the first release's decimal mark: 1.050 is 1.05, and 1,050 too after a ;
 _MARKS = "[.,．]"
+YEARS, LONGEST_CYCLE = (1500, 2200), 60
 _IDENTIFIER_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|idx|index|key|row|no|nr|number|serial|uuid)\.?$|^id[\W_])|[a-z]I[dD]$"
+    r"(?i:(^|[\W_])(id|idx|key|row|no|nr|serial|uuid)\.?$|^id[\W_]|^(index|number)$)|[a-z]I[dD]$"
 )
+_TIMES = "t|time|period|(day|week|month|quarter|year)s?|yr"
+_TIME_NAME = re.compile(_TIMES, re.IGNORECASE)
+_ORDER_NAME = re.compile(rf"(?i)(^|[\W_])({_TIMES}|x|hours?|age|rank|step|epoch|cycle)($|[\W_])")
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,7 @@ class Number(Column):
 
     wild: tuple[float, ...] = ()  # values that count as missing
     extent: tuple[float, ...] = ()  # the least and greatest of the others in training
+    quantiles: tuple[float, ...] = ()  # of those, at even levels
 
     @classmethod
     def from_cells(cls, sample: Sample) -> RawColumn | None:
@@ -45,7 +51,7 @@ class Number(Column):
 
     @classmethod
     def learn(cls, raw: RawColumn, keep_wild: bool) -> "Number":
-        column = cls(raw.name, wild=() if keep_wild else wild_values(raw.values))
+        column = cls(raw.name, wild=() if keep_wild else wild_values(raw.values, common_codes=True))
         filled = raw.values[~column.gaps(raw.values)]
         column = replace(column.suited_to(filled), marks_gaps=len(filled) < len(raw.values))
         if not len(filled):
@@ -54,20 +60,19 @@ class Number(Column):
         # Clipped, as the computed mean of a constant could differ from it a little.
         means = np.clip((inputs / len(inputs)).sum(axis=0), inputs.min(axis=0), inputs.max(axis=0))
         extent = float(filled.min()), float(filled.max())
-        return replace(column, fills=tuple(means.tolist()), extent=extent)
+        ranks = (np.arange(QUANTILES) + 0.5) * len(filled) / QUANTILES
+        quantiles = () if column.marks_gaps else np.sort(filled)[ranks.astype(int)].tolist()
+        return replace(column, fills=(*means.tolist(),), extent=extent, quantiles=(*quantiles,))
 
     def suited_to(self, filled: Floats) -> "Number":
         """With any choice of inputs that depends on the training values."""
         return self
 
     @classmethod
-    def doubt(cls, raw: RawColumn) -> str:
-        if not _looks_like_identifier(raw):
-            return ""
-        return (
-            f"'{raw.name}' looks like a row identifier, which says nothing about new rows; leave "
-            "it out with --drop."
-        )
+    def fault(cls, raw: RawColumn) -> str:
+        if cls is Number and not raw.is_declared and _numbers_the_rows(raw):
+            return "it only numbers the rows; --numeric overrules that"
+        return super().fault(raw)
 
     def wild_note(self, raw: RawColumn) -> str:
         return wild_note(raw, self.wild, "it counts as missing", self.text) if self.wild else ""
@@ -76,7 +81,9 @@ class Number(Column):
         return f"{value:.10g}"
 
     def own_inputs(self) -> list[Input]:
-        return [Input(self.name, "number")]
+        # A day or a month may well be a place in a cycle.
+        is_time = _TIME_NAME.fullmatch(self.name) and max(self.extent, default=0) > LONGEST_CYCLE
+        return [Input(self.name, "time" if is_time else "number")]
 
     def encode_filled(self, values: Floats) -> Floats:
         return values[:, None]
@@ -85,10 +92,14 @@ class Number(Column):
         return np.isnan(values) | np.isin(values, self.wild) if self.wild else np.isnan(values)
 
     def reader(
-        self, setting: Setting, learnt: Spelling, match_case: bool, allow_unseen: bool
+        self, setting: Setting, learnt: Spelling, match_case: bool, is_input: bool
     ) -> CellReader:
         reader = NumberReader(self.name, setting, learnt, self)
         return lambda cells: reader.read([cells])
+
+    def values_at(self, levels: Floats) -> Floats:
+        kept = np.array(self.quantiles or [np.nan])
+        return kept[(levels * len(kept)).astype(int)]
 
     @np.errstate(over="ignore")
     def far_rows(self, values: Floats) -> Integers:
@@ -122,17 +133,20 @@ def read_numbers(sample: Sample) -> RawColumn:
     return RawColumn(sample.name, Number, reader.read(sample.parts), spelling=reader.spelling)
 
 
-def _looks_like_identifier(raw: RawColumn) -> bool:
-    values = raw.values
-    if len(values) < 5 or (values % 1 != 0).any():
+def _numbers_the_rows(raw: RawColumn) -> bool:
+    """A file that was sorted by its target and then numbered would give the target away."""
+    values = raw.values[~np.isnan(raw.values)]
+    if len(values) < 5 or (values % 1).any():
         return False
     distinct = np.unique(values)
     if _IDENTIFIER_NAME.search(raw.name):
         return len(distinct) >= 0.9 * len(values)
-    # Measurements this close together would have ties.
-    dense = distinct[-1] - distinct[0] < len(values) * max(1, len(values) / 20)
-    in_order = len(values) >= 20 and bool((np.diff(values) > 0).all())
-    return len(distinct) == len(values) and (dense or in_order)
+    are_years = distinct[0] >= YEARS[0] and distinct[-1] <= YEARS[1]
+    if len(distinct) < len(values) or are_years or _ORDER_NAME.search(raw.name):
+        return False
+    # Measurements this close together would have ties, and a design's levels have wider steps.
+    is_dense = distinct[-1] - distinct[0] < len(values) * max(1, len(values) / 20)
+    return bool(is_dense and np.diff(distinct).min() == 1)
 
 
 class NumberReader(SpeltReader):

@@ -97,7 +97,7 @@ class Target(ABC):
         """None unless the target is of this kind."""
 
     @abstractmethod
-    def learn(self, outcomes: Outcomes, keep_wild: bool) -> "Target":
+    def learn(self, outcomes: Outcomes, inputs: Sequence[RawColumn], keep_wild: bool) -> "Target":
         """With what these training rows show, each of which is informative."""
 
     def notes(self, outcomes: Outcomes, rows: np.ndarray) -> list[str]:

@@ -1,6 +1,6 @@
 """A target that is one of several classes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from fbmpy.arrays import Floats, Integers
 from fbmpy.cases import Cases
+from fbmpy.data.columns import RawColumn
 from fbmpy.data.columns.label import (
     FEW_VALUES,
     MAX_CATEGORIES,
@@ -53,7 +54,7 @@ class Classes(Target):
             raise UserError(f"'{raw.name}' has {many} different values, too many to be classes")
         return Taken(cls(raw.name), [raw], reason)
 
-    def learn(self, outcomes: Outcomes, keep_wild: bool) -> "Classes":
+    def learn(self, outcomes: Outcomes, inputs: Sequence[RawColumn], keep_wild: bool) -> "Classes":
         return replace(self, labels=tuple(outcomes[self.name].categories or ()))
 
     def choose_likelihood(

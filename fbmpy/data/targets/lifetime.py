@@ -6,6 +6,8 @@ different cases cross.
 """
 
 import math
+import re
+import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -35,8 +37,10 @@ from fbmpy.predict.prediction import Prediction
 from fbmpy.predict.scores import Forecast, Scores, Tally, TimeTally
 from fbmpy.spec.transform import Transform
 
-HAPPENED = ("1", "true", "t", "yes", "y", "dead", "died", "death", "deceased", "event", "failed")
-CENSORED = ("0", "false", "f", "no", "n", "alive", "living", "survived", "censored")
+YES, NO = ("1", "true", "t", "yes", "y"), ("0", "false", "f", "no", "n")
+HAPPENED = (*YES, "dead", "died", "death", "deceased", "event", "failed")
+CENSORED = (*NO, "alive", "living", "survived", "censored")
+_NAMES_CENSORING = re.compile(r"(?i)(?<!un)(?<!li)cens|cnsr|alive|living|survived|active|ongoing")
 FEWEST_PIECES, MOST_PIECES = 3, 12
 MOST_VALUES = 10**8  # of the inputs, which are repeated for each piece that a case enters
 MOST_ROWS = 100_000  # to place the pieces by
@@ -63,21 +67,19 @@ class Lifetime(Quantity):
         places = target.roles()["event"].values_of(events)
         return Taken(target, [times, replace(events, kind=Number, values=places, categories=None)])
 
-    def learn(self, outcomes: Outcomes, keep_wild: bool) -> "Lifetime":
-        times, wild = outcomes[self.name].values, super().learn(outcomes, keep_wild).wild
+    def learn(self, outcomes: Outcomes, inputs: Sequence[RawColumn], keep_wild: bool) -> "Lifetime":
+        """A far time that is censored is the end of the follow-up."""
+        times, far = outcomes[self.name].values, super().learn(outcomes, inputs, keep_wild).wild
+        censored = times[outcomes[self.event].values != 0]
+        wild = tuple(each for each in far if each not in censored)
         return replace(self, wild=wild, longest_time=float(times[~np.isin(times, wild)].max()))
 
+    def wild_note(self, outcomes: Outcomes) -> str:
+        return super().wild_note(outcomes) if self.wild else ""
+
     def notes(self, outcomes: Outcomes, rows: np.ndarray) -> list[str]:
-        notes = []
-        if zeros := int((outcomes[self.name].values[rows] == 0).sum()):
-            notes.append(f"A time of 0, in {zeros:,} row(s), counts as {self.least_time:g}.")
-        if "cens" in self.event.casefold() and len(self.event_labels) > 1:
-            happened, other = self.event_labels[:2]
-            notes.append(
-                f"Warning: in '{self.event}', {happened} is taken as an event, and not as "
-                f"censoring; for the opposite, give --event {self.event}={other}"
-            )
-        return notes
+        zeros = int((outcomes[self.name].values[rows] == 0).sum())
+        return [f"A time of 0, in {zeros:,} row(s), counts as {self.least_time:g}."] * bool(zeros)
 
     def choose_likelihood(
         self, cases: Cases, features: Callable[[], Floats], wanted: str | None, is_linear: bool
@@ -192,6 +194,12 @@ def _event_labels(raw: RawColumn, asked: str | None) -> tuple[str, ...]:
         raise UserError(f"no row has an event in '{raw.name}', so there is nothing to learn")
     elif len(labels) > 2:
         raise UserError(f"'{raw.name}' has {len(labels)} values ({listed}), not two; {advice}")
+    elif _NAMES_CENSORING.search(raw.name) and {*keys} <= {*YES, *NO, "2"}:
+        ways = " or ".join(f"--event {shlex.quote(f'{raw.name}={each}')}" for each in labels)
+        raise UserError(
+            f"by its name, '{raw.name}' may mark the rows that have had no event; name the value "
+            f"that does mark an event: {ways}"
+        )
     elif (happened := _usual_event(keys)) is None:
         raise UserError(
             f"it is unclear which value of '{raw.name}' ({listed}) is an event; {advice}"

@@ -1,15 +1,16 @@
 """A target that is a quantity."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fbmpy.arrays import Floats
 from fbmpy.cases import Cases
+from fbmpy.data.columns import RawColumn
 from fbmpy.data.columns.label import kind_of_labels
 from fbmpy.data.columns.number import Number
-from fbmpy.data.columns.wild import wild_note, wild_values
+from fbmpy.data.columns.wild import is_sentinel, unaccounted, wild_note, wild_values
 from fbmpy.data.targets.base import Answer, Choice, Offer, Outcomes, Question, Taken, Target
 from fbmpy.data.targets.shapes import for_quantity
 from fbmpy.errors import UserError
@@ -37,12 +38,21 @@ class Quantity(Target):
         reason = f"it holds numbers, {count} different ones (--classification overrides this)"
         return Taken(cls(name), [offer.numbers], reason)
 
-    def learn(self, outcomes: Outcomes, keep_wild: bool) -> "Quantity":
-        return replace(self, wild=() if keep_wild else wild_values(outcomes[self.name].values))
+    def learn(self, outcomes: Outcomes, inputs: Sequence[RawColumn], keep_wild: bool) -> "Quantity":
+        values = outcomes[self.name].values
+        return replace(self, wild=() if keep_wild else unaccounted(values, inputs))
 
     def wild_note(self, outcomes: Outcomes) -> str:
         raw, outcome = outcomes[self.name], "such rows are left out"
-        return wild_note(raw, self.wild, outcome, self.column().text) if self.wild else ""
+        if self.wild:
+            return wild_note(raw, self.wild, outcome, self.column().text)
+        codes = {*wild_values(raw.values, common_codes=True)} - {*wild_values(raw.values)}
+        if code := next(filter(is_sentinel, sorted(codes)), None):
+            return (
+                f"Warning: '{self.name}' is {code:.0f} in {(raw.values == code).sum():,} rows, "
+                "too many to leave out. If that is a code for 'unknown', empty those cells."
+            )
+        return ""
 
     def is_wild(self, coded: Floats) -> np.ndarray:
         return np.isin(self.as_written(coded), self.wild)

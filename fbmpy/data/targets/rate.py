@@ -1,6 +1,6 @@
 """A target that is a count, whose mean is in proportion to another column: its exposure."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from fbmpy.arrays import Floats
 from fbmpy.cases import Cases
-from fbmpy.data.columns import Column
+from fbmpy.data.columns import Column, RawColumn
 from fbmpy.data.columns.number import Number
 from fbmpy.data.columns.wild import wild_values
 from fbmpy.data.targets.base import CellError, Choice, Offer, Outcomes, Taken, Values, refuse_first
@@ -31,7 +31,7 @@ class Rate(Quantity):
             return None
         return Taken(cls(offer.sample.name, exposure=exposures.name), [offer.numbers, exposures])
 
-    def learn(self, outcomes: Outcomes, keep_wild: bool) -> "Rate":
+    def learn(self, outcomes: Outcomes, inputs: Sequence[RawColumn], keep_wild: bool) -> "Rate":
         return self  # a large count may only have a large exposure
 
     def notes(self, outcomes: Outcomes, rows: np.ndarray) -> list[str]:

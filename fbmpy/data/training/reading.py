@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from fbmpy.arrays import Floats
 from fbmpy.data.columns import RawColumn, Sample, read_input
 from fbmpy.data.columns.label import Label, label_key
 from fbmpy.data.columns.number import Number
@@ -18,6 +19,7 @@ from fbmpy.data.training.training_set import RawRows, TrainingSet, factor_names
 from fbmpy.errors import UserError
 from fbmpy.spec.reading import Reading
 
+WEIGHT_MEANINGS = "counts", "relative"
 ROLE_KINDS = {"weights": Number.kind, "exposure": Number.kind, "event": Label.kind}
 
 
@@ -35,6 +37,8 @@ class Request:
     match_case: bool = False
     keep_wild: bool = False
     reading: Reading = field(default_factory=Reading)
+    ordered_by: str | None = None
+    weights_are: str | None = None  # among WEIGHT_MEANINGS; by default, counts if they are whole
 
 
 def read_training_set(path: str, request: Request) -> TrainingSet:
@@ -62,23 +66,36 @@ def read_rows(table: Table, request: Request) -> tuple[RawRows, str]:
     groups = None if uses.grouping is None else cells.groups(uses.grouping)
     roles = {role: cells.input(column) for role, column in uses.roles.items()}
     weights = roles.pop("weights", None)
+    unit = _weight_unit(weights.values, request.weights_are) if weights else 1.0
     with cells.sample(uses.target) as sample:
-        offer = Offer(
-            sample, uses.task, weights.values if weights else None, roles, uses.role_values
-        )
-        target, own, reason = take_target(offer)
+        counts = weights.values / unit if weights else None
+        target, own, reason = take_target(Offer(sample, uses.task, counts, roles, uses.role_values))
     outcomes = {
         raw.name: replace(raw, lines=cells.lines) for raw in (*own, *filter(None, [weights]))
     }
     reading = replace(table.options, separator=table.separator)
-    spec = TableSpec((), (target,), weights.name if weights else "", request.match_case, reading)
-    raw = RawRows(spec, [*map(cells.input, uses.inputs)], outcomes, request.keep_wild, groups)
+    name = weights.name if weights else ""
+    spec = TableSpec((), (target,), name, request.match_case, reading, unit)
+    inputs = {column: cells.input(column) for column in uses.inputs}
+    order = None
+    if uses.ordering is not None:
+        order = inputs.get(uses.ordering) or cells.input(uses.ordering)
+        if order.kind is Label:
+            raise UserError(f"'{order.name}' holds labels; --cv-forward needs dates or numbers")
+    raw = RawRows(spec, [*inputs.values()], outcomes, request.keep_wild, groups, order)
 
     def error(name: str, row: int, problem: str) -> UserError:
         return table.error(int(cells.lines[row]), table.column(name), problem)
 
     spec.check(raw.outcome_values, error)
     return raw, reason
+
+
+def _weight_unit(weights: Floats, meaning: str | None) -> float:
+    """Relative weights are scaled to a mean of 1."""
+    counted = weights[weights > 0]
+    are_relative = meaning == "relative" if meaning else (counted % 1).any()
+    return float(counted.mean()) if are_relative and len(counted) else 1.0
 
 
 class _Uses:
@@ -115,6 +132,9 @@ class _Uses:
                 f"'{table.names[self.grouping]}' only forms the folds; "
                 "--categorical or --numeric makes it an input too"
             )
+        self.ordering = None if request.ordered_by is None else table.column(request.ordered_by)
+        if self.ordering in (self.target, *self.roles.values()):
+            raise UserError(f"'{request.ordered_by}' is no input, so it cannot order the rows")
         self.inputs = [column for column in range(table.width) if column not in left_out]
 
     def _find_roles(self, table: Table, asked: Mapping[str, str]) -> None:

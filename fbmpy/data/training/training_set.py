@@ -8,6 +8,7 @@ import numpy as np
 from fbmpy.arrays import Floats
 from fbmpy.cases import Cases
 from fbmpy.data.columns import RawColumn
+from fbmpy.data.columns.label import UNSEEN
 from fbmpy.data.table_spec import TableSpec
 from fbmpy.data.targets.base import Outcomes
 from fbmpy.errors import UserError
@@ -28,6 +29,7 @@ class RawRows:
     outcomes: Outcomes
     keep_wild: bool = False
     groups: RawColumn | None = None  # of the rows, which cross-validation keeps together
+    order: RawColumn | None = None  # in which it scores later rows from earlier ones
 
     def __len__(self) -> int:
         return len(self.outcomes[self.table.targets[0].name].values)
@@ -38,7 +40,7 @@ class RawRows:
 
     @property
     def weights(self) -> Floats | None:
-        return self.outcome_values.get(self.table.weights)
+        return self.table.case_weights(self.outcome_values)
 
     def informative(self) -> np.ndarray:
         return self.table.informative(self.outcome_values).max(axis=1)
@@ -49,6 +51,7 @@ class RawRows:
             inputs=[raw.take(rows) for raw in self.inputs],
             outcomes={name: raw.take(rows) for name, raw in self.outcomes.items()},
             groups=self.groups and self.groups.take(rows),
+            order=self.order and self.order.take(rows),
         )
 
     def fault(self, rows: np.ndarray) -> str:
@@ -65,11 +68,11 @@ class RawRows:
         if self.weights is not None and kept.any():
             total, (low, high) = self.weights[kept].sum(), USUAL_WEIGHTS
             if not low <= (mean := total / kept.sum()) <= high:
-                outcome = "narrow" if mean > high else "wide"
                 notes.append(
                     f"Warning: by their weights, {kept.sum():,} rows count as {total:,.10g} "
                     f"separate cases. If '{self.table.weights}' is only relative, as in a survey, "
-                    f"divide it by its mean ({mean:.4g}), or the intervals will be too {outcome}."
+                    f"give --weights-are relative, or the intervals will be too "
+                    f"{'narrow' if mean > high else 'wide'}."
                 )
         for target, is_filled in zip(self.table.targets, filled, strict=True):
             notes += target.notes(self.outcomes, kept)
@@ -91,9 +94,11 @@ class RawRows:
             raise UserError(" ".join([f"{lack} no column to predict from.", *notes[:3]]))
         notes = [*_merging_notes([*raw.outcomes.values(), *usable]), *notes]
 
-        targets = tuple(each.learn(raw.outcomes, self.keep_wild) for each in self.table.targets)
+        targets = tuple(
+            each.learn(raw.outcomes, usable, self.keep_wild) for each in self.table.targets
+        )
         notes += filter(None, (target.wild_note(raw.outcomes) for target in targets))
-        raw = replace(raw, inputs=usable, table=replace(self.table, targets=targets))
+        raw = offered = replace(raw, inputs=usable, table=replace(self.table, targets=targets))
         wild = np.any([each.is_wild(raw.outcomes[each.name].values) for each in targets], axis=0)
         raw = raw.take(~wild) if wild.any() else raw
 
@@ -103,19 +108,24 @@ class RawRows:
             raise UserError(f"{len(raw):,} rows of {count:,} inputs are over {limit}")
         notes += _wild_notes(table, raw.inputs) + _repeat_notes(raw)
         cases = table.cases([each.values for each in raw.inputs], raw.outcome_values)
-        return TrainingSet(table, cases, raw, notes=tuple(notes), skipped_rows=len(self) - len(raw))
+        return TrainingSet(table, cases, offered, "", tuple(notes), len(self) - len(raw))
 
     def cases(self, rows: np.ndarray, table: TableSpec) -> Cases:
-        """Encoded as another fit has it. A category or class that it never saw is missing."""
+        """Encoded as another fit has it. A class that it never saw is missing."""
         by_name = {raw.name: raw for raw in self.inputs}
         inputs = [column.values_of(by_name[column.name])[rows] for column in table.columns]
         outcomes = self.outcome_values
         for target in table.targets:
-            outcomes[target.name] = target.column().values_of(self.outcomes[target.name])
+            own = target.column().values_of(self.outcomes[target.name])
+            outcomes[target.name] = np.where(own == UNSEEN, np.nan, own) if target.classes else own
         return table.cases(inputs, {name: values[rows] for name, values in outcomes.items()})
 
     def _learnt_table(self) -> TableSpec:
-        columns = tuple(raw.kind.learn(raw, self.keep_wild) for raw in self.inputs)
+        bare = self.table.cases([], self.outcome_values)
+        signal = self.table.targets[0].indicators(bare)[:, -1]
+        columns = tuple(
+            raw.kind.learn(raw, self.keep_wild).informed(raw.values, signal) for raw in self.inputs
+        )
         read = *self.outcomes.values(), *self.inputs
         spellings = tuple(raw.spelling for raw in read if raw.spelling)
         reading = replace(self.table.reading or Reading(), spellings=spellings)
@@ -126,7 +136,7 @@ class RawRows:
 class TrainingSet:
     table: TableSpec
     cases: Cases  # encoded, but in the table's units
-    raw: RawRows  # the same rows
+    raw: RawRows  # the same rows, and those whose targets are wild
     reason: str = ""  # for the kind of target; empty if the user chose
     notes: tuple[str, ...] = ()
     skipped_rows: int = 0  # that had no target, or a wild one
@@ -139,15 +149,13 @@ def factor_names(table: TableSpec) -> str:
 
 
 def _usable(inputs: Sequence[RawColumn]) -> tuple[list[RawColumn], list[str]]:
-    """With notes on the others, and on any that may be a mistake."""
+    """With notes on the others."""
     usable, notes = [], []
     for raw in inputs:
         if fault := raw.kind.fault(raw):
             notes.append(f"Left out '{raw.name}': {fault}.")
-            continue
-        usable.append(raw)
-        if doubt := raw.kind.doubt(raw):
-            notes.append(f"Warning: {doubt}")
+        else:
+            usable.append(raw)
     return usable, notes
 
 

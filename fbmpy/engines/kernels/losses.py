@@ -166,7 +166,7 @@ def _one_target(term: Any) -> Any:
         network: Network, outputs: Reals, targets: Reals,
         losses: Reals, with_losses: int, cases: int,
     ) -> None:  # fmt: skip
-        stride, parameter = network.stride, network.loss_parameter
+        stride, parameter = network.stride, network.loss_parameters[0]
         slopes = outputs + network.slopes_start
         for case in range(0, cases, WIDE):
             wanted = load(targets, case)
@@ -190,7 +190,7 @@ def _each_output(term: Any) -> Any:
         if with_losses:
             for case in range(0, cases, WIDE):
                 store(losses, case, broadcast(0.0))
-        parameter = network.loss_parameter
+        parameter = network.loss_parameters[0]
         for unit in range(network.output_count):
             output, target = outputs + unit * network.stride, targets + unit * network.input_stride
             slopes = output + network.slopes_start

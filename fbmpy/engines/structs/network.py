@@ -73,7 +73,7 @@ class Network(Struct):
 
     drags: Reals  # see kernels/batches.py
     loss: int  # the address of its twin in kernels/losses.py
-    loss_parameter: float
+    loss_parameters: Doubles
     noise: Doubles  # each output's sigma
     noisy_targets: Doubles  # how many targets each noise sigma governs
     loss_constant: float

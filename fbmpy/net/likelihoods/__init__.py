@@ -7,6 +7,7 @@ from fbmpy.net.likelihoods import (
     binary,
     classes,
     count,
+    mixture,
     negative_binomial,
     positive,
     real,
@@ -26,6 +27,7 @@ REGISTRY: tuple[type[Likelihood], ...] = (
     varying.Varying,
     positive.Positive,
     negative_binomial.NegativeBinomial,
+    mixture.Mixture,
 )
 
 

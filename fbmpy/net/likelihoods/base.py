@@ -31,6 +31,13 @@ class Given:
         with np.errstate(over="ignore"):
             return self.likelihood.means(self)
 
+    @cached_property
+    def variances(self) -> Floats:
+        return self.likelihood.variances(self)
+
+    def pooled_quantiles(self, shares: Floats, levels: Floats) -> Floats:
+        return self.likelihood.pooled_quantiles(self, shares, levels)
+
 
 class Likelihood(Loss):
     """A data model. Its constructor parses the words that follow `word` in `model-spec`."""
@@ -50,12 +57,12 @@ class Likelihood(Loss):
     gaussian = False  # and that noise is Gaussian, so a logged target is log-normal
     positive = False  # means are positive, and are compared by their ratios
     takes_exposure = False  # a target's first output is its log mean, which an exposure shifts
+    # How freely each of a target's outputs should vary a priori. Its noise can then stay constant.
+    output_widths: tuple[float, ...] = (1.0, 0.3)
+    offset = 0.0  # the size of a target over its spread, if its units are kept here
     skewed = False  # the mean lies far from most targets, so the median is shown
 
-    # A quicker way to the quantiles of a mixture of networks, for one target. From (given, shares,
-    # levels) it gives levels by cases, with NaN for a case that it leaves to predict/quantiles.py.
-    pooled_quantiles: Callable[..., Floats] | None = None
-
+    pools_quantiles = False  # it has a quicker way to the quantiles of a mixture of networks
     noise_alpha = math.inf  # the degrees of freedom of its `noise`
     # Where the outputs vary with time, the network is run for each piece between `time_points`,
     # with one of `time_inputs` as its first input. The pieces then act as outputs in `Given`.
@@ -166,6 +173,10 @@ class Likelihood(Loss):
     def cdf_and_density(self, given: Given, points: Floats) -> Pair:
         """At `points`, targets by cases. A step of the CDF has a density of zero."""
         raise NotImplementedError(f"a {self.word} model has no CDF")
+
+    def pooled_quantiles(self, given: Given, shares: Floats, levels: Floats) -> Floats:
+        """For one target, levels by cases; NaN for a case that it leaves to predict/mixture.py."""
+        raise NotImplementedError
 
 
 def refuse_more(words: Sequence[str], after: str) -> None:

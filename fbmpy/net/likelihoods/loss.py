@@ -16,7 +16,8 @@ class Loss(ABC):
     """
 
     twin: str  # its compiled form in engines/kernels/losses.py
-    parameter = 0.0  # the twin's, if it takes one
+    twin_module = "losses"  # or in another file there
+    parameters: tuple[float, ...] = (0.0,)  # the twin's
     output_roles: tuple[str, ...] = ("",)  # what follows a target's name in each of its outputs'
     noise: Prior | None = None  # if a target is its one output plus noise, with a sigma of its own
     is_sum_of_squares = False

@@ -27,7 +27,7 @@ class NegativeBinomial(Likelihood):
     word, title, twin = "negative-binomial", "Negative binomial regression", "negative_binomial"
     usage = "negative-binomial  counts; the outputs are their log mean and log dispersion"
     examples, output_roles = ("negative-binomial",), ("", " log dispersion")
-    discrete = positive = takes_exposure = True
+    discrete = positive = takes_exposure = pools_quantiles = True
 
     def faults(self, targets: Floats) -> Faults:
         fractional = np.abs(targets - targets.round()) > 1e-9

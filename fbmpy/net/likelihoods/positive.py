@@ -30,6 +30,7 @@ class Positive(Likelihood):
                    KNEE * softplus(CENTRE + SPREAD * z), where z is as in varying;
                    with zeros, a third output is the logit of a target of 0"""
     examples = "positive 1 0 1 8", "positive 3 -1 1.5 12 zeros"
+    pools_quantiles = True
 
     def __init__(self, words: Sequence[str]) -> None:
         self.zeros = list(words[-1:]) == ["zeros"]
@@ -40,9 +41,10 @@ class Positive(Likelihood):
         self.centre = parse_real(numbers[1], "the centre")
         self.spread = parse_real(numbers[2], "the spread", positive=True)
         self.latent = Varying(numbers[3:])
-        self.parameter = self.degrees = self.latent.degrees
+        self.parameters, self.degrees = self.latent.parameters, self.latent.degrees
         self.twin = "varying_or_zero" if self.zeros else self.latent.twin
         self.output_roles = (*self.latent.output_roles, *[" logit of zero"] * self.zeros)
+        self.output_widths = (*self.latent.output_widths, *[1.0] * self.zeros)
 
     def words(self) -> list[str]:
         numbers = self.knee, self.centre, self.spread, self.degrees

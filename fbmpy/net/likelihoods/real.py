@@ -36,7 +36,7 @@ class Real(Likelihood):
         self.noise_alpha = self.noise.alphas[2]
         self.gaussian = math.isinf(self.noise_alpha)
         self.twin = "gaussian" if self.gaussian else "student"
-        self.parameter = self.noise_alpha
+        self.parameters = (self.noise_alpha,)
 
     def words(self) -> list[str]:
         return [self.word, self.noise.word()]

@@ -25,6 +25,7 @@ class Varying(Likelihood):
     word, title, twin = "varying", "Regression with varying noise", "varying"
     usage = "varying [DF]       regression with t noise, whose scale a second output sets"
     examples, output_roles, additive = ("varying 8", "varying 30"), ("", " noise"), True
+    pools_quantiles = True
 
     def __init__(self, words: Sequence[str]) -> None:
         self.degrees = DEFAULT_DEGREES
@@ -34,7 +35,7 @@ class Varying(Likelihood):
         if not 2 < self.degrees <= MOST_DEGREES:
             allowed = f"above 2, for a finite variance, and at most {MOST_DEGREES:g}"
             raise UserError(f"the degrees of freedom must be {allowed}, not '{words[0]}'")
-        self.parameter = self.degrees
+        self.parameters = (self.degrees,)
 
     def words(self) -> list[str]:
         return [self.word, real_word(self.degrees)]

@@ -18,6 +18,7 @@ HINTS = {
     "mae": "Of the predicted median.",
     "crps": "Like the absolute error, but for the whole predicted range.",
     "coverage": "Near 90% if the stated uncertainty is honest.",
+    "total_ratio": "Near 1 if the predicted means can be added up.",
     "log_prob": "Of the true values; higher is better.",
 }
 

@@ -7,7 +7,7 @@ likelihood and the network. Only the task, and how the file's cells are read, co
 import math
 import os
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -25,7 +25,7 @@ from fbmpy.predict.scores import Scores
 from fbmpy.run.fitting.baseline import load_baseline
 from fbmpy.run.fitting.fitted import load_fitted
 from fbmpy.run.fitting.job import create_fit_log, run_fit
-from fbmpy.run.fitting.scoring import Trial, possible_cases, score_trials, try_cases
+from fbmpy.run.fitting.scoring import RANKINGS, Trial, possible_cases, score_trials, try_cases
 from fbmpy.run.fitting.validation import Validation, store_validation
 from fbmpy.run.inspection.assessment import Assessment, assess_cases, pooled
 from fbmpy.run.jobs import run_tasks
@@ -77,17 +77,24 @@ def cross_validate(
             ordered=True,
             progress=("Folds", count),
         )
-        trials = [each.trial for each in outcomes]
-        result = Validation(
-            # A tally's rows are in many folds, and count once.
-            scores=score_trials(training.table.sole_target, trials) | {"cases": len(folds.raw)},
-            folds=[_numbers(score_trials(training.table.sole_target, [trial])) for trial in trials],
-            by=training.raw.groups.name if training.raw.groups else "",
-            unsettled=sum(not each.settled for each in outcomes),
-            tallied=folds.of_rows is None,
-        )
+        target, trials = training.table.sole_target, [each.trial for each in outcomes]
+        own = [_numbers(score_trials(target, [trial])) for trial in trials]
+        # A tally's rows are in many folds, and count once.
+        scores = score_trials(target, trials) | _rankings(own) | {"cases": folds.held_count}
+        unsettled = sum(not each.settled for each in outcomes)
+        result = Validation(scores, own, folds.way, folds.by, unsettled)
         store_validation(writer, result, pooled([each.assessment for each in outcomes]))
     return result
+
+
+def _rankings(folds: Sequence[Scores]) -> Scores:
+    """The folds' mean, as a ranking across them would compare the guesses of different models."""
+    found = {}
+    for name in RANKINGS:
+        if own := [fold for fold in folds if not math.isnan(fold.get(name, math.nan))]:
+            sizes = [fold["cases"] for fold in own]
+            found[name] = float(np.average([fold[name] for fold in own], weights=sizes))
+    return found
 
 
 def _numbers(scores: Scores) -> Scores:

@@ -15,9 +15,9 @@ from fbmpy.run.inspection.assessment import Assessment
 class Validation:
     scores: Scores  # of all the held-out rows together
     folds: list[Scores]  # each fold's own numbers
-    by: str  # the column of groups, if there is one
+    way: str  # in which the folds were made; see data/training/folds.py
+    by: str  # the column that they go by, if any
     unsettled: int  # folds whose predictions had not settled
-    tallied: bool  # whether each row's count was shared among the folds
 
 
 def store_validation(writer: LogWriter, result: Validation, sample: Assessment) -> None:
@@ -37,8 +37,9 @@ def load_validation(log: Log) -> Validation | None:
     stored = log.spec("cv")
     if stored is None:
         return None
-    tallied = stored.get("tallied", False)
-    return Validation(stored["scores"], stored["folds"], stored["by"], stored["unsettled"], tallied)
+    in_format_1 = "tally" if stored.get("tallied") else "groups" if stored["by"] else "rows"
+    way = stored.get("way", in_format_1)
+    return Validation(stored["scores"], stored["folds"], way, stored["by"], stored["unsettled"])
 
 
 def load_held_out(log: Log) -> Assessment | None:

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import fields
 from typing import Any, Literal
 from weakref import WeakSet
 
@@ -19,6 +18,7 @@ from fbmpy.spec.data import DataSpec
 Part = Literal["train", "test"]
 
 _checked_for_changes: WeakSet[Log] = WeakSet()
+_ARRAYS = "inputs", "targets", "case_weights", "exposures"
 
 
 def load_data_spec(log: Log) -> DataSpec | None:
@@ -64,7 +64,7 @@ def load_raw_cases(log: Log, part: Part) -> Cases | None:
         words = spec.train_words if part == "train" else spec.test_words
         return read_raw_cases(log, words) if words else None
     _note_changed_files(log)
-    arrays: dict[str, Any] = {each.name: log.array(f"{part}/{each.name}") for each in fields(Cases)}
+    arrays: dict[str, Any] = {name: log.array(f"{part}/{name}") for name in _ARRAYS}
     if arrays["inputs"] is not None:
         return Cases(**arrays)
     if part == "train" and "table" in log.stored_specs and not log.is_exported:
@@ -76,7 +76,7 @@ def load_raw_cases(log: Log, part: Part) -> Cases | None:
 
 def case_arrays(part: Part, raw: Cases | None) -> dict[str, Floats | None]:
     """What a log stores of cases; None for each array that it should not have."""
-    return {f"{part}/{each.name}": getattr(raw, each.name, None) for each in fields(Cases)}
+    return {f"{part}/{name}": getattr(raw, name, None) for name in _ARRAYS}
 
 
 def load_observations(log: Log, layout: Layout) -> Observations:

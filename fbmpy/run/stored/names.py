@@ -1,5 +1,6 @@
 """What to call any log's inputs, targets and classes: net-fit's names, or else numbers."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -66,9 +67,8 @@ def load_names(log: Log, layout: Layout) -> Names:
     unit_columns = np.repeat(table.input_columns(), np.add(details, 1).astype(int)).tolist()
     owners = time + [table.columns[place].name for place in unit_columns]
     firsts = np.unique(layout.net.set_of_input, return_index=True)[1]
-    sets = [owners[first] for first in firsts]
-    if len(set(sets)) < len(sets):
-        sets = [units[first] for first in firsts]
+    shared = Counter(owners[first] for first in firsts)
+    sets = [(owners if shared[owners[first]] == 1 else units)[first] for first in firsts]
     return Names(table, inputs, targets, classes, units, outputs, unit_columns, sets)
 
 
