@@ -131,7 +131,8 @@ def _bounds(name: str, targets: Floats) -> tuple[float, float]:
     if least < 0:
         return low, high
     for limit in 1.0, 100.0:
-        is_crowded = limit - greatest < greatest - ordered[-min(CROWD, len(ordered) // 4 + 1)]
+        crowd = ordered[-min(CROWD, len(ordered) // 4 + 1)]
+        is_crowded = limit - greatest < greatest - crowd < limit / 4  # a long tail is sparser
         is_share = _NAMES_SHARE.search(name) or is_crowded or (limit == 1 and greatest > 1 / 2)
         if greatest <= limit and is_share:
             return max(low, 0.0), min(high, limit)
