@@ -16,7 +16,7 @@ from fbmpy.data.targets.base import Question
 from fbmpy.data.targets.lifetime import Lifetime
 from fbmpy.errors import UserError
 from fbmpy.log import Log
-from fbmpy.net.transforms import transformed
+from fbmpy.net.transforms import apply, not_labels, transformed
 from fbmpy.predict.outputs import Predictor
 from fbmpy.predict.prediction import Prediction, Summary, network_means, output_scale
 from fbmpy.run.inspection.variables import equal_ends, named_variables
@@ -166,7 +166,8 @@ class OpenLog:
             wanted = f"one or more cases by {self._spec.inputs} inputs"
             raise UserError(f"the inputs must be {wanted}, not of shape {raw.shape}")
         cases = Cases(raw, exposures=exposures, stand_ins=stand_ins)
-        if len(faults := np.argwhere(~np.isfinite(transformed(cases, self._spec).inputs))):
+        own = self._spec.input_transforms
+        if len(faults := np.argwhere(~np.isfinite(apply(own, raw)) | not_labels(own, raw))):
             case, column = faults[0]
             raise UserError(
                 f"inputs[{case}, {column}] is {raw[case, column]:g}, "

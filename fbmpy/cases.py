@@ -31,14 +31,42 @@ class StandIns:
 
 
 @dataclass(frozen=True, eq=False)
+class Expansion:
+    """Lets one number, a position among the rows of a table, stand for several inputs.
+
+    They are linear in it between rows, and beyond the ends.
+    """
+
+    tables: tuple[Floats, ...]  # one for each column
+
+    PLAIN = np.array([[0.0], [1.0]])  # gives the position itself
+
+    def take(self, rows: Integers, axis: int) -> "Expansion":
+        return self
+
+    def inputs(self, positions: Floats) -> Floats:
+        ends = np.cumsum([table.shape[1] for table in self.tables])
+        inputs = np.empty((len(positions), ends[-1]), order="F")
+        for table, own, end in zip(self.tables, positions.T, ends, strict=True):
+            if table is self.PLAIN:
+                inputs[:, end - 1] = own
+                continue
+            left = np.fmax(np.fmin(own, len(table) - 2), 0).astype(np.int64)
+            found = table[left] + (own - left)[:, None] * np.diff(table, axis=0)[left]
+            inputs[:, end - table.shape[1] : end] = found
+        return inputs
+
+
+@dataclass(frozen=True, eq=False)
 class Cases:
-    """Every field has a row for each case, or is None."""
+    """Every array has a row for each case."""
 
     inputs: Floats  # cases by inputs
     targets: Floats | None = None  # cases by targets; NaN where one is missing
     case_weights: Floats | None = None  # a case of weight 3 counts as three; see `multiplicities`
     exposures: Floats | None = None  # factors of the mean of a count
     stand_ins: StandIns | None = None  # only new rows have any
+    expansion: Expansion | None = None  # if there is one, `inputs` holds its positions
 
     def __len__(self) -> int:
         return len(self.inputs)
@@ -49,6 +77,15 @@ class Cases:
 
     def first(self: Alike, count: int) -> Alike:
         return self.take(np.arange(min(count, len(self))))
+
+    def expanded(self: Alike) -> Alike:
+        if self.expansion is None:
+            return self
+        return replace(self, inputs=self.expansion.inputs(self.inputs), expansion=None)
+
+    def with_first_input(self: Alike, values: Floats) -> Alike:
+        expansion = self.expansion and Expansion((Expansion.PLAIN, *self.expansion.tables))
+        return replace(self, inputs=np.column_stack([values, self.inputs]), expansion=expansion)
 
     def without_targets(self) -> "Cases":
         return replace(self, targets=None, case_weights=None)

@@ -17,6 +17,7 @@ from fbmpy.cli.left_out import refuse_if_left_out
 from fbmpy.cli.options import version_option
 from fbmpy.errors import UserError, note, suggestion
 from fbmpy.interrupts import STOP_SIGNALS, Stopped, raise_on_stop_signals
+from fbmpy.scratch import clear_abandoned
 
 # It comes last, since that is all of a long help that stays on the screen.
 FIRST_STEPS = """\b
@@ -67,6 +68,7 @@ def run(arguments: Sequence[str]) -> int:
     """Run `fbmpy ARGUMENTS...` in this process and return its exit status."""
     name = arguments[0] if arguments and arguments[0] in COMMANDS else "fbmpy"
     stdout = sys.stdout
+    clear_abandoned()
     try:
         command, words = (
             (toolkit, arguments) if name == "fbmpy" else (load_command(name), arguments[1:])
@@ -90,7 +92,9 @@ def run(arguments: Sequence[str]) -> int:
     except BrokenPipeError:
         return 128 + signal.SIGPIPE
     except MemoryError:
-        return _fail(name, "out of memory")
+        from fbmpy.machine import shortage
+
+        return _fail(name, f"out of memory: {shortage()}")
     except SystemExit:
         if sys.stdout is not stdout:  # click answers a closed pipe by wrapping it and exiting
             return 128 + signal.SIGPIPE

@@ -4,6 +4,8 @@ import os
 import re
 import sys
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -24,16 +26,17 @@ from fbmpy.data.targets.base import Task
 from fbmpy.data.targets.shapes import CHOICES
 from fbmpy.data.training.folds import MOST_FOLDS, plan_folds
 from fbmpy.data.training.reading import WEIGHT_MEANINGS, Request, read_training_set
-from fbmpy.defaults.budget import DEFAULT_MINUTES, EXACT_MINUTES, Wishes
+from fbmpy.defaults.budget import DEFAULT_MINUTES, EXACT_MINUTES, FIRST_CHECK, Wishes
 from fbmpy.defaults.network import USUAL_HIDDEN
 from fbmpy.defaults.plan import plan_fit
 from fbmpy.engines.precision import resolve_precision
 from fbmpy.errors import UserError, note
-from fbmpy.log import Log
+from fbmpy.interrupts import Stopped
+from fbmpy.log import Log, refitting
 from fbmpy.log.format import MAX_CHAINS
 from fbmpy.log.recognise import may_be_log
 from fbmpy.report.fit import ending_lines, plan_lines, relevance_lines
-from fbmpy.report.fit_script import command_lines
+from fbmpy.report.fit_script import command_lines, quoted_path
 from fbmpy.report.printable import printable
 from fbmpy.report.scores import validation_lines
 from fbmpy.run.fitting.cross_validation import Recipe, cross_validate
@@ -195,7 +198,7 @@ def command(
     needed: the other options override choices that are made for you.
 
     LOG is a new file, for net-apply, net-effects, net-report and net-export to read. An earlier one
-    is kept as LOG.bak.
+    stays in use until the new one is ready, and is then kept as LOG.bak.
 
     The model is an average of many neural networks, which are collected until the predictions have
     settled or the time runs out. Settled predictions are what matters: that "the posterior is not
@@ -235,33 +238,61 @@ def command(
     wishes = Wishes(limit or usual_minutes, cores, chains, iterations, exact)
     planner = partial(plan_fit, hidden=sizes, likelihood=likelihood, wishes=wishes)
     plan = planner(training)
-    create_fit_log(log, training, plan, seed)
-    if log.lower().endswith(TABLE_SUFFIXES):
-        note(f"Warning: {log} will hold the model, not a table; net-apply prints predictions.")
-
     output = sys.stderr if commands else sys.stdout
-    for line in *training.notes, *(earlier.forgotten_roles(training.table) if earlier else ()):
-        note(printable(line))
-    print(*plan_lines(training, plan), sep="\n", file=output, flush=True)
-    if folds is not None:
-        if folds.way == "forward" and not cv_forward:
-            why = f"The trend in '{folds.by}' matters, so later rows are scored from earlier ones."
-            print(printable(why), file=output)
-        print(f"Cross-validating, in {folds.count} more fits.", file=output, flush=True)
-        recipe = Recipe(planner, seed, limit, cores, precision, machine["device"])
-        result = cross_validate(log, training, folds, recipe, machine["jobs"], machine["scheduler"])
-        print("", *validation_lines(result), sep="\n", file=output, flush=True)
-    if earlier:
-        share = start_chains(log, earlier, plan.budget.chains)
-        print(printable(f"{share:.0%} of the weights start from {start}."), file=output, flush=True)
-    fit = run_fit(log, plan.budget, limit, **machine)
+
+    def say(*lines: str) -> None:
+        print(*lines, sep="\n", file=output, flush=True)
+
+    with refitting(log) as path, _advice_if_cut_short(path, log, plan.budget.chains):
+        create_fit_log(path, training, plan, seed)
+        if log.lower().endswith(TABLE_SUFFIXES):
+            note(f"Warning: {log} will hold the model, not a table; net-apply prints predictions.")
+        for line in *training.notes, *(earlier.forgotten_roles(training.table) if earlier else ()):
+            note(printable(line))
+        say(*plan_lines(training, plan))
+        if path != log:
+            say(printable(f"{log} stays as it is until the new fit, in {path}, is ready."))
+        if folds is not None:
+            if folds.way == "forward" and not cv_forward:
+                why = f"The trend in '{folds.by}' matters"
+                say(printable(f"{why}, so later rows are scored from earlier ones."))
+            say(f"Cross-validating, in {folds.count} more fits.")
+            recipe = Recipe(planner, seed, limit, cores, precision, machine["device"])
+            places = machine["jobs"], machine["scheduler"]
+            say("", *validation_lines(cross_validate(path, training, folds, recipe, *places)))
+        has_skipped = bool(training.skipped_rows)
+        del training, folds  # the log has the rows, and they may be many
+        if earlier:
+            share = start_chains(path, earlier, plan.budget.chains)
+            say(printable(f"{share:.0%} of the weights start from {start}."))
+        fit = run_fit(path, plan.budget, limit, **machine)
     with Log(log) as fitted:
         pool = result_pool(fitted)
-        lines = ending_lines(fit, log, is_warmup(pool))
-        lines += relevance_lines(relevance(pool, precision))
-    print(*lines, sep="\n", file=output)
+        say(*ending_lines(fit, log, is_warmup(pool)), *relevance_lines(relevance(pool, precision)))
     if commands:
-        print_lines(command_lines(table, log, training, plan, fit, seed, precision, bool(start)))
+        print_lines(command_lines(table, log, has_skipped, plan, fit, seed, precision, bool(start)))
+
+
+@contextmanager
+def _advice_if_cut_short(path: str, log: str, chains: int) -> Iterator[None]:
+    """An error stays one line, so there the advice is added to it."""
+
+    def advice() -> str:
+        with suppress(UserError, OSError), Log(path) as unfinished:
+            goal = max(unfinished.last_iteration, 0) + FIRST_CHECK
+            line = f"net-mc {quoted_path(path)} {goal} --chains {chains}"
+            line += f" && mv {quoted_path(path)} {quoted_path(log)}" * (path != log)
+            return f"{log} is as it was. " * (path != log) + f"To go on with the new fit: {line}"
+        return ""
+
+    try:
+        yield
+    except (Stopped, KeyboardInterrupt):
+        if text := advice():
+            note(printable(f"Interrupted. {text}"))
+        raise
+    except UserError as error:
+        raise UserError(f"{error}. {text}" if (text := advice()) else str(error)) from None
 
 
 def _task(regression: bool, classification: bool, likelihood: str | None) -> Task | None:

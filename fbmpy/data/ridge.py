@@ -5,13 +5,16 @@ residuals cost no refitting: each is the residual over one less its leverage.
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
-from fbmpy.arrays import Floats
+from fbmpy.arrays import Floats, Integers
 
 MOST_ROWS, FEATURES = 1500, 200
 PENALTIES = np.logspace(-4, 2, 7)
+
+Features = Callable[[Integers], Floats]  # gives well-scaled inputs for some rows
 
 
 class Ridge:
@@ -49,6 +52,11 @@ class Ridge:
 
 def some_rows(count: int) -> np.ndarray:
     return np.random.default_rng(0).permutation(count)[:MOST_ROWS]
+
+
+def among(features: Features, kept: np.ndarray) -> Features:
+    """For rows that are counted among those kept."""
+    return lambda rows: features(np.flatnonzero(kept)[rows])
 
 
 def standard_ranks(values: np.ndarray) -> Floats:

@@ -1,13 +1,13 @@
 """How net-fit turns a table's named columns into cases. The log stores it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from fbmpy.arrays import Floats
+from fbmpy.arrays import Floats, Integers
 from fbmpy.cases import MAX_WEIGHT, Cases, StandIns
 from fbmpy.data import columns, targets
 from fbmpy.data.columns import Column
@@ -72,8 +72,10 @@ class TableSpec:
 
     def cases(self, inputs: Sequence[Floats], outcomes: Values) -> Cases:
         """From the values of each column. The cases have targets if the outcomes do."""
-        blocks = [column.encode(each) for column, each in zip(self.columns, inputs, strict=True)]
-        encoded = np.hstack(blocks or [np.empty((len(outcomes[self.targets[0].name]), 0))])
+        rows = len(inputs[0] if self.columns else outcomes[self.targets[0].name])
+        encoded, start = np.empty((rows, sum(len(each.inputs) for each in self.columns))), 0
+        for column, own in zip(self.columns, inputs, strict=True):
+            encoded[:, start : (start := start + len(column.inputs))] = column.encode(own)
         exposures, stand_ins = self._exposures(outcomes), self._stand_ins(inputs)
         if self.targets[0].name not in outcomes:
             return Cases(encoded, exposures=exposures, stand_ins=stand_ins)
@@ -82,6 +84,14 @@ class TableSpec:
         weights, exposures = (None if each is None else np.nan_to_num(each) for each in factors)
         coded = np.where(self.informative(outcomes), coded, np.nan)
         return Cases(encoded, coded, weights, exposures, stand_ins)
+
+    def features(self, encoded: Floats, chosen: Iterable[int]) -> tuple[Floats, Integers]:
+        """Of some columns, for a quick linear fit to a few cases; with each one's column."""
+        owners, places = np.array(self.input_columns()), sorted(chosen)
+        starts = np.searchsorted(owners, np.arange(len(self.columns) + 1))
+        blocks = [self.columns[n].features(encoded[:, starts[n] : starts[n + 1]]) for n in places]
+        widths = [each.shape[1] for each in blocks]
+        return np.hstack([encoded[:, :0], *blocks]), np.repeat(np.array(places, int), widths)
 
     def case_weights(self, outcomes: Values) -> Floats | None:
         return outcomes[self.weights] / self.weight_unit if self.weights in outcomes else None

@@ -190,5 +190,5 @@ def _chain_seconds(wishes: Wishes, chains: int) -> float:
 
 def _step_seconds(layout: Layout, cases: int) -> float:
     units = sum(layout.net.sizes[1:])
-    a_case = SECONDS_A_WEIGHT * layout.weight_count + SECONDS_A_UNIT * units
+    a_case = SECONDS_A_WEIGHT * layout.connection_count + SECONDS_A_UNIT * units
     return (cases + OVERHEAD_CASES) * a_case

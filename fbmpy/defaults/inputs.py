@@ -9,13 +9,14 @@ import numpy as np
 from fbmpy.arrays import Floats, Integers
 from fbmpy.data.columns import Column
 from fbmpy.data.training.training_set import TrainingSet
-from fbmpy.defaults.screening import is_wide, promise, screen
+from fbmpy.defaults.screening import MOST_ROWS, is_wide, promise, screen
 from fbmpy.net import curves, transforms
 from fbmpy.spec.network import InputSet
-from fbmpy.spec.transform import IDENTITY, STANDARDISED, Transform
+from fbmpy.spec.transform import IDENTITY, STANDARDISED, Labels, Transform
 
 MOST_DETAILS, ALL_DETAILS = 16, 200  # of a number, and of all numbers together
 TIME_DETAILS, TIMES_A_DETAIL = 40, 8  # a level may wander faster than other effects bend
+MOST_INDICATORS, WIDEST_EMBEDDING, EMBEDDED_WEIGHTS = 32, 4, 50_000
 FEWEST_ROWS = 5  # for each number, below which details only fit noise
 # Indicators keep their scale, since standardising a rare one would make it huge. A lone one is
 # stretched, so that its two values are as far apart as two categories of several are.
@@ -45,7 +46,8 @@ class InputPlan:
 
     @property
     def is_detail(self) -> np.ndarray:
-        return np.concatenate([[False] + [True] * each.details for each in self.transforms])
+        own = ([False] * (it.width - it.details) + [True] * it.details for it in self.transforms)
+        return np.concatenate([*own])
 
     @property
     def is_wander(self) -> np.ndarray:
@@ -60,7 +62,7 @@ class InputPlan:
         return tuple(tuple(len([*run]) for _, run in groupby(each)) for each in by_part)
 
     def by_unit(self, values: np.ndarray) -> np.ndarray:
-        return np.repeat(values, [1 + each.details for each in self.transforms])
+        return np.repeat(values, [each.width for each in self.transforms])
 
 
 def plan_inputs(training: TrainingSet, linear: bool) -> InputPlan:
@@ -70,17 +72,22 @@ def plan_inputs(training: TrainingSet, linear: bool) -> InputPlan:
     curved = [] if linear else list(range(len(table.columns)))
     chance = None
     if is_wide(len(inputs), len(curved)):
-        indicators = np.hstack([each.indicators(training.cases) for each in table.targets])
-        curved = screen(inputs, owners, indicators)
-        chance = 1.0 if curved else promise(inputs, indicators)
+        rows = np.random.default_rng(0).permutation(len(inputs))[:MOST_ROWS]
+        indicators = np.hstack([each.indicators(training.cases)[rows] for each in table.targets])
+        features, feature_owners = table.features(inputs[rows], curved)
+        curved = screen(features, feature_owners, indicators)
+        chance = 1.0 if curved else promise(features, indicators)
 
     starts = np.searchsorted(owners, np.arange(1, len(table.columns)))
     blocks = zip(table.columns, np.split(inputs, starts, axis=1), strict=True)
     chosen = [each for column, values in blocks for each in _plain(column, values, linear)]
-    numbers = [n for n in np.flatnonzero(np.isin(owners, curved)) if chosen[n].curve]
+    numbers = [n for n in np.flatnonzero(np.isin(owners, curved)).tolist() if chosen[n].curve]
     room = {n: curves.most_details(inputs[:, n]) for n in numbers}
     details = detail_count(len(inputs), sum(map(bool, room.values())))
     own = [each for column in table.columns for each in column.inputs]
+    counts = {n: len(each.labels) for n, each in enumerate(own) if each.labels}
+    for n, labels in zip(counts, _labels([*counts.values()], bool(curved)), strict=True):
+        chosen[n] = Transform(labels=labels)
     for n, most in room.items():
         word = f"~{min(details, most)}"
         if own[n].style == "time" and most:
@@ -89,6 +96,13 @@ def plan_inputs(training: TrainingSet, linear: bool) -> InputPlan:
     keys = [(owner, each.part) for owner, each in zip(owners, own, strict=True)]
     parts = np.cumsum([False, *(first != second for first, second in pairwise(keys))])
     return InputPlan(transforms.resolve(chosen, inputs), owners, parts, curved, chance)
+
+
+def _labels(counts: list[int], has_hidden: bool) -> list[Labels]:
+    """Embeddings are as wide as there is room for in the log; a linear model needs only one."""
+    embedded = [count for count in counts if count > MOST_INDICATORS]
+    room = int(np.clip(EMBEDDED_WEIGHTS // max(sum(embedded), 1), 1, WIDEST_EMBEDDING))
+    return [Labels(n, (n > MOST_INDICATORS) * (room if has_hidden else 1)) for n in counts]
 
 
 def detail_count(rows: int, numbers: int) -> int:
@@ -101,7 +115,8 @@ def detail_count(rows: int, numbers: int) -> int:
 def _plain(column: Column, values: Floats, linear: bool) -> list[Transform]:
     """A transformation, as yet without details, for each of the column's inputs."""
     number = STANDARDISED if linear else Transform.parse("~0")
-    if np.isin(values[:, 0], [0, 1, column.fills[0]]).all() and np.ptp(values[:, 0]) == 1:
+    if np.isin(values[:, 0], [0, 1, *column.fills[:1]]).all() and np.ptp(values[:, 0]) == 1:
         number = LONE_INDICATOR
     by_style = {"number": number, "time": number, "indicator": INDICATOR, "lone": LONE_INDICATOR}
+    by_style["label"] = IDENTITY  # for now
     return [by_style[each.style] for each in column.inputs]

@@ -14,6 +14,7 @@ from fbmpy.defaults.inputs import InputPlan
 from fbmpy.net.likelihoods import Likelihood
 from fbmpy.spec.network import GroupSpec, NetSpec
 from fbmpy.spec.prior import Prior
+from fbmpy.spec.transform import tables_for
 
 USUAL_HIDDEN = (24, 24)
 WIDE_HIDDEN, MANY_CASES = (64, 64), 10_000
@@ -23,6 +24,7 @@ NARROW_HIDDEN, MANY_INPUTS = (16, 16), 600  # keeps the steps quick and the log 
 # number of sources.
 FROM_INPUTS, FROM_HIDDEN, TO_OUTPUTS, LINEAR = 1.0, 1.0, 0.7, 0.3
 TO_CLASSES = 2.5  # in place of TO_OUTPUTS: log odds range more widely than a standardised target
+CODE_WIDTH = 0.5
 WANDER = 8.0  # times LINEAR. From a small start, hidden units would take wandering for a pattern
 # Among very many columns the scales have Cauchy's tail, which a few such columns' worth reach.
 USEFUL, LEAST_USEFUL, BY_WIDE_COLUMN = 3.0, 0.01, (3.0, 1.0)
@@ -49,6 +51,8 @@ def design_network(
     to_outputs = TO_CLASSES if classes else TO_OUTPUTS
     by_column = BY_CLASS_COLUMN if classes else BY_COLUMN
     output, groups = len(hidden) + 1, []
+    if tables := tables_for(inputs.transforms):
+        groups.append(GroupSpec("embeddings", 0, _prior(CODE_WIDTH), tables=tables))
     if hidden:
         omitted = _places(~np.isin(inputs.unit_owners, inputs.curved) | inputs.is_wander)
         prior = _shared(FROM_INPUTS, len(inputs.curved), by_column)

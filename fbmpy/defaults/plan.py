@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
-from fbmpy.arrays import Floats
+from fbmpy.arrays import Floats, Integers
 from fbmpy.data.targets.base import Choice
 from fbmpy.data.training.training_set import TrainingSet
 from fbmpy.defaults.budget import (
@@ -39,9 +37,9 @@ def plan_fit(
     is_linear = hidden is not None and not len(hidden)
     inputs = plan_inputs(training, is_linear)
 
-    def features() -> Floats:
-        used = np.flatnonzero(np.isin(inputs.owners, inputs.curved) | is_linear)
-        return transforms.apply([inputs.transforms[n] for n in used], cases.inputs[:, used])
+    def features(rows: Integers) -> Floats:
+        used = range(len(table.columns)) if is_linear else inputs.curved
+        return table.features(transforms.apply(inputs.transforms, cases.inputs[rows]), used)[0]
 
     classes = len(table.sole_target.classes)
     choice = table.sole_target.choose_likelihood(cases, features, likelihood, is_linear)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fbmpy.arrays import Floats, Integers
-from fbmpy.data.ridge import some_rows, standard_ranks
+from fbmpy.data.ridge import standard_ranks
 
 MOST_KEPT, ROWS_A_COLUMN = 40, 10
 DEGREE = 3
@@ -27,20 +27,19 @@ def is_wide(rows: int, columns: int) -> bool:
 
 def screen(inputs: Floats, owners: Integers, targets: Floats) -> list[int]:
     """Perhaps none. `owners` has each input's column; `targets` are rows by indicators."""
-    rows = np.random.default_rng(0).permutation(len(inputs))[:MOST_ROWS]
-    ranks, targets = _unit(standard_ranks(inputs[rows])), _unit(standard_ranks(targets[rows]))
-    polynomials = np.polynomial.legendre.legvander(ranks * math.sqrt(len(rows) / 3), DEGREE)
+    ranks, targets = _unit(standard_ranks(inputs)), _unit(standard_ranks(targets))
+    polynomials = np.polynomial.legendre.legvander(ranks * math.sqrt(len(inputs) / 3), DEGREE)
     shapes = _unit(polynomials[..., 1:])  # rows by inputs by degrees
     found: list[Floats] = []
     kept: list[int] = []
     left = targets
-    while len(kept) < min(MOST_KEPT, len(rows) / ROWS_A_COLUMN):
+    while len(kept) < min(MOST_KEPT, len(inputs) / ROWS_A_COLUMN):
         is_new = ~np.isin(owners, kept)
         scores = (
             np.abs(np.einsum("rid,rt->idt", shapes, left, optimize=True)) * is_new[:, None, None]
         )
         best = int(scores.max(axis=(1, 2)).argmax())
-        if _beats_chance(scores.max(), len(rows), scores.size):
+        if _beats_chance(scores.max(), len(inputs), scores.size):
             chosen, terms = [best], shapes[:, best]
         elif bent := _best_bend(shapes, ranks[:, np.isin(owners, kept)], left):
             chosen, terms = [bent.input], bent.term[:, None]
@@ -63,9 +62,8 @@ def promise(inputs: Floats, targets: Floats) -> float:
     An input's correlation times the root of the rows is standard Gaussian if it is noise, and wider
     if it is one of the k useful ones.
     """
-    rows = some_rows(len(inputs))
-    scores = standard_ranks(inputs[rows]).T @ standard_ranks(targets[rows]) / math.sqrt(len(rows))
-    variance = 1 + len(rows) * EFFECT**2
+    scores = standard_ranks(inputs).T @ standard_ranks(targets) / math.sqrt(len(inputs))
+    variance = 1 + len(inputs) * EFFECT**2
     ratios = np.exp(np.minimum(scores**2 * (1 - 1 / variance) / 2, 50)).mean(axis=1) / variance**0.5
     logs = [np.log1p(k / len(ratios) * (ratios - 1)).sum() for k in USEFUL_COUNTS]
     odds = PRIOR_ODDS * np.exp(np.minimum(logs, 50)).mean()

@@ -9,6 +9,7 @@ import numpy as np
 from fbmpy.arrays import Floats, Integers
 from fbmpy.cases import Cases
 from fbmpy.engines.alignment import CACHE_LINE, aligned_zeros, round_up
+from fbmpy.engines.inputs import expansion_fields, lookup_fields
 from fbmpy.engines.native.loader import Kernels, load_kernels
 from fbmpy.engines.native.structs import address
 from fbmpy.engines.precision import REAL_TYPES, resolve_precision
@@ -34,7 +35,7 @@ SLAB_CASES = 512  # at least, so that adding up the slabs' gradients costs littl
 SLAB_WORK = 125_000  # connections times cases, at least
 THREAD_WORK = 1_000_000  # the same, that repay each further thread
 
-_programs: WeakKeyDictionary[Layout, dict[Kernels, Program]] = WeakKeyDictionary()
+_programs: WeakKeyDictionary[Layout, dict[tuple[Kernels, bool], Program]] = WeakKeyDictionary()
 
 
 class Engine:
@@ -63,6 +64,7 @@ class Engine:
         self._gradient = np.empty(layout.weight_count)
         self._arguments = address(self._weights), address(self._gradient)
         self.noise = np.ones(layout.net.sizes[-1])
+        self._expansion, self._columns = rows.expansion, rows.inputs.shape[1]
         self.network = self._describe_network()
         self._find_twin()
         self.row_count = -1
@@ -143,14 +145,16 @@ class Engine:
 
     def _describe_network(self) -> Network:
         programs = _programs.setdefault(self.layout, {})
-        if self.kernels not in programs:
-            programs[self.kernels] = Program(self.layout, self._stage_kernel)
-        self._program, sizes = programs[self.kernels], self.layout.net.sizes
+        key = self.kernels, not (self._expansion or self.layout.net.tables)
+        if key not in programs:
+            programs[key] = Program(self.layout, self._stage_kernel, in_place=key[1])
+        self._program, sizes = programs[key], self.layout.net.sizes
         program = self._program
         line = CACHE_LINE // self._real.itemsize
         tile = self._tile_cases()
         stride = self._row_stride(tile)
-        scratch = self._zeros(self._threads, 2 * program.row_count, stride)
+        row_count = program.row_count + self.width * bool(self._expansion)  # which oversteps
+        scratch = self._zeros(self._threads, 2 * row_count, stride)
         scratch[:, 0] = 1
         packed = self._packed = self._zeros(len(program.packed_index))
         packed[:] = 1  # which stays for the connections that have no weight
@@ -168,10 +172,10 @@ class Engine:
             weight_count=self.layout.weight_count,
             scratch=scratch,
             scratch_size=scratch[0].size,
-            slopes_start=program.row_count * stride,
+            slopes_start=row_count * stride,
             tile=tile,
             stride=stride,
-            input_count=sizes[0],
+            input_count=self._columns,
             copied_rows=1 + sizes[0] if program.mixes_inputs else 0,
             output_count=sizes[-1],
             target_count=self.layout.columns,
@@ -183,6 +187,11 @@ class Engine:
             run_tile=self._tiles.address_of("run_tile"),
             half_done=np.zeros(MAX_SLABS * LINE, np.int64),
         )
+        if self._expansion:
+            own = self._expansion, self.precision, self._real, self.width
+            network.assign(**expansion_fields(*own))
+        if self.layout.net.tables:
+            network.assign(**lookup_fields(self.layout, program, self._expansion, self.precision))
         if self._threads > 1:
             self._helpers = Helpers(network, self._threads, MAX_SLABS)
         return network
@@ -202,15 +211,15 @@ class Engine:
             self._helpers.allow()
         self.row_count = rows
         # With room for whole vectors of a case's numbers, which mini-batches copy in.
-        numbers = round_up(sizes[0] + self.layout.columns + 3, self.width)
+        numbers = round_up(self._columns + self.layout.columns + 3, self.width // 2)
         inputs = self._zeros(1 + numbers, self._row_stride(padded))
         inputs[0], self.case_numbers = 1, inputs[1:]
         self._inputs, self._targets, rest = np.split(
-            inputs[1:], np.cumsum([sizes[0], self.layout.columns])
+            inputs[1:], np.cumsum([self._columns, self.layout.columns])
         )
         self._targets[:] = np.nan
         self._log_exposures, self._case_weights, drags = rest[:3]
-        self.weight_place = sizes[0] + self.layout.columns + 1  # among those; the drag follows
+        self.weight_place = self._columns + self.layout.columns + 1  # among those; the drag follows
         strides = np.where(self._program.is_input_row, inputs.shape[1], self.network.stride)
         self._row_losses = self._zeros(padded)
         outputs = self._zeros(sizes[-1], padded)
@@ -230,6 +239,9 @@ class Engine:
             slab_gradients=self._zeros(slabs, self.network.slab_gradient_size),
             threads=max(1, min(self._threads, slabs, 1 + work // THREAD_WORK)),
         )
+        if embedded := sum(each.width for each in self.layout.net.tables):
+            codes, slopes = self._zeros(2, embedded, padded)
+            self.network.assign(codes=codes, code_slopes=slopes)
         if self.network.threads > 1:
             self._find_thread_kernels()
 

@@ -7,6 +7,7 @@ import numpy as np
 from fbmpy.arrays import Floats, Integers
 from fbmpy.engines.alignment import aligned_zeros, round_up
 from fbmpy.engines.cpu import Engine
+from fbmpy.engines.labels import LabelDynamics
 from fbmpy.engines.native.loader import load_kernels
 from fbmpy.engines.native.structs import address, generator_address
 from fbmpy.engines.structs.langevin import COUPLING, HEAT, PROBES, Batches, Langevin, WeightRun
@@ -33,14 +34,15 @@ def run_starts(layout: Layout) -> Integers:
 class CaseDrawer:
     """Batches of an engine's rows; see kernels/batches.py. One with room for all has them all."""
 
-    def __init__(self, engine: Engine, size: int) -> None:
+    def __init__(self, engine: Engine, size: int, layout: Layout) -> None:
+        """The batches are for this layout, which has no rows in its tables."""
         self._all, count = engine, engine.row_count
         self._is_whole, self._size = size >= count, round_up(min(size, count), engine.width)
         self._kernels = load_kernels("batches", engine.precision)
         rows = (
             engine.rows if self._is_whole else engine.rows.first(1).take(np.zeros(self._size, int))
         )
-        self.engine = Engine(engine.layout, rows, precision=engine.precision)
+        self.engine = Engine(layout, rows, precision=engine.precision)
         self.engine.network.is_weighted = True
         numbers = engine.case_numbers[:, : count * (not self._is_whole)]
         self._table = aligned_zeros(numbers.dtype, *numbers.T.shape)
@@ -84,12 +86,19 @@ class Gauges(NamedTuple):
 
 
 class MiniBatchDynamics:
-    """See kernels/langevin.py. Arrays "by pool" have a value for each run, then for each sigma."""
+    """See kernels/langevin.py. Arrays "by pool" have a value for each run, then each sigma.
+
+    Embeddings are apart from those, in `labels`.
+    """
 
     def __init__(self, engine: Engine, batch_size: int) -> None:
-        self._layout = layout = engine.layout
+        self._layout = layout = engine.layout.without_labels()
+        self._embedded = engine.layout.weight_count - layout.weight_count
         self._kernels = load_kernels("langevin", engine.precision)
-        self.drawer = CaseDrawer(engine, batch_size)
+        self.drawer = CaseDrawer(engine, batch_size, layout)
+        self.labels = (
+            LabelDynamics(engine, self.drawer.struct, batch_size) if self._embedded else None
+        )
         weights, sigmas = layout.weight_count, layout.noise_sigmas.start
         first_sigma = round_up(weights, engine.width) + engine.width
         count = first_sigma + round_up(sigmas, engine.width)
@@ -137,6 +146,9 @@ class MiniBatchDynamics:
     def launch(self, weights: Floats, sigmas: Floats, generator: np.random.Generator) -> None:
         """Put the particle at this network, with fresh momenta. The noise stays fixed."""
         layout = self._layout
+        if self.labels:
+            self.labels.launch(weights[: self._embedded], generator)
+            weights = weights[self._embedded :]
         above = np.where(
             layout.sigma_parent == NONE, layout.sigma_width, sigmas[layout.sigma_parent]
         )
@@ -156,7 +168,10 @@ class MiniBatchDynamics:
         """The weights and sigmas where the particle is."""
         self._kernels.find_network(self._system.address)
         scales = weight_scales(self._layout, self._sigmas)  # in double, to keep pinned weights so
-        return self._arrays["position"][self._weights] * scales, self._sigmas.copy()
+        weights = self._arrays["position"][self._weights] * scales
+        if self.labels:
+            weights = np.concatenate([self.labels.weights(), weights])
+        return weights, self._sigmas.copy()
 
     def advance(self, count: int, steps: Floats, generator: np.random.Generator) -> Gauges:
         """Take so many steps, whose sizes are given by pool."""

@@ -53,6 +53,8 @@ def _unit_program(layout: Layout, rows: Observations, kernels: Kernels) -> UnitP
     twin, stages = layout.likelihood.twin, stages_of(layout)
     if rows.case_of_row is not None or twin not in UNIT_LOSSES or not suits_units(stages):
         return None
+    if layout.net.tables:
+        return None
     # Interpreted, `lane_count` would not tell how wide the compiled kernel's vectors are.
     if not (kernels.is_compiled(twin) and kernels.is_compiled("lane_count")):
         return None

@@ -35,8 +35,11 @@ class Stage:
 class Program:
     """The tables of `Network`, with rows given by number."""
 
-    def __init__(self, layout: Layout, stage_kernel: Callable[[str], int]) -> None:
-        """`stage_kernel` gives the address of an activation's kernel."""
+    def __init__(self, layout: Layout, stage_kernel: Callable[[str], int], in_place: bool) -> None:
+        """`stage_kernel` gives the address of an activation's kernel.
+
+        Inputs can be read `in_place` unless they are expanded or looked up for each tile.
+        """
         stages = stages_of(layout)
         links = all_links(stages)
         self.row_count = stages[-1].rows.stop
@@ -49,16 +52,20 @@ class Program:
         source, row, weight = links
         backward = [self._add_blocks(stage.rows, row, source, weight) for stage in stages[:-1]]
         backward.append(range(0))  # the loss gives the outputs' slopes
+        first_block = len(self._blocks)
+        for each in layout.net.tables:
+            self._add_blocks(range(1 + each.first, 1 + each.units.stop), row, source, weight)
+        self.embedding_blocks = range(first_block, len(self._blocks))  # give those inputs' slopes
         self.blocks: Integers = np.array(self._blocks)
         self.rows = self._rows.joined()
 
-        self.mixes_inputs = False  # whether a stage has both inputs and other sources
+        self.mixes_inputs = False  # whether a stage reads inputs from the scratch
         self.is_input_row = np.zeros(len(self.rows), bool)  # of `inputs`, not of the scratch
         table = []
         for stage, ahead, back in zip(stages, forward, backward, strict=True):
             sources = stage.links[0]
             are_inputs = sources[sources > 0] < stages[0].rows.start
-            reads_inputs = bool(are_inputs.all())
+            reads_inputs = in_place and bool(are_inputs.all())
             if reads_inputs:
                 self._read_in_place(ahead)
             elif are_inputs.any():

@@ -4,6 +4,8 @@ The estimate is Neal's ("Bayesian Learning for Neural Networks", appendix A.4) a
 it. It depends on the sigmas and the data but not on the weights, so trajectories stay reversible.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from fbmpy.arrays import Floats, Integers
@@ -13,6 +15,7 @@ from fbmpy.engines.native.loader import load_kernels
 from fbmpy.engines.native.structs import address
 from fbmpy.engines.structs.step_scales import Graph, NormalisedSet
 from fbmpy.net.activations import ACTIVATIONS, Bounds
+from fbmpy.net.embeddings import label_counts, with_embedded_sizes
 from fbmpy.net.layout import NONE, Group, Layout
 from fbmpy.net.normalisers import NORMALISERS
 from fbmpy.spec.network import NetSpec, split_activation
@@ -62,10 +65,12 @@ def _describe(layout: Layout, rows: Observations, as_fbm: bool) -> Graph:
             offset[first_unit[layer] : first_unit[layer + 1]] = group.connections()[2]
         elif group.spec.kind != "adjustments":
             links.append(_links(layout, group, first_unit, as_fbm))
+            if group.spec.tables:  # sources of their own, whose squares are their labels' shares
+                links[-1][0] = first_unit[-1] + np.arange(group.size)
             link_counts[layer + 1] += links[-1].shape[1]
     source, unit, weight, sigma, offset_unit = np.concatenate(links, axis=1)
 
-    squares = np.ones(first_unit[-1])
+    squares = np.concatenate([np.ones(first_unit[-1]), *_label_shares(layout, rows)])
     squares[1 : first_unit[1]] = _input_squares(layout, rows, as_fbm)
     layers = range(len(net.sizes))
     sets = [_normalised_sets(net, layer, first_unit, as_fbm) for layer in layers]
@@ -164,6 +169,13 @@ def _links(layout: Layout, group: Group, first_unit: Integers, as_fbm: bool) -> 
     return np.stack([source, unit + first_unit[spec.layer], weight, sigma, offset_unit])
 
 
+def _label_shares(layout: Layout, rows: Observations) -> Iterator[Floats]:
+    """For each table's parameters."""
+    for table in layout.net.tables:
+        counts = label_counts(table, rows.inputs[:, table.first], rows.multiplicities)
+        yield (counts / (rows.multiplicities.sum() or 1)).repeat(table.width)
+
+
 def _input_squares(layout: Layout, rows: Observations, as_fbm: bool) -> Floats:
     """Each input's mean square over the cases."""
     likelihood = layout.likelihood
@@ -173,6 +185,7 @@ def _input_squares(layout: Layout, rows: Observations, as_fbm: bool) -> Floats:
         rows.inputs if rows.case_weights is None else rows.inputs * rows.case_weights[:, None]
     )
     squares = np.einsum("ci,ci->i", weighted, rows.inputs) / (rows.total_weight or 1)
+    squares = with_embedded_sizes(layout, squares, power=2)
     if as_fbm and layout.find("offsets", 0):  # FBM then counts the offsets alone
         squares[:] = 0
     if likelihood.time_points:

@@ -2,11 +2,8 @@
 
 import math
 import os
-from contextlib import suppress
-from pathlib import Path
 
-CONTAINER_QUOTA = Path("/sys/fs/cgroup/cpu.max")
-OLDER_QUOTA = Path("/sys/fs/cgroup/cpu/cpu.cfs_quota_us")  # of control groups' first version
+from fbmpy.machine import group_limits
 
 
 def usable_cores(jobs: int | None = None) -> int:
@@ -15,11 +12,10 @@ def usable_cores(jobs: int | None = None) -> int:
         cores = len(os.sched_getaffinity(0))
     except (AttributeError, OSError):  # macOS lacks it, and a sandbox may forbid it
         cores = os.cpu_count() or 1
-    for files in [CONTAINER_QUOTA], [OLDER_QUOTA, OLDER_QUOTA.with_name("cpu.cfs_period_us")]:
-        with suppress(OSError, ValueError):  # no such file, or the word "max"
-            quota, period = (int(word) for file in files for word in file.read_text().split())
-            if quota > 0:
-                cores = min(cores, math.ceil(quota / period))
+    for quota, period in group_limits(
+        "cpu", ["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"]
+    ):
+        cores = min(cores, math.ceil(quota / period))
     return min(cores, jobs or cores)
 
 

@@ -2,8 +2,8 @@
 
 import itertools
 import os
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 
 import numpy as np
 
@@ -33,6 +33,38 @@ def create_log(
     arrays = arrays or {}
     shrinking = [name for name, it in arrays.items() if compress and is_worth_compressing(it)]
     _install(os.fspath(path), Contents(encoded, arrays, to_compress=shrinking))
+
+
+@contextmanager
+def refitting(path: str) -> Iterator[str]:
+    """Give the name under which to make a log, which is at `path` once the block has ended well.
+
+    Until then, anything of value at `path` stays as it is. It then becomes the first backup.
+    """
+    if not (reason := _reason_to_keep(path)):
+        yield path
+        return
+    target = os.path.realpath(path) if os.path.islink(path) else path
+    unfinished, kept = f"{target}.unfinished", f"{target}.bak"
+    with WriterLock(path):
+        with disk.naming_failures(unfinished), open(unfinished, "ab") as file:
+            disk.inherit_access(file.fileno(), path)
+        try:
+            yield unfinished
+        except BaseException:
+            with suppress(OSError):
+                if not os.path.getsize(unfinished):
+                    os.unlink(unfinished)
+            raise
+        with disk.naming_failures(path), postponed_interrupts():
+            if os.path.lexists(kept):
+                os.replace(kept, _backup_name(target))
+            try:
+                os.link(target, kept)  # so that `path` is never without a model
+            except OSError:
+                os.replace(target, kept)
+            disk.rename(unfinished, os.path.abspath(target))
+    note(f"{path} {reason}, so it was moved to {kept}")
 
 
 def copy_log(

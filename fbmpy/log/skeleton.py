@@ -28,11 +28,11 @@ LEAST_COMPRESSED_BYTES = 4 * 2**20
 
 
 def is_worth_compressing(array: np.ndarray) -> bool:
-    """Whether it is large, and a sample of its rows shrinks to under a half."""
+    """Whether it is large, and a sample of its rows shrinks to under a quarter."""
     if array.nbytes < LEAST_COMPRESSED_BYTES:
         return False
     sample = array[:: 4 * array.nbytes // CHUNK_BYTES].tobytes()
-    return 2 * len(zlib.compress(sample, GZIP_LEVEL)) < len(sample)
+    return 4 * len(zlib.compress(sample, GZIP_LEVEL)) < len(sample)
 
 
 def lay_out(skeleton: "Skeleton", kinds: Kinds, compressed: Mapping[str, Array]) -> Places:

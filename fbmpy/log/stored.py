@@ -41,6 +41,22 @@ class Stored:
                 return values
         raise damaged_dataset(self.file.path, self.name)
 
+    def verified_rows(self, rows: np.ndarray) -> np.ndarray:
+        """Some of an array's rows, in bounded memory."""
+        found = np.empty((len(rows), *self.shape[1:]), self.dtype)
+
+        def sifted() -> Iterator[np.ndarray]:
+            start = 0
+            for piece in self.pieces():
+                own = (start <= rows) & (rows < start + len(piece))
+                found[own], start = piece[rows[own] - start], start + len(piece)
+                yield piece
+
+        with suppress(Damaged):
+            if self.checksum in (array_checksum(sifted()), None):
+                return found
+        raise damaged_dataset(self.file.path, self.name)
+
     def is_sound(self) -> bool:
         """Whether a specification or an array passes, found in bounded memory."""
         with suppress(Damaged):

@@ -33,6 +33,7 @@ MIDDLE_WIDTH = 3
 END_PENALTY = 0.3  # of skewness, which a bend from one end must save
 SKEW_CASES = 5000
 REACH, SOFTNESS = 5.0, 0.5  # z is reined in beyond the first, over about the second
+BEYOND = 512.0  # any z that is reined in
 
 
 def choose_bend(curve: Curve, values: Floats) -> Curve:
@@ -132,24 +133,17 @@ def _principal_shapes(ordered: Floats, knots: Floats) -> Floats:
 
 def _mean_products(z: Floats, knots: Floats) -> Floats:
     """G, such that the mean of f(z) g(z) is f' G g for functions given at the knots."""
-    left, along = _places(z, knots)
+    position = np.interp(z, knots, np.arange(len(knots)))
+    left = np.minimum(position.astype(int), len(knots) - 2)
+    along = position - left
     size = len(knots)
     own = np.bincount(left, (1 - along) ** 2, size) + np.bincount(left + 1, along**2, size)
     shared = np.bincount(left, along * (1 - along), size - 1)
     return (np.diag(own) + np.diag(shared, 1) + np.diag(shared, -1)) / len(z)
 
 
-def _places(z: Floats, knots: Floats) -> tuple[np.ndarray, Floats]:
-    """Each value's interval, and how far along it the value lies."""
-    position = np.interp(z, knots, np.arange(len(knots)))
-    left = np.minimum(np.nan_to_num(position).astype(int), len(knots) - 2)
-    return left, position - left
-
-
-def details(curve: Curve, z: Floats) -> Floats:
-    """Values by details."""
-    if len(curve.knots) < 2:
-        return np.zeros((len(z), curve.details))
-    left, along = _places(z, np.array(curve.knots))
-    at_knots = np.array(curve.shapes).T
-    return at_knots[left] + along[:, None] * np.diff(at_knots, axis=0)[left]
+def points(curve: Curve) -> Floats:
+    """Rows of z and its details, between which all are linear."""
+    knots = curve.knots or (0.0,)
+    details = np.array(curve.shapes).T if curve.shapes else np.zeros((1, curve.details))
+    return np.column_stack([[-BEYOND, *knots, BEYOND], details[[0, *range(len(knots)), -1]]])

@@ -7,6 +7,7 @@ import numpy as np
 
 from fbmpy.arrays import AnyArray
 from fbmpy.net.activations import ACTIVATIONS
+from fbmpy.net.embeddings import embedded
 from fbmpy.net.layout import Group, Layout
 from fbmpy.net.normalisers import NORMALISERS, in_sets, in_units
 from fbmpy.spec.network import NetSpec
@@ -39,7 +40,10 @@ def layer_values(
     """From the inputs to the outputs."""
     passed_on: list[AnyArray] = []
     for layer, size in enumerate(layout.net.sizes):
-        summed = inputs if layer == 0 else xp.zeros((len(inputs), size), weights.dtype)
+        if layer == 0:
+            summed = embedded(layout, weights, inputs, xp)
+        else:
+            summed = xp.zeros((len(inputs), size), weights.dtype)
         for group in layout.find("weights", layer):
             source = passed_on[group.spec.source or 0]
             kept = source[:, group.sources] if group.spec.omitted else source

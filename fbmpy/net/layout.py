@@ -5,7 +5,8 @@ forest: each one's precision has a Gamma prior whose mean is its parent's precis
 1/width² at a root. Samplers need only that forest and each weight's place in it.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from fbmpy.arrays import Floats, Integers
 from fbmpy.cases import Cases, Observations
 from fbmpy.net.likelihoods import Likelihood
 from fbmpy.net.likelihoods.absent import NoModel
-from fbmpy.spec.network import GroupSpec, NetSpec
+from fbmpy.spec.network import GroupSpec, NetSpec, Table
 from fbmpy.spec.prior import PIN_SIGNS
 
 NONE = -1  # in arrays of indexes
@@ -43,6 +44,9 @@ class Group:
             source, unit, parameter = self.configured.T
             return source, unit, parameter + self.weights.start
         within = np.arange(self.size)
+        if tables := self.spec.tables:  # each parameter is a bias of its unit, for one label
+            unit = np.concatenate([np.tile(np.array(each.units), each.labels) for each in tables])
+            return np.zeros_like(unit), unit, within + self.weights.start
         return self.sources[within // self.units], within % self.units, within + self.weights.start
 
 
@@ -91,6 +95,23 @@ class Layout:
     def find(self, kind: str, layer: int) -> list[Group]:
         """The groups of this kind that belong to a layer."""
         return [g for g in self.groups if g.spec.kind == kind and g.spec.layer == layer]
+
+    def tables(self) -> list[tuple[Table, slice]]:
+        """Each embedding with its place among the weights, all of which come first."""
+        ends = accumulate(each.size for each in self.net.tables)
+        return [
+            (it, slice(end - it.size, end)) for it, end in zip(self.net.tables, ends, strict=True)
+        ]
+
+    def without_labels(self) -> "Layout":
+        """With tables of no rows, and so with all the sigmas and only the other weights."""
+        if not self.net.tables:
+            return self
+        groups = (
+            replace(group, tables=tuple(each._replace(labels=0) for each in group.tables))
+            for group in self.net.groups
+        )
+        return Layout(replace(self.net, groups=tuple(groups)), self.model)
 
     def observe(self, cases: Cases) -> Observations:
         """Code cases, whose targets are as a data file has them, for the loss."""

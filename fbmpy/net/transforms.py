@@ -6,12 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from fbmpy.arrays import Floats
-from fbmpy.cases import Cases, StandIns
+from fbmpy.cases import Cases, Expansion, StandIns
 from fbmpy.errors import UserError
 from fbmpy.net import curves
 from fbmpy.spec.data import DataSpec
-from fbmpy.spec.transform import IDENTITY, Transform
+from fbmpy.spec.transform import IDENTITY, Labels, Transform
 
+CACHED_VALUES = 1 << 21
+PIECE = 1 << 18  # values at a time, so that temporary arrays stay small
 # A spread this small beside the values themselves is rounding error in their mean.
 _CONSTANT = 4 * np.finfo(float).eps
 
@@ -29,14 +31,19 @@ def apply(transforms: Sequence[Transform], raw: Floats) -> Floats:
                 values[..., index] = curves.bend(transform.curve, values[..., index])
         values += shifts
         values *= scales
-        if (curved := _curved(transforms)).any():
-            values[..., curved] = curves.rein_in(values[..., curved])
+        for places in np.array_split(np.flatnonzero(_curved(transforms)), 1 + values.size // PIECE):
+            values[..., places] = curves.rein_in(values[..., places])
     return values
 
 
-def transformed(raw: Cases, spec: DataSpec) -> Cases:
-    """Raw cases as a model sees them."""
-    cases = replace(raw, inputs=network_inputs(spec.input_transforms, raw.inputs))
+def transformed(raw: Cases, spec: DataSpec, compactly: bool = False) -> Cases:
+    """Raw cases as a model sees them. Kept `compactly`, they have a number for each raw input."""
+    if compactly:
+        own = spec.input_transforms
+        positions = _to_positions(own, apply(own, raw.inputs))
+        cases = replace(raw, inputs=positions, expansion=_expansion(own))
+    else:
+        cases = replace(raw, inputs=network_inputs(spec.input_transforms, raw.inputs))
     if raw.stand_ins:
         cases = replace(cases, stand_ins=_transformed_stand_ins(raw.stand_ins, spec))
     if spec.exposed:  # cases that come without are predicted for an exposure of 1
@@ -46,6 +53,11 @@ def transformed(raw: Cases, spec: DataSpec) -> Cases:
         return cases
     targets = apply(spec.target_transforms, raw.targets)
     return replace(cases, targets=targets if spec.int_target is None else targets.round())
+
+
+def suits_compact(spec: DataSpec, cases: int) -> bool:
+    """Making inputs as they are needed takes as long as fetching them from beyond the caches."""
+    return spec.network_inputs >= 2 * spec.inputs and cases * spec.network_inputs > CACHED_VALUES
 
 
 def _transformed_stand_ins(raw: StandIns, spec: DataSpec) -> StandIns:
@@ -66,21 +78,63 @@ def base_rate(raw: Cases) -> float:
     return float((raw.column_sums(np.abs(raw.targets)).sum() or 1) / (exposure or 1))
 
 
-def with_details(transforms: Sequence[Transform], values: Floats) -> Floats:
-    """Transformed cases, with each input followed by its details; `values` if there are none."""
-    if not (extra := sum(transform.details for transform in transforms)):
+def widened(transforms: Sequence[Transform], values: Floats) -> Floats:
+    """Transformed cases as the network's inputs; `values` itself if each makes just one."""
+    if not any(map(_is_tabled, transforms)):
         return values
-    expanded, place = np.empty((len(values), len(transforms) + extra), order="F"), 0
-    for transform, own in zip(transforms, values.T, strict=True):
-        expanded[:, place] = own
-        place += 1 + transform.details
-        if transform.curve and transform.details:
-            expanded[:, place - transform.details : place] = curves.details(transform.curve, own)
-    return expanded
+    return _expansion(transforms).inputs(_to_positions(transforms, np.array(values, order="F")))
+
+
+def narrowed(transforms: Sequence[Transform], inputs: Floats) -> Floats:
+    """The inverse of `widened`."""
+    places = np.cumsum([0, *(each.width for each in transforms)])
+    values = inputs[:, places[:-1]]
+    for own, transform, first in zip(values.T, transforms, places, strict=False):
+        if (labels := transform.labels) and not labels.embedding:
+            block = inputs[:, first : first + labels.count]
+            own[:] = np.where(block.any(axis=1), (block + labels.shares).argmax(axis=1), -1)
+    return values
 
 
 def network_inputs(transforms: Sequence[Transform], raw: Floats) -> Floats:
-    return with_details(transforms, apply(transforms, raw))
+    return widened(transforms, apply(transforms, raw))
+
+
+def _is_tabled(transform: Transform) -> bool:
+    return bool(transform.details or transform.labels)
+
+
+def _expansion(transforms: Sequence[Transform]) -> Expansion:
+    return Expansion(tuple(map(_table, transforms)))
+
+
+def _table(transform: Transform) -> Floats:
+    if labels := transform.labels:
+        if labels.embedding:
+            return Expansion.PLAIN.repeat(labels.embedding, axis=1)
+        return np.vstack([np.zeros(labels.count), np.eye(labels.count) - labels.shares])
+    return (
+        curves.points(transform.curve) if transform.curve and transform.details else Expansion.PLAIN
+    )
+
+
+def _to_positions(transforms: Sequence[Transform], values: Floats) -> Floats:
+    """In place: from transformed values, to positions in their tables."""
+    for transform, own in zip(transforms, values.T, strict=True):
+        if transform.details:
+            points = _table(transform)[:, 0]
+            own[:] = np.interp(own, points, np.arange(len(points)))
+        elif transform.labels and not transform.labels.embedding:
+            own += 1  # the first row is for an unknown label
+    return values
+
+
+def not_labels(transforms: Sequence[Transform], raw: Floats) -> np.ndarray:
+    """Whether each value should be a label's number, and is not."""
+    counts = np.array([each.labels.count if each.labels else 0 for each in transforms])
+    faults, own = np.zeros(raw.shape, bool), raw[:, counts > 0]
+    faults[:, counts > 0] = (own % 1 != 0) | (own < -1) | (own >= counts[counts > 0])
+    return faults
 
 
 def invert(transforms: Sequence[Transform], values: Floats) -> Floats:
@@ -118,6 +172,11 @@ def _resolved(transform: Transform, raw: Floats) -> Transform:
     values = raw[~np.isnan(raw)]
     if not len(values):
         raise UserError(f"'{transform.word()}' has no training values to go by")
+    if labels := transform.labels:
+        shares = np.bincount(values.astype(np.int64) + 1, minlength=labels.count + 1)[1:] / len(
+            values
+        )
+        return replace(transform, labels=Labels(labels.count, shares=tuple(shares.tolist())))
     if transform.curve is None:
         return _centred_and_scaled(transform, np.log(values) if transform.log else values)
     curve = curves.choose_bend(transform.curve, values)

@@ -6,7 +6,7 @@ cache, so that NumPy runs along long rows and its overhead is shared by many net
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
 
@@ -102,7 +102,7 @@ class Predictor:
         if self.piecewise:
             times, count = self.likelihood.time_inputs, len(rows)
             rows = rows.without_targets().take(np.tile(np.arange(count), len(times)))
-            rows = replace(rows, inputs=np.column_stack([times.repeat(count), rows.inputs]))
+            rows = rows.with_first_input(times.repeat(count))
         elif self.targets is not None:
             return self.loss_engine
         return Engine(self.layout, rows, precision=self.precision)

@@ -35,7 +35,7 @@ def describe_data(spec: DataSpec) -> str:
 
 
 def _shown(transform: Transform) -> str:
-    if transform.curve:
+    if transform.curve or transform.labels:
         return transform.word()
     text = "L" * transform.log
     if transform.shift or transform.centred:

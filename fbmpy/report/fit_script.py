@@ -4,7 +4,6 @@ import os
 import shlex
 from itertools import groupby
 
-from fbmpy.data.training.training_set import TrainingSet
 from fbmpy.defaults.plan import FitPlan
 from fbmpy.run.fitting.job import Fit
 from fbmpy.spec.sampling import Sampling
@@ -13,7 +12,7 @@ from fbmpy.spec.sampling import Sampling
 def command_lines(
     table: str,
     path: str,
-    training: TrainingSet,
+    has_skipped_rows: bool,
     plan: FitPlan,
     fit: Fit,
     seed: int,
@@ -24,7 +23,7 @@ def command_lines(
     data_words = plan.data.words() + plan.data.options()
     data_words[data_words.index("/") + 1] = "encoded.txt"
     encode = f"net-apply {quoted_path(path)} {quoted_path(table)} --encode"
-    if training.skipped_rows:
+    if has_skipped_rows:
         encode += " --allow-unseen | grep -v '?$'"
     lines = [
         f"{encode} > encoded.txt",

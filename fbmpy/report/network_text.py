@@ -80,7 +80,7 @@ def _sigma_lines(kind: str, sigmas: Floats) -> Iterator[str]:
     fields = [f"{sigma:5.2f}" for sigma in sigmas]
     if kind == "adjustments":
         return _wrap(" " * 10, fields, Display(), 10)
-    if kind in ("biases", "offsets"):
+    if kind in ("biases", "offsets", "embeddings"):
         return iter([f"{sigmas[0]:7.2f}"])
     return _wrap(f"{sigmas[0]:7.2f} - ", fields[1:], Display(), 10)
 

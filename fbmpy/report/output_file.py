@@ -1,13 +1,13 @@
 """Write a page, a figure or an export whole or not at all, and never over something else."""
 
 import os
-import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 
 from fbmpy.errors import UserError
 from fbmpy.log import disk
 from fbmpy.log.recognise import may_be_log
+from fbmpy.scratch import scratch_folder
 
 FIGURE_SUFFIXES = (".png", ".svg", ".pdf")
 
@@ -20,12 +20,10 @@ def replacing(path: str, suffixes: Sequence[str]) -> Iterator[str]:
     """
     target = os.path.realpath(path)
     _check_replaceable(path, suffixes)
-    with disk.naming_failures(path):
-        folder = tempfile.TemporaryDirectory(
-            prefix=".fbmpy-", dir=os.path.dirname(target), ignore_cleanup_errors=True
-        )
-    with folder:
-        scratch = os.path.join(folder.name, os.path.basename(path))
+    with ExitStack() as stack:
+        with disk.naming_failures(path):
+            folder = stack.enter_context(scratch_folder(os.path.dirname(target)))
+        scratch = os.path.join(folder, os.path.basename(path))
         try:
             yield scratch
         except OSError as error:

@@ -76,6 +76,8 @@ def _group_prior(net: NetSpec, group: GroupSpec) -> str:
     if group.kind == "adjustments":
         widths = "  widths:" + ",".join(f"{width:g}" for width in group.widths)
         return f"{group.prior.alphas[0]:8.2f}" + widths * bool(group.widths)
+    if group.tables:
+        return f"{prior_text(group.prior)}  {group.prior_words()[1]}"
     if group.connections is not None:
         return f"{prior_text(group.prior)}  config:{group.config}"
     return prior_text(group.prior) + (f"  {omit_text(net, group)}" if group.omitted else "")

@@ -84,7 +84,7 @@ class AutoSampler(Sampler):
             weights, sigmas = first["weights"], first["sigmas"].copy()
         else:
             sigmas = fixed_sigmas(layout, START_SIGMA * math.exp(0.5 * generator.standard_normal()))
-            weights = random_weights(layout, sigmas, engine.rows.inputs, generator)
+            weights = random_weights(layout, sigmas, engine.rows, generator)
             self._gibbs.sample_noise(sigmas, engine, weights, 1.0, generator)
         scales = StepScales.for_engine(engine, as_fbm=False)
         curvatures = self._pool(scales.curvatures(sigmas)) / noise_precision(layout, sigmas)

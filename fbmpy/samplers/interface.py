@@ -21,6 +21,7 @@ class Sampler(ABC):
     rejection_advice: ClassVar[str]  # what net-diag says when most proposals are rejected
     retunes: ClassVar[bool] = False  # a new mc-spec starts it afresh, with a new warm-up
     tempers: ClassVar[bool] = False  # it obeys net-mc's decay and temperature, and the schedule's
+    expands: ClassVar[bool] = False  # it can do with cases that are kept compactly
     bookkeeping: ClassVar[tuple[str, ...]] = ()  # numbers in its rows that serve only to resume
     caveat: ClassVar[str] = ""  # said by net-mc and net-diag, if its draws are not exact
 

@@ -20,7 +20,7 @@ from fbmpy.arrays import Floats
 from fbmpy.engines.cpu import Engine
 from fbmpy.engines.gibbs import SigmaSampler
 from fbmpy.engines.interfaces import AnyEngine
-from fbmpy.engines.langevin import MiniBatchDynamics, run_starts
+from fbmpy.engines.langevin import Gauges, MiniBatchDynamics, run_starts
 from fbmpy.errors import UserError
 from fbmpy.ladder import Ladder
 from fbmpy.net.layout import Layout
@@ -50,7 +50,7 @@ MOST_COMPARED = 10_000  # rows, up to which an iteration's loss is compared with
 
 @dataclass
 class Tuning:
-    squares: Floats  # the diagonal of M, by pool
+    squares: Floats  # the diagonal of M, by pool and then by table
     coupling: float  # S²
     taken: int  # steps since the random start
 
@@ -58,7 +58,7 @@ class Tuning:
 class LangevinSampler(Sampler):
     code = 3
     rejection_advice = "The steps diverge. Shorten them: 'mc-spec LOG langevin 50 200 128 0.5'."
-    retunes = True
+    retunes = expands = True
     bookkeeping = ("langevin_iterations", "langevin_steps", "tuned_step", "tuned_coupling")
     caveat = (
         "langevin is approximate: it takes mini-batch gradients and corrects no error. "
@@ -92,7 +92,8 @@ class LangevinSampler(Sampler):
 
     @classmethod
     def carried_arrays(cls, spec: McSpec, layout: Layout) -> dict[str, int]:
-        return {"tuned_information": len(run_starts(layout)) + layout.noise_sigmas.start}
+        runs = len(run_starts(layout.without_labels()))
+        return {"tuned_information": runs + layout.noise_sigmas.start + len(layout.net.tables)}
 
     def resumes(self, last: Row) -> bool:
         """Format 1's rows were tuned for other dynamics, which ran too hot."""
@@ -114,13 +115,15 @@ class LangevinSampler(Sampler):
             weights, sigmas = first["weights"], first["sigmas"].copy()
         else:
             sigmas = layout.sigma_width.copy()
-            weights = START_SIZE * random_weights(layout, sigmas, engine.rows.inputs, generator)
+            weights = START_SIZE * random_weights(layout, sigmas, engine.rows, generator)
         power = self._ease(0, 0)
         self._sample_noise(weights, sigmas, generator)
         self._launch(weights, sigmas, generator)
-        still = np.zeros(len(dynamics.pool_sizes))
-        squares = dynamics.advance(SHORTEST_BLOCK, still, generator).squares
-        trace = dynamics.pool_sizes @ (squares * self._scales(squares) ** 2)  # which bounds S
+        pools = len(dynamics.pool_sizes)
+        unknown = Tuning(np.zeros(pools + len(layout.net.tables)), 0, taken=0)
+        squares = self._advance(SHORTEST_BLOCK, 0, unknown, generator).squares
+        own = squares[:pools]
+        trace = dynamics.pool_sizes @ (own * self._scales(own) ** 2)  # which bounds S
         tuning = Tuning(squares, max(trace, LEAST_COUPLING) ** 2, taken=0)
         return self._row(weights, sigmas, tuning, power * noise_precision(layout, sigmas), 0, 1.0)
 
@@ -209,7 +212,8 @@ class LangevinSampler(Sampler):
         self, tuning: Tuning, stepsize: float, done: int, generator: np.random.Generator
     ) -> float:
         """Take an iteration's steps, bringing the tuning up to date. Returns the greatest heat."""
-        dynamics, left, heat = self._dynamics, self._steps, 0.0
+        priors = np.append(self._dynamics.prior_curvatures, [1] * len(self._layout.net.tables))
+        left, heat = self._steps, 0.0
         while left:
             # After the warm-up the tuning is a running mean. Steps that followed the state would
             # be short where the sigmas are large, and the chain would linger there.
@@ -218,28 +222,42 @@ class LangevinSampler(Sampler):
                 block, rate = max(SHORTEST_BLOCK, int(BLOCK_SHARE * tuning.taken)), WARMUP_RATE
                 rate *= min(left / block, 1)
                 block = left if left < 1.5 * block else block
-            size = stepsize * min((tuning.taken + SHORTEST_BLOCK) / RAMP_STEPS, 1)
-            size /= math.sqrt(max(math.sqrt(tuning.coupling), LEAST_COUPLING))
-            steps = size * self._scales(tuning.squares)
-            pace = (tuning.taken - SETTLING_STEPS) / GATHERING_STEPS
-            steps[dynamics.run_count :] *= SIGMA_STRIDE * min(max(pace, 0), 1)
-
-            gauges = dynamics.advance(block, steps, generator)
+            gauges = self._advance(block, stepsize, tuning, generator)
             heat, left, tuning.taken = (
                 np.maximum(heat, gauges.heat),
                 left - block,
                 tuning.taken + block,
             )
-            limit = GREATEST_GROWTH * (tuning.squares + dynamics.prior_curvatures)
+            limit = GREATEST_GROWTH * (tuning.squares + priors)
             tuning.squares = tuning.squares + rate * (
                 np.minimum(gauges.squares, limit) - tuning.squares
             )
             if not math.isnan(gauges.coupling):
-                measured = max(gauges.coupling / size**4, LEAST_COUPLING**2)
+                measured = max(gauges.coupling, LEAST_COUPLING**2)
                 tuning.coupling += rate * (
                     min(measured, GREATEST_GROWTH * tuning.coupling) - tuning.coupling
                 )
         return heat
+
+    def _advance(
+        self, count: int, stepsize: float, tuning: Tuning, generator: np.random.Generator
+    ) -> Gauges:
+        """Its gauges are in the units of the tuning."""
+        dynamics, labels = self._dynamics, self._dynamics.labels
+        stepsize *= min((tuning.taken + SHORTEST_BLOCK) / RAMP_STEPS, 1)
+        size = stepsize / math.sqrt(max(math.sqrt(tuning.coupling), LEAST_COUPLING))
+        of_pools, of_tables = np.split(tuning.squares, [len(dynamics.pool_sizes)])
+        steps, pace = (
+            size * self._scales(of_pools),
+            (tuning.taken - SETTLING_STEPS) / GATHERING_STEPS,
+        )
+        steps[dynamics.run_count :] *= SIGMA_STRIDE * min(max(pace, 0), 1)
+        if labels:
+            labels.begin(stepsize, size, of_tables, PRIOR_MARGIN)
+        squares, heat, coupling = dynamics.advance(count, steps, generator)
+        if labels:
+            squares = np.append(squares, labels.end() / count)
+        return Gauges(squares, heat, coupling / size**4 if size else math.nan)
 
     def _scales(self, squares: Floats) -> Floats:
         """By pool; zero for a coordinate that stays put."""

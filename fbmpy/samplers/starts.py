@@ -5,10 +5,14 @@ import math
 import numpy as np
 
 from fbmpy.arrays import Floats
+from fbmpy.cases import Cases
 from fbmpy.engines.interfaces import AnyEngine
+from fbmpy.net.embeddings import with_embedded_sizes
 from fbmpy.net.layout import Layout
 from fbmpy.net.priors import weight_scales
 from fbmpy.rows import Row
+
+SIZED_CASES = 5000  # that are expanded, to show the inputs' sizes
 
 
 def is_usable(engine: AnyEngine, network: Row) -> bool:
@@ -18,10 +22,13 @@ def is_usable(engine: AnyEngine, network: Row) -> bool:
 
 
 def random_weights(
-    layout: Layout, sigmas: Floats, inputs: Floats, generator: np.random.Generator
+    layout: Layout, sigmas: Floats, rows: Cases, generator: np.random.Generator
 ) -> Floats:
     """Weights that leave units unsaturated, whatever the priors' widths and the inputs' scales."""
-    sizes = np.sqrt(np.einsum("ci,ci->i", inputs, inputs) / max(len(inputs), 1))
+    if rows.expansion:
+        rows = rows.take(np.arange(0, len(rows), 1 + len(rows) // SIZED_CASES)).expanded()
+    sizes = np.sqrt(np.einsum("ci,ci->i", rows.inputs, rows.inputs) / max(len(rows), 1))
+    sizes = with_embedded_sizes(layout, sizes)
     scales = weight_scales(layout, sigmas)
     for group in layout.groups:
         source, unit, index = group.connections()

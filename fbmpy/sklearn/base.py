@@ -2,7 +2,6 @@
 
 import numbers
 import os
-import tempfile
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -25,11 +24,12 @@ from fbmpy.defaults.budget import DEFAULT_MINUTES, Wishes
 from fbmpy.defaults.plan import plan_fit
 from fbmpy.engines.precision import resolve_precision
 from fbmpy.errors import UserError
-from fbmpy.log import Log
+from fbmpy.log import Log, refitting
 from fbmpy.predict.prediction import Prediction
 from fbmpy.run.fitting.fitted import DEFAULT_DRAWS, FittedModel, load_fitted
 from fbmpy.run.fitting.job import create_fit_log, run_fit
 from fbmpy.run.inspection.diagnosis import Diagnosis
+from fbmpy.scratch import scratch_folder
 from fbmpy.sklearn import old_pickles
 from fbmpy.sklearn.arguments import Columns, checked_columns, training_set
 
@@ -107,18 +107,19 @@ class BayesianMLP(BaseEstimator):
         self._check_parameters()
         hidden = None if self.hidden is None else np.atleast_1d(self.hidden).tolist()
         jobs = effective_n_jobs(self.n_jobs)
-        with _as_value_errors(), tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        with _as_value_errors(), scratch_folder() as folder:
             precision = resolve_precision(self.precision)
             training = training_set(columns, target, y, weights, self.keep_wild)
             for text in training.notes[:SHOWN_NOTES]:
                 warnings.warn(_without_options(text), stacklevel=3)
             wishes = Wishes(self.minutes, NOMINAL_CORES, self.chains, self.iterations, self.exact)
             plan = plan_fit(training, hidden, self.likelihood, wishes)
-            path = os.fspath(self.log_path or os.path.join(folder, "log.h5"))
-            create_fit_log(path, training, plan, self._seed())
-            fit = run_fit(path, plan.budget, jobs=jobs, precision=precision)
-            with Log(path) as log:
-                self._model = load_fitted(log, self.draws)
+            with refitting(os.fspath(self.log_path or os.path.join(folder, "log.h5"))) as path:
+                create_fit_log(path, training, plan, self._seed())
+                del training
+                fit = run_fit(path, plan.budget, jobs=jobs, precision=precision)
+                with Log(path) as log:
+                    self._model = load_fitted(log, self.draws)
         self.converged_, self.settled_ = fit.diagnosis.converged, fit.diagnosis.settled
         self.n_iter_ = fit.iteration
         budget = "iterations" if self.iterations else "minutes"

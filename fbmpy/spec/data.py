@@ -6,10 +6,11 @@ from itertools import accumulate
 from typing import Any, Literal
 
 from fbmpy.errors import UserError
+from fbmpy.spec.network import Table
 from fbmpy.spec.numbers import parse_whole
 from fbmpy.spec.slashes import split_sections
 from fbmpy.spec.source import Source
-from fbmpy.spec.transform import IDENTITY, Transform, parse_transforms
+from fbmpy.spec.transform import IDENTITY, Transform, parse_transforms, tables_for
 
 MAX_VARIABLES = 1_000_000  # inputs, and likewise targets
 
@@ -37,14 +38,21 @@ class DataSpec:
 
     @property
     def network_inputs(self) -> int:
-        """The inputs and their curves' details."""
-        return self.inputs + sum(transform.details for transform in self.input_transforms)
+        """With curves' details, and labels' indicators or embeddings."""
+        return sum(self.input_widths)
+
+    @property
+    def input_widths(self) -> list[int]:
+        return [transform.width for transform in self.input_transforms]
 
     @property
     def input_places(self) -> list[int]:
-        """Where each input lies among the network's; its details follow it."""
-        widths = [1 + transform.details for transform in self.input_transforms]
-        return [*accumulate(widths, initial=0)][:-1]
+        """Where each input begins among the network's."""
+        return [*accumulate(self.input_widths, initial=0)][:-1]
+
+    def tables(self, first: int = 0) -> tuple[Table, ...]:
+        """That a network must have, whose inputs from `first` on are these."""
+        return tables_for(self.input_transforms, first)
 
     @classmethod
     def parse(
@@ -80,7 +88,9 @@ class DataSpec:
             if not copied and transform.from_data:
                 raise UserError(f"'{transform.word()}' needs the data, which -n leaves unread")
         if any(transform.curve for transform in spec.target_transforms):
-            raise UserError("'~' is for inputs; for a skewed target, see model-spec's 'positive'")
+            raise UserError("'~' is for inputs; for a skewed target, see model-spec's 'mixture'")
+        if any(transform.labels for transform in spec.target_transforms):
+            raise UserError("'C' is for inputs; for classes, see model-spec's 'class'")
         if any(transform.scale == 0 for transform in spec.target_transforms):
             raise UserError("'x0' would erase a target, and could not be undone in predictions")
         return spec

@@ -16,7 +16,7 @@ from fbmpy.errors import UserError
 from fbmpy.spec.numbers import real_word
 from fbmpy.spec.prior import Prior
 
-Kind = Literal["weights", "biases", "adjustments", "offsets"]
+Kind = Literal["embeddings", "weights", "biases", "adjustments", "offsets"]
 # Consecutive inputs whose weights share a sigma, such as those that encode one column: so many
 # plain inputs, then so many details, and so on by turns. `ai` scales a set's details further.
 InputSet = tuple[int, ...]
@@ -44,6 +44,28 @@ class Product(NamedTuple):
         return slice(None) if self.unit is None else slice(self.unit, self.unit + 1)
 
 
+class Table(NamedTuple):
+    """Some inputs whose values are parameters, of which each label has a row.
+
+    A case gives the label, counted from 0, in the first of them. A negative one gives zeros.
+    """
+
+    labels: int
+    width: int
+    first: int  # input, from 0
+
+    def word(self) -> str:
+        return f"{self.labels}x{self.width}@{self.first + 1}"
+
+    @property
+    def size(self) -> int:
+        return self.labels * self.width
+
+    @property
+    def units(self) -> range:
+        return range(self.first, self.first + self.width)
+
+
 class ActivationWord(NamedTuple):
     """The parts of `softmax%4`. Only a normaliser has more than a name."""
 
@@ -69,6 +91,7 @@ class GroupSpec:
     connections: Integers | None = field(default=None, compare=False, repr=False)
     config: str = field(default="", compare=False)  # what followed `config:`; only ever shown
     widths: tuple[float, ...] = ()  # of each unit's adjustment
+    tables: tuple[Table, ...] = ()  # of embeddings, in the order of their parameters
     checksum: int | None = field(default=None, init=False)  # stands for connections in ==
 
     def __post_init__(self) -> None:
@@ -81,7 +104,8 @@ class GroupSpec:
         """What follows the group's name and `=`, up to any `omit:` or `config:`."""
         prior = real_word(self.prior.alphas[0]) if self.kind == "adjustments" else self.prior.word()
         widths = ",".join(map(real_word, self.widths))
-        return [prior, f"widths:{widths}"] if widths else [prior]
+        tables = ",".join(each.word() for each in self.tables)
+        return [prior, *[f"widths:{widths}"] * bool(widths), *[f"tables:{tables}"] * bool(tables)]
 
 
 @dataclass(frozen=True)
@@ -151,6 +175,10 @@ class NetSpec:
         """The sets that have an adjustment in `ai`."""
         return np.unique(self.set_of_input[self.is_detail])
 
+    @property
+    def tables(self) -> tuple[Table, ...]:
+        return tuple(table for group in self.groups for table in group.tables)
+
     def sets_word(self) -> str:
         return "sets:" + ",".join("+".join(map(str, runs)) for runs in self.input_sets)
 
@@ -171,11 +199,15 @@ class NetSpec:
             return len(group.connections)
         if group.source is not None:
             return (self.sizes[group.source] - len(group.omitted)) * self.sizes[group.layer]
+        if group.kind == "embeddings":  # a case uses one row
+            return sum(each.width for each in group.tables)
         return 0 if group.kind == "adjustments" else self.sizes[group.layer]
 
     def parameter_count(self, group: GroupSpec) -> int:
         if group.connections is not None:
             return int(group.connections[:, 2].max(initial=-1)) + 1
+        if group.kind == "embeddings":
+            return sum(each.size for each in group.tables)
         return self.connection_count(group)
 
     def group_name(self, group: GroupSpec) -> str:
@@ -224,6 +256,8 @@ class NetSpec:
             value |= {"prior": group.prior.word(), "source": group.source}
             if group.widths:
                 value["widths"] = list(group.widths)
+            if group.tables:
+                value["tables"] = [each._asdict() for each in group.tables]
             if group.omitted:
                 value["omitted"] = list(group.omitted)
             if group.connections is not None:
@@ -263,6 +297,7 @@ class NetSpec:
                 read_array(stored["connections"]) if "connections" in stored else None,
                 stored.get("config", ""),
                 tuple(stored.get("widths", ())),
+                tuple(Table(**each) for each in stored.get("tables", ())),
             )
             if group.checksum != stored.get("checksum"):
                 raise UserError(f"the log's '{stored['connections']}' is missing or damaged")

@@ -21,6 +21,7 @@ from fbmpy.spec.network import (
     Kind,
     NetSpec,
     Product,
+    Table,
     split_activation,
 )
 from fbmpy.spec.numbers import parse_real, parse_whole
@@ -28,8 +29,8 @@ from fbmpy.spec.prior import Prior, parse_scale
 from fbmpy.spec.slashes import split_at_slash
 
 _ACTIVATIONS = ACTIVATION_NAMES + NORMALISER_NAMES
-_GROUP_NAMES = ("ti", "ih", "bh", "th", "ah", "hh", "ho", "io", "bo", "ao", "ai")
-_KINDS: dict[str, Kind] = {"b": "biases", "t": "offsets", "a": "adjustments"}
+_GROUP_NAMES = ("ti", "ih", "bh", "th", "ah", "hh", "ho", "io", "bo", "ao", "ai", "ei")
+_KINDS: dict[str, Kind] = {"b": "biases", "t": "offsets", "a": "adjustments", "e": "embeddings"}
 
 
 @dataclass
@@ -169,7 +170,7 @@ def _parse_sets(text: str, inputs: int) -> tuple[InputSet, ...]:
 def _named_groups(words: list[str]) -> list[_Typed]:
     groups: list[_Typed] = []
     for word in words:
-        if word.startswith(("omit:", "config:", "widths:")) and groups:
+        if word.startswith(("omit:", "config:", "widths:", "tables:")) and groups:
             groups[-1].flags.append(word)
         elif "=" in word and ":" not in word.partition("=")[0]:
             name, _, prior = word.partition("=")
@@ -205,7 +206,7 @@ def _locate(name: str, hidden: int) -> _Place:
         return number + 1
 
     output = hidden + 1
-    if name in ("ti", "ai"):
+    if name in ("ti", "ai", "ei"):
         return _Place(_KINDS[name[0]], 0)
     if name == "io":
         return _Place("weights", output, 0)
@@ -231,6 +232,8 @@ def _parse_prior(typed: _Typed, kind: Kind) -> Prior:
         alpha = parse_scale(typed.prior, f"the alpha of '{typed.name}'")
         return Prior(1, (alpha, math.inf, math.inf))
     prior = Prior.parse(typed.prior)
+    if kind == "embeddings" and prior != Prior(prior.width):
+        raise UserError(f"{typed}: embeddings take only a width; their inputs' weights scale them")
     if kind != "weights" and prior.scaled:
         raise UserError(f"{typed}: {kind} have no source units for 'x' to scale by")
     if kind != "weights" and math.isfinite(prior.alphas[2]):
@@ -239,6 +242,8 @@ def _parse_prior(typed: _Typed, kind: Kind) -> Prior:
 
 
 def _apply_flags(group: GroupSpec, typed: _Typed, net: NetSpec) -> GroupSpec:
+    if (group.kind == "embeddings") != any(each.startswith("tables:") for each in typed.flags):
+        raise UserError(f"{typed}: 'tables:' follows ei, and only ei, as in: ei=1 tables:500x3@2")
     if not typed.flags:
         return group
     if len(typed.flags) > 1:
@@ -248,10 +253,16 @@ def _apply_flags(group: GroupSpec, typed: _Typed, net: NetSpec) -> GroupSpec:
         if group.source != 0:
             raise UserError(f"'omit:{text}' is for weights from the inputs, not for {typed}")
         return replace(group, omitted=_parse_omitted(text, net.sizes[0]))
+    if flag == "tables":
+        return replace(group, tables=_parse_tables(text, net.sizes[0]))
     if flag == "widths":
         widths = tuple(parse_real(word, "a width", positive=True) for word in text.split(","))
-        if group.kind != "adjustments" or not group.layer or len(widths) != net.sizes[group.layer]:
-            raise UserError(f"'widths:{text}' must follow ah or ao, with a width for each unit")
+        units = net.sizes[group.layer] if group.layer else len(net.detailed_sets)
+        if group.kind != "adjustments" or len(widths) != units:
+            raise UserError(
+                f"'widths:{text}' must follow ah or ao, with a width for each unit, or ai, "
+                "with one for each set that has details"
+            )
         return replace(group, widths=widths)
     if group.kind not in ("weights", "biases"):
         raise UserError(f"'config:{text}' is for weights and biases, not for {typed}")
@@ -263,6 +274,19 @@ def _apply_flags(group: GroupSpec, typed: _Typed, net: NetSpec) -> GroupSpec:
     if len(connections) == 0:
         raise UserError(f"'config:{text}' makes no connections")
     return replace(group, connections=connections, config=text)
+
+
+def _parse_tables(text: str, inputs: int) -> tuple[Table, ...]:
+    tables: list[Table] = []
+    for word in text.split(","):
+        if not (match := re.fullmatch("(.*)x(.*)@(.*)", word)):
+            raise UserError(f"'{word}' is not a table's LABELSxWIDTH@INPUT, such as 500x3@2")
+        labels = parse_whole(match[1], f"the number of labels in '{word}'", 1, MAX_CONNECTIONS)
+        free = tables[-1].units.stop if tables else 0
+        first = parse_whole(match[3], f"the input in '{word}'", free + 1, inputs) - 1
+        width = parse_whole(match[2], f"the width in '{word}'", 1, inputs - first)
+        tables.append(Table(labels, width, first))
+    return tuple(tables)
 
 
 def _parse_omitted(text: str, inputs: int) -> tuple[int, ...]:
@@ -282,18 +306,6 @@ def _check_groups(net: NetSpec) -> None:
         if group.kind == "adjustments" and group.layer in configured:
             name = net.group_name(group)
             raise UserError(f"'{name}': a layer with a configuration cannot have adjustments")
-    adjusted = {group.layer for group in net.groups if group.kind == "adjustments"}
-    if 0 in adjusted:
-        _check_input_adjustments(net, adjusted)
-
-
-def _check_input_adjustments(net: NetSpec, adjusted_layers: set[int]) -> None:
-    if not net.is_detail.any():
+    has_ai = any(group.kind == "adjustments" and not group.layer for group in net.groups)
+    if has_ai and not net.is_detail.any():
         raise UserError("'ai' adjusts detail inputs, and there are none; 'sets:1+4' has four")
-    for group in net.groups:
-        has_details = group.source == 0 and np.delete(net.is_detail, list(group.omitted)).any()
-        if has_details and group.layer in adjusted_layers:
-            raise UserError(
-                f"a weight takes one adjustment, but 'ai' gives those of '{net.group_name(group)}' "
-                "a second; omit the detail inputs there"
-            )

@@ -1,19 +1,48 @@
-"""The transformation of one input or target: FBM's `[L][+T][xS]`, or a curve, `~K[t]`."""
+"""The transformation of one input or target: FBM's `[L][+T][xS]`, a curve, or labels."""
 
 import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from typing import Any
 
 from fbmpy.errors import UserError
 from fbmpy.spec.curve import MAX_DETAILS, Curve
+from fbmpy.spec.network import MAX_CONNECTIONS, Table
 from fbmpy.spec.numbers import parse_whole
 
 _AMOUNT = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _TRANSFORM = re.compile(
     rf"(?P<log>L)?(?P<shift>[-+](?:@|{_AMOUNT}))?(?:x(?P<scale>@|[-+]?{_AMOUNT}))?", re.ASCII
 )
+
+
+MAX_INDICATORS, MAX_EMBEDDING = 1000, 64
+
+
+@dataclass(frozen=True)
+class Labels:
+    """An input that is one of `count` labels, numbered from 0, or -1 for one that is unknown.
+
+    It becomes an indicator of each, less its share. Or else it is repeated for an embedding.
+    """
+
+    count: int
+    embedding: int = 0  # its width
+    shares: tuple[float, ...] = ()  # of the training cases
+
+    @classmethod
+    def parse(cls, word: str) -> "Labels":
+        count, is_embedded, width = word[1:].partition(":")
+        most = MAX_CONNECTIONS if is_embedded else MAX_INDICATORS
+        labels = parse_whole(count, f"the number of labels in '{word}'", 1, most)
+        if not is_embedded:
+            return cls(labels)
+        return cls(labels, parse_whole(width, f"the width in '{word}'", 1, MAX_EMBEDDING))
+
+    def word(self) -> str:
+        return f"C{self.count}" + f":{self.embedding}" * bool(self.embedding)
 
 
 @dataclass(frozen=True)
@@ -26,17 +55,25 @@ class Transform:
     centred: bool = False  # the shift is `@`: it comes from the training data
     standardised: bool = False  # likewise the scale
     curve: Curve | None = None
+    labels: Labels | None = None
 
     @property
     def from_data(self) -> bool:
-        return self.centred or self.standardised
+        return self.centred or self.standardised or bool(self.labels and not self.labels.embedding)
 
     @property
     def details(self) -> int:
         return self.curve.details if self.curve else 0
 
+    @property
+    def width(self) -> int:
+        """How many of the network's inputs it makes."""
+        return self.labels.embedding or self.labels.count if self.labels else 1 + self.details
+
     @classmethod
     def parse(cls, word: str) -> "Transform":
+        if word.startswith("C"):
+            return cls(labels=Labels.parse(word))
         if word.startswith("~"):
             count, wanders = word[1:].removesuffix("t"), word.endswith("t")
             details = parse_whole(
@@ -62,6 +99,8 @@ class Transform:
 
     def word(self) -> str:
         """The word as it is typed."""
+        if self.labels:
+            return self.labels.word()
         if self.curve:
             return f"~{self.details}" + "t" * self.curve.wanders
         shift = "+@" if self.centred else f"{self.shift:+}" if self.shift else ""
@@ -69,17 +108,27 @@ class Transform:
         return "L" * self.log + shift + scale or "I"
 
     def to_json(self) -> dict[str, Any]:
-        value = dict(vars(self))
-        curve = value.pop("curve", None)
-        return value | ({"curve": dict(vars(curve))} if curve else {})
+        fields = {name: value for name, value in vars(self).items() if value is not None}
+        return fields | {name: vars(fields[name]) for name in fields.keys() & {"curve", "labels"}}
 
     @classmethod
     def from_json(cls, value: dict[str, Any]) -> "Transform":
         curve = Curve.from_json(value["curve"]) if "curve" in value else None
-        return replace(cls(**value), curve=curve)
+        if labels := value.get("labels"):
+            labels = Labels(**labels | {"shares": tuple(labels["shares"])})
+        return replace(cls(**value), curve=curve, labels=labels)
 
 
 IDENTITY, STANDARDISED = Transform(), Transform(centred=True, standardised=True)
+
+
+def tables_for(transforms: Sequence[Transform], first: int = 0) -> tuple[Table, ...]:
+    starts = accumulate((each.width for each in transforms), initial=first)
+    return tuple(
+        Table(each.labels.count, each.width, start)
+        for each, start in zip(transforms, starts, strict=False)
+        if each.labels and each.labels.embedding
+    )
 
 
 def parse_transforms(words: Sequence[str], count: int, role: str) -> tuple[Transform, ...]:

@@ -64,7 +64,7 @@ def test_data_spec_makes_details_that_only_the_network_sees(cli):
     x = np.linspace(-1, 1, 60)
     np.savetxt("cases", np.column_stack([x, np.sign(x)]))
     cli("net-spec log 5 sets:1+4 1 / ai=2 io=1 bo=1", "model-spec log real 0.1:1")
-    assert "details included" in cli.refused("data-spec log 1 1 / cases . / ~2")
+    assert "details and indicators included" in cli.refused("data-spec log 1 1 / cases . / ~2")
     assert "unless it is quoted" in cli.refused("data-spec log 1 1 / cases . / /home/ann")
     assert "for inputs" in cli.refused("data-spec log 1 1 / cases . / ~4 / ~0")
     cli("data-spec log 1 1 / cases . cases . / ~4", "mc-spec log auto 30 50", "net-mc log 60")

@@ -23,7 +23,7 @@ TARGETS = {  # with the bounds and heaps of their mixtures
 @pytest.mark.parametrize("name", TARGETS)
 def test_a_mixture_has_its_targets_bounds_and_heaps(name):
     targets, bounds, heaps = TARGETS[name]
-    model = for_quantity("y", INPUTS, targets, None).likelihood
+    model = for_quantity("y", INPUTS.__getitem__, targets, None).likelihood
     assert (max(model.low, 0) if model.knee else model.low, model.high) == bounds
     assert model.heaps.tolist() == heaps
 
@@ -31,13 +31,16 @@ def test_a_mixture_has_its_targets_bounds_and_heaps(name):
 @pytest.mark.parametrize("dispersion", [0, 1])
 def test_small_counts_are_negative_binomial(dispersion):
     counts = np.random.default_rng(1).poisson(np.exp(SIGNAL / 2 + dispersion * NOISE)) * 1.0
-    assert for_quantity("y", INPUTS, counts, None).likelihood.word == "negative-binomial"
+    assert (
+        for_quantity("y", INPUTS.__getitem__, counts, None).likelihood.word == "negative-binomial"
+    )
 
 
 def test_the_knee_is_high_for_a_log_normal_target_and_low_for_an_additive_one():
     log_normal, additive = TARGETS["log-normal"][0], SIGNAL + NOISE / 10 - SIGNAL.min() + 0.5
     knees = [
-        for_quantity("y", INPUTS, targets, "positive").likelihood.knee / np.median(targets)
+        for_quantity("y", INPUTS.__getitem__, targets, "positive").likelihood.knee
+        / np.median(targets)
         for targets in (log_normal, additive)
     ]
     assert knees[0] > 10 and knees[1] < 0.3

@@ -11,6 +11,7 @@ import time
 import numpy as np
 import pytest
 
+from fbmpy import machine
 from fbmpy.errors import UserError
 from fbmpy.executors import cores, processes, thread
 from fbmpy.executors import tasks as task_queue
@@ -83,14 +84,40 @@ def test_tasks_and_threads_use_each_core_once(tasks, threads):
     assert sorted(row["threads"] for _, row in delivered(Walk(1, 0.05), range(tasks))) == threads
 
 
-def test_cores_are_limited_by_affinity_quota_and_request(monkeypatch, tmp_path):
+@pytest.fixture
+def limit(monkeypatch, tmp_path):
+    """Writes a control group's file. This process is in the group batch/job."""
+    (tmp_path / "own").write_text("3:cpu,cpuacct:/batch/job\n2:memory:/batch\n0::/batch/job\n")
+    monkeypatch.setattr(machine, "OWN_GROUPS", tmp_path / "own")
+    monkeypatch.setattr(machine, "ALL_GROUPS", tmp_path)
+
+    def write(name, text):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+
+    return write
+
+
+def test_cores_are_limited_by_affinity_request_and_each_groups_quota(monkeypatch, limit):
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(8), raising=False)
-    monkeypatch.setattr(cores, "CONTAINER_QUOTA", tmp_path / "quota")
-    monkeypatch.setattr(cores, "OLDER_QUOTA", tmp_path / "none")
     assert [cores.usable_cores(most) for most in (None, 3, 99)] == [8, 3, 8]
-    for text, count in (("max 100000", 8), ("250000 100000", 3)):
-        (tmp_path / "quota").write_text(text)
+    for group, text, count in [
+        (".", "max 100000", 8),
+        ("other", "100000 100000", 8),
+        (".", "600000 100000", 6),
+        ("batch/job", "350000 100000", 4),
+        ("batch", "250000 100000", 3),
+    ]:
+        limit(f"{group}/cpu.max", text)
         assert cores.usable_cores() == count
+
+
+@pytest.mark.parametrize("file", ["batch/job/memory.max", "memory/batch/memory.limit_in_bytes"])
+def test_a_table_beyond_the_groups_memory_is_refused_before_a_log_is_made(cli, limit, file):
+    limit(file, "1000000")
+    np.savetxt("t.csv", np.arange(10_000).reshape(-1, 2) % 97, "%d", ",", header="x,y", comments="")
+    said = cli.refused("net-fit t.csv log --target y")
+    assert "5,000 rows" in said and "may use 0.001 GB" in said and not os.path.exists("log")
 
 
 @pytest.mark.parametrize("count", [1, 2])
@@ -182,17 +209,15 @@ def test_progress_shows_only_on_a_terminal(monkeypatch, capsys):
     assert "steps: " in terminal.getvalue() and "/4" in terminal.getvalue()
 
 
-def test_cores_where_affinity_is_forbidden_and_the_quota_is_the_older_kind(monkeypatch, tmp_path):
+def test_cores_where_affinity_is_forbidden_and_the_quota_is_the_older_kind(monkeypatch, limit):
     def forbidden(_):
         raise PermissionError
 
     monkeypatch.setattr(os, "sched_getaffinity", forbidden, raising=False)
     monkeypatch.setattr(os, "cpu_count", lambda: 64)
-    monkeypatch.setattr(cores, "CONTAINER_QUOTA", tmp_path / "none")
-    monkeypatch.setattr(cores, "OLDER_QUOTA", tmp_path / "quota")
-    (tmp_path / "cpu.cfs_period_us").write_text("100000\n")
+    limit("cpu/batch/job/cpu.cfs_period_us", "100000\n")
     for text, count in (("-1\n", 64), ("400000\n", 4)):
-        (tmp_path / "quota").write_text(text)
+        limit("cpu/batch/job/cpu.cfs_quota_us", text)
         assert cores.usable_cores() == count
 
 

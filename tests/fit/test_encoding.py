@@ -34,23 +34,16 @@ def test_numbers_categories_and_gaps_become_named_inputs(read):
         "y": [1.5, 2.5, 3.5, 4.5],
     }
     training = read(columns)
-    assert training.table.input_names() == [
-        *["size", "size missing"],
-        *["town = a", "town = b", "town = c", "town missing"],
-        "sold = yes",
-    ]
-    assert training.table.input_columns() == [0, 0, 1, 1, 1, 1, 2]
-    expected = [
-        [1, 0, 0, 1, 0, 0, 0],
-        [3, 1, 0, 0, 1, 0, 1],
-        [5, 0, 1, 0, 0, 0, 1],
-        [3, 0, 1 / 3, 1 / 3, 1 / 3, 1, 0],
-    ]
+    assert training.table.input_names() == ["size", "size missing", "town", "sold = yes"]
+    assert training.table.input_columns() == [0, 0, 1, 2]
+    expected = [[1, 0, 1, 0], [3, 1, 2, 1], [5, 0, 0, 1], [3, 0, 3, 0]]
     np.testing.assert_allclose(training.cases.inputs, expected)
     np.testing.assert_allclose(FrameRows(training.table, columns).cases().inputs, expected)
     assert TableSpec.from_json(training.table.to_json()) == training.table
 
-    seen = transforms.apply(plan_inputs(training, linear=True).transforms, training.cases.inputs)
+    seen = transforms.network_inputs(
+        plan_inputs(training, linear=True).transforms, training.cases.inputs
+    )
     np.testing.assert_allclose(seen.mean(axis=0), 0, atol=1e-12)
     np.testing.assert_allclose(seen[:, 0].std(), 1)
     np.testing.assert_allclose(np.ptp(seen[:, 1:-1], axis=0), 1)
@@ -101,7 +94,7 @@ def test_useless_columns_are_left_out_with_a_reason(read):
         "it is empty.",
         "it has 60 different ",
     ]
-    assert read({"day": names, "y": Y}, categorical=["day"]).cases.inputs.shape[1] == 60
+    assert read({"day": names, "y": Y}, categorical=["day"]).cases.inputs.max() == 59
     with pytest.raises(UserError, match=r"no column to predict from.*constant"):
         read({"same": [7] * 60, "y": Y})
 

@@ -106,7 +106,7 @@ def test_numbered_categories_are_labels_and_mixed_arrays_are_tables():
     assert model._model.table.columns[0].categories == ("10", "20", "30")
     rows = [[town, datetime.date(2020, 1, 1 + n % 9), n % 7] for n, town in enumerate(TOWNS)]
     table = BayesianMLPRegressor(**QUICK).fit(rows, Y)._model.table
-    assert [(each.kind == "label", isinstance(each, Date)) for each in table.columns] == [
+    assert [(each.kind == "labels", isinstance(each, Date)) for each in table.columns] == [
         (1, 0),
         (0, 1),
         (0, 0),

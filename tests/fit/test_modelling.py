@@ -128,14 +128,14 @@ def test_rows_far_outside_the_training_data_are_named(cli):
     assert "'w' is far outside" in said and "2 row(s), first at line 3 (50)" in said
 
 
-def test_a_column_with_hundreds_of_categories_is_used_and_has_one_scale(cli):
+def test_a_column_with_hundreds_of_categories_is_embedded(cli):
     generator = np.random.default_rng(0)
     effects, places = generator.normal(size=300), generator.integers(300, size=3000)
     y = effects[places] + generator.normal(0, 0.3, 3000)
     write_table("t.csv", {"place": [f"p{n}" for n in places], "x": y[::-1], "y": y})
     cli("net-fit t.csv log --target y --iterations 6 --chains 1 --hidden 4")
     assert json.loads(cli("net-apply log t.csv --score").out)["rmse"] < 0.35
-    assert "sets:300,1+16" in cli("net-spec log").out
+    assert "tables:300x4@1" in cli("net-spec log").out
 
 
 def test_two_useful_columns_are_found_among_thousands(cli):

@@ -64,7 +64,7 @@ def test_the_log_is_ordinary_and_needs_no_table(cli):
     cli(
         "net-report log page.html", "net-export log draws.nc", "log-copy log : copy", "net-spec log"
     )
-    assert len(cli("net-eval log 40 / cases").out.split("\n")[0].split()) == 5 + 5
+    assert len(cli("net-eval log 40 / cases").out.split("\n")[0].split()) == 3 + 5
     predicted = np.loadtxt(cli("net-pred rbn log / cases .").out.splitlines())[:, 0]
     applied = np.loadtxt(cli("net-apply log moved.csv").out.splitlines()[1:], delimiter=",")
     np.testing.assert_allclose(predicted, applied[:, 0], rtol=1e-4)

@@ -118,8 +118,10 @@ def test_the_choice_of_likelihood_goes_by_the_weights():
     generator = np.random.default_rng(0)
     inputs, is_count = generator.normal(size=(400, 2)), np.arange(400) < 100
     targets = np.where(is_count, generator.poisson(2, 400), generator.normal(500, 20, 400).round())
-    assert for_quantity("y", inputs, targets, None).likelihood.word != "negative-binomial"
-    choice = for_quantity("y", inputs, targets, None, np.where(is_count, 10.0, 1))
+    assert (
+        for_quantity("y", inputs.__getitem__, targets, None).likelihood.word != "negative-binomial"
+    )
+    choice = for_quantity("y", inputs.__getitem__, targets, None, np.where(is_count, 10.0, 1))
     assert choice.likelihood.word == "negative-binomial"
 
 

@@ -51,7 +51,8 @@ def test_noise_is_not_worth_the_time(cli):
 def test_net_fit_asks_for_it(cli, monkeypatch):
     monkeypatch.setattr(skeleton, "LEAST_COMPRESSED_BYTES", 2**18)
     with open("table.csv", "w") as file:
-        file.write("town,y\n" + "".join(f"t{n % 50},{n % 50 + n / 999}\n" for n in range(1000)))
+        file.write(",".join(f"x{n}" for n in range(50)) + ",y\n")
+        np.savetxt(file, np.c_[np.tile(np.eye(50), (20, 1)), np.arange(1000) / 7], "%g", ",")
     cli("net-fit table.csv log --target y --iterations 2 --hidden 2 --chains 1")
     with h5py.File("log") as file:
         assert file["data/train/inputs"].compression == "gzip"

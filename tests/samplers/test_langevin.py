@@ -27,10 +27,18 @@ from tests.support.trained import column, regression_log
 INPUTS = np.random.default_rng(0).normal(size=(256, 3))
 NET = "3 sets:1+1,1 2 2 / ai=8 ih=0.8:6:6 bh=0.5:6:8 ho=0.5:10 bo=0.4 ao=8"
 WIDE = "3 sets:1+1,1 24 24 2 / ai=3 ih=0.7:3:3 bh0=0.7:3 hh=0.2:3:3 bh1=0.7:3 ho=0.4:3:3 bo=1"
+EMBEDDED = "4 4 2 / ei=0.5 tables:60x2@3 ih=1.5:8:8 bh=0.5 ho=1:10 io=1.5:8:8 bo=0.4"
+# From labels that are in most batches to those that one case in 2,000 has.
+LABELLED = np.c_[
+    np.random.default_rng(0).normal(size=(2000, 2)),
+    np.minimum(np.random.default_rng(1).geometric(0.12, (2000, 1)) - 1, 59).repeat(2, axis=1),
+]
 SHIPPED = McSpec.parse(["langevin"]).operations[0].arguments
 
 
-def tuned_geweke(model_words, batch=128, spoil=lambda sampler: None, net=NET, chains=300):
+def tuned_geweke(
+    model_words, batch=128, spoil=lambda sampler: None, net=NET, chains=300, inputs=INPUTS
+):
     """At the shipped stepsize, with steps that each data set's own warm-up has tuned.
 
     That warm-up is a separate run, long enough to forget that it had the same start.
@@ -43,9 +51,9 @@ def tuned_geweke(model_words, batch=128, spoil=lambda sampler: None, net=NET, ch
         return {"weights": draw_weights(layout, sigmas, generator), "sigmas": sigmas}
 
     def draw_data(row, generator):
-        values = network_outputs(layout, row["weights"], INPUTS).T[None]
+        values = network_outputs(layout, row["weights"], inputs).T[None]
         given = Given(model, values, row["sigmas"][None, layout.output_noise])
-        return Engine(layout, layout.observe(Cases(INPUTS, model.draw(given, generator)[0].T)))
+        return Engine(layout, layout.observe(Cases(inputs, model.draw(given, generator)[0].T)))
 
     def transition(row, engine, generator):
         sampler = LangevinSampler(engine, 5, 200, batch, SHIPPED["stepsize"])
@@ -60,6 +68,9 @@ def tuned_geweke(model_words, batch=128, spoil=lambda sampler: None, net=NET, ch
     def statistics(row, engine):
         noise = row["sigmas"][layout.output_noise] if layout.has_noise else None
         sizes = [np.log(np.abs(row["weights"][g.weights]).sum()) for g in layout.groups if g.size]
+        sizes += [
+            np.mean(row["weights"][own][-60:] ** 2) for _, own in layout.tables()
+        ]  # the rarest
         return [np.arcsinh(engine.loss(row["weights"], noise)), *sizes, *np.log(row["sigmas"])]
 
     return geweke(draw_prior, draw_data, transition, statistics, chains, length=1)
@@ -74,6 +85,37 @@ def test_the_shipped_steps_pass_geweke(model, batch):
 
 def test_they_pass_it_in_a_network_of_net_fits_size():
     tuned_geweke("binary", net=WIDE, chains=100).assert_invariant()
+
+
+@pytest.mark.parametrize(
+    ("model", "rows"), [("real 0.5:8:8", 2000), ("binary", 2000), ("binary", 100)]
+)
+def test_embeddings_that_move_only_when_needed_pass_geweke(model, rows):
+    tuned_geweke(model, net=EMBEDDED, inputs=LABELLED[:rows]).assert_invariant()
+
+
+def test_embeddings_with_the_wrong_prior_fail_geweke():
+    def spoil(sampler):
+        sampler._dynamics.labels._system.width = 0.7
+
+    tuned_geweke("binary", spoil=spoil, net=EMBEDDED, inputs=LABELLED).assert_broken()
+
+
+def test_rare_labels_effects_have_their_closed_form():
+    """Each label is in one batch of about 30 to 300."""
+    generator, counts = np.random.default_rng(0), np.tile([1, 3, 10], 3000)
+    labels = np.arange(len(counts)).repeat(counts)
+    y = generator.normal(size=len(counts))[labels] + generator.normal(0, 0.7, len(labels))
+    net = NetSpec.parse(["1", "1", "/", "ei=1", f"tables:{len(counts)}x1@1", "io=1!"])
+    layout = Layout(net, parse_model(["real", "0.7"]))
+    engine = Engine(layout, layout.observe(Cases(labels[:, None] * 1.0, y[:, None])))
+    sampler = LangevinSampler(engine, 10, 2000, 128, SHIPPED["stepsize"])
+    row = sampler.start(generator, None)
+    for _ in range(40):
+        row = sampler.iterate(row, generator)
+    precisions = 1 + counts / 0.49
+    z = (row["weights"][:-1] * precisions - np.bincount(labels, y) / 0.49) / np.sqrt(precisions)
+    assert z.reshape(-1, 3).std(axis=0) == pytest.approx([1] * 3, abs=0.15)  # chance gives 0.013
 
 
 def test_batches_whose_noise_meets_no_friction_fail_geweke():
@@ -100,7 +142,7 @@ def test_cases_are_drawn_as_often_as_their_weights_undo():
     generator, layout = np.random.default_rng(1), layout_of("one hidden", "student")
     rows = random_observations(layout, 500, generator)
     rows = replace(rows, case_weights=generator.exponential(size=500) * (np.arange(500) > 9))
-    drawer = CaseDrawer(Engine(layout, rows), 64)
+    drawer = CaseDrawer(Engine(layout, rows), 64, layout)
     drawer.favour(generator.exponential(size=500) ** 3)
     own = np.minimum(drawer.struct.chances, 1)
     shares = (own + np.bincount(drawer.struct.aliases, 1 - own, 500)) / 500

@@ -90,7 +90,6 @@ def test_networks_differ_by_their_connections():
         ("3 sets:1,1 1 / io=1", "add up to 2, but there are 3"),
         ("3 sets:1,,2 1 / io=1", "a size in 'sets:'"),
         ("3 sets:1,2 1 / io=1 ai=2", "there are none"),
-        ("3 sets:1+2 1 / io=1 ai=2 ao=2", "takes one adjustment"),
         ("3 2 / io=1 ao=2 widths:1", "a width for each unit"),
         ("3 2 / io=1 widths:1,1", "must follow ah or ao"),
         ("3 2 / io=1 ao=2 widths:1,0", "a width"),

@@ -11,6 +11,7 @@ __all__ = ["KINDS", "Column", "RawColumn", "Sample", "read_input"]
 KINDS: tuple[type[Column], ...] = (
     date.Date,
     label.Label,
+    label.ManyLabels,
     number.Number,
 )
 

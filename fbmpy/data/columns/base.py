@@ -20,8 +20,8 @@ from fbmpy.spec.reading import Spelling
 FEW_LABELS = 20
 
 # An input is a number of any scale; a time, along which the target may wander; an indicator, or a
-# value as well scaled; or a column's only indicator.
-Style = Literal["number", "time", "indicator", "lone"]
+# value as well scaled; a column's only indicator; or the number of a label.
+Style = Literal["number", "time", "indicator", "lone", "label"]
 CellReader = Callable[[Cells], Floats]
 
 
@@ -29,6 +29,7 @@ class Input(NamedTuple):
     name: str
     style: Style
     part: str = ""  # of its column; the inputs of a part share their scales
+    labels: tuple[str, ...] = ()  # that it numbers
 
 
 class Doubt(NamedTuple):
@@ -178,6 +179,10 @@ class Column(ABC):
         gaps = self.gaps(values)[:, None]
         encoded = np.where(gaps, self.fills, self.encode_filled(values))
         return np.hstack([encoded, gaps]) if self.marks_gaps else encoded
+
+    def features(self, encoded: Floats) -> Floats:
+        """A few columns that stand for it in a quick linear fit."""
+        return encoded
 
     # In new rows
 

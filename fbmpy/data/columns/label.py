@@ -1,4 +1,4 @@
-"""A column of labels: which spellings count as one, and an indicator for each category."""
+"""A column of labels: which spellings count as one, and how each is given to the network."""
 
 import math
 import re
@@ -7,12 +7,13 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Literal
 
 import numpy as np
 
 from fbmpy.arrays import Floats, Integers
+from fbmpy.data.columns.axes import MISSING as GAP
 from fbmpy.data.columns.axes import Axis, indicated_places, label_axis
 from fbmpy.data.columns.base import (
     FEW_LABELS,
@@ -41,7 +42,8 @@ from fbmpy.data.files.table import Setting
 from fbmpy.errors import UserError, listing
 from fbmpy.spec.reading import Spelling
 
-MAX_CATEGORIES = 1000  # of one column
+MAX_LABELS, MAX_CLASSES = 1_000_000, 1000  # of one input, and of a target
+FEATURES, SHOWN = 32, 200  # the commonest labels, which a quick fit and the effects tell apart
 FEW_VALUES = 10  # so few may be categories or classes, however few the rows
 UNSEEN = -1.0  # the value of a label that training did not have
 NUMBERED_CLASSES = 30  # the most, if they are called 0, 1, 2, ...
@@ -58,7 +60,7 @@ _MAY_MERGE = re.compile(r"\d+\.\d+|\d{16,}")  # as floats: 250.0 and 250.00, or 
 
 @dataclass(frozen=True)
 class Label(Column):
-    """Two categories are one indicator, and more have one each."""
+    """Two categories are one indicator. More are `ManyLabels`, but have one each in older logs."""
 
     kind, noun = "label", "categorical"
 
@@ -73,8 +75,8 @@ class Label(Column):
         texts = "different texts, as identifiers or free text do"
         if raw.overflowed:
             if raw.is_declared:
-                raise UserError(f"'{raw.name}' is over the limit of {MAX_CATEGORIES} categories")
-            return f"it has over {MAX_CATEGORIES} {texts}"
+                raise UserError(f"'{raw.name}' is over the limit of {MAX_LABELS:,} categories")
+            return f"it has over {MAX_CLASSES} {texts}; --categorical keeps it"
         filled, count = (~np.isnan(raw.values)).sum(), len(raw.categories or ())
         if count > max(FEW_VALUES, filled / 2) and not raw.is_declared:
             return f"it has {count} {texts}; --categorical keeps it"
@@ -84,13 +86,31 @@ class Label(Column):
     def learn(cls, raw: RawColumn, keep_wild: bool) -> "Label":
         filled, categories = raw.values[~np.isnan(raw.values)], tuple(raw.categories or ())
         column = cls(raw.name, (), len(filled) < len(raw.values), categories)
-        shares = np.bincount(filled.astype(int), minlength=len(categories)) / max(len(filled), 1)
+        counts = np.bincount(filled.astype(int), minlength=len(categories))
+        if len(categories) > 2:
+            return ManyLabels(**vars(column), counts=tuple(counts.tolist()))
+        shares = counts / max(len(filled), 1)
         return replace(column, fills=tuple(shares[column._indicated].tolist()))
 
     @property
     def _indicated(self) -> Integers:
         """The categories that have an input."""
         return np.arange(len(self.categories) == 2, len(self.categories))
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {label: place for place, label in enumerate(self.categories)}
+
+    @cached_property
+    def _keyed(self) -> dict[tuple[bool, ...], dict[str, int]]:
+        return {}
+
+    def _keyed_places(self, *rules: bool) -> dict[str, int]:
+        """By `label_key`, which is slow, and needless while new cells are spelt as in training."""
+        if rules not in self._keyed:
+            keys = (label_key(label + LITERAL, *rules) for label in self.categories)
+            self._keyed[rules] = {key: place for place, key in enumerate(keys) if key is not None}
+        return self._keyed[rules]
 
     def own_inputs(self) -> list[Input]:
         style: Style = "indicator" if len(self.categories) > 2 else "lone"
@@ -105,12 +125,13 @@ class Label(Column):
         self, setting: Setting, learnt: Spelling, match_case: bool, is_input: bool
     ) -> CellReader:
         labels, by_value = self.categories, learnt.by_value
-        keys = (label_key(label + LITERAL, match_case, by_value) for label in labels)
-        places = {key: place for place, key in enumerate(keys) if key is not None}
 
         def place_of(text: str) -> float:
+            if text in self._places and not is_missing(text):
+                return self._places[text]
+            places = self._keyed_places(match_case, by_value)
             # A spreadsheet drops the quotation marks of "NA". It is a gap only if training had any.
-            is_label = is_missing(text) and text in labels and not self.marks_gaps
+            is_label = is_missing(text) and text in self._places and not self.marks_gaps
             key = label_key(text + LITERAL * is_label, match_case, by_value)
             if key and key not in places and _WHOLE.fullmatch(key):
                 key = key[:-2] if "." in key else key + ".0"  # pandas adds .0 if a column has gaps
@@ -128,8 +149,9 @@ class Label(Column):
         return read
 
     def values_of(self, raw: RawColumn) -> Floats:
-        places = {label: place for place, label in enumerate(self.categories)}
-        recoded = np.array([*(places.get(each, UNSEEN) for each in raw.categories or ()), np.nan])
+        recoded = np.array(
+            [*(self._places.get(each, UNSEEN) for each in raw.categories or ()), np.nan]
+        )
         return recoded[np.nan_to_num(raw.values, nan=-1).astype(np.int64)]
 
     def doubts(self, values: Floats) -> list[Doubt]:
@@ -146,6 +168,46 @@ class Label(Column):
         cases = encoded[:, 0] if count == 2 else indicated_places(encoded)
         values = np.eye(count)[:, self._indicated]
         return [label_axis(self.name, inputs, values, self.categories, cases)]
+
+
+@dataclass(frozen=True)
+class ManyLabels(Label):
+    """One input, the label's number. If training had gaps, a gap is one more label."""
+
+    kind = "labels"
+
+    counts: tuple[int, ...] = ()  # of the categories in training
+
+    @classmethod
+    def from_cells(cls, sample: Sample) -> RawColumn | None:
+        return None  # `Label` learns which it is
+
+    @cached_property
+    def inputs(self) -> list[Input]:
+        return [Input(self.name, "label", labels=(*self.categories, *[GAP] * self.marks_gaps))]
+
+    def encode(self, values: Floats) -> Floats:
+        gap = len(self.categories) if self.marks_gaps else UNSEEN
+        return np.where(np.isnan(values), gap, values)[:, None]
+
+    def features(self, encoded: Floats) -> Floats:
+        common = np.argsort(self.counts, kind="stable")[-FEATURES:]
+        indicators = encoded == np.append(common, [len(self.categories)] * self.marks_gaps)
+        return indicators - indicators.mean(axis=0)
+
+    def values_at(self, levels: Floats) -> Floats:
+        passed = np.cumsum(self.counts)
+        return np.searchsorted(passed, levels * passed[-1], "right").astype(float)
+
+    def axes(
+        self, inputs: Integers, encoded: Floats, points: int, evenly: bool = False
+    ) -> list[Axis]:
+        cases = np.where(encoded[:, 0] < len(self.categories), encoded[:, 0], np.nan)
+        values = np.arange(len(self.categories), dtype=float)[:, None]
+        return [label_axis(self.name, inputs, values, self.categories, cases).commonest(SHOWN)]
+
+    def gap_axis(self, inputs: Integers, encoded: Floats) -> Axis:
+        return super().gap_axis(inputs, encoded == len(self.categories))
 
 
 @lru_cache(maxsize=1 << 14)
@@ -216,10 +278,13 @@ def read_labels(sample: Sample, option: str) -> RawColumn:
 
 def read_categories(sample: Sample, by_value: bool = False) -> RawColumn:
     counts: Counter[str] = Counter()
+    most = MAX_CLASSES if sample.is_target else MAX_LABELS
+    if not sample.declared:  # reading all of an identifier would be slow, and in vain
+        most = min(most, max(MAX_CLASSES, sum(len(cells.raw) for cells in sample.parts) // 2))
     for cells in sample.parts:
         refuse_unsaved(cells.coded.texts)
         cells.count_into(counts)
-        if len(counts) > 4 * MAX_CATEGORIES:  # each may have a few spellings
+        if len(counts) > most + 3 * MAX_CLASSES:  # some may have a few spellings
             return _overflowed(sample)
     keys = _label_keys(sample, counts, by_value)
     names: dict[str, str] = {}  # each category's commonest spelling
@@ -231,7 +296,7 @@ def read_categories(sample: Sample, by_value: bool = False) -> RawColumn:
         name = names.setdefault(key, spelling)
         if merged is None and name != spelling and name.casefold() == spelling.casefold():
             merged = Merged(name, spelling)
-    if len(names) > MAX_CATEGORIES:
+    if len(names) > most:
         return _overflowed(sample)
     ordered = sorted(names, key=label_order)
     places: dict[str | None, int] = {key: place for place, key in enumerate(ordered)}

@@ -49,13 +49,16 @@ class Values:
         )
         return others, last
 
-    def check_logarithms(self, listed: Sequence[Transform]) -> None:
+    def check_domains(self, listed: Sequence[Transform]) -> None:
         logs = np.array([transform.log for transform in listed], dtype=bool)
         if logs.any():
             self.refuse(logs & (self.raw <= 0), "is not positive, so it has no logarithm (L)")
+        if any(transform.labels for transform in listed):
+            problem = "is not the number of one of its labels (C), from 0, or -1 for none"
+            self.refuse(transforms.not_labels(listed, self.raw), problem)
 
     def transformed(self, listed: Sequence[Transform]) -> Floats:
-        self.check_logarithms(listed)
+        self.check_domains(listed)
         values = transforms.apply(listed, self.raw)
         too_large = (values > MAX_MAGNITUDE) | (values < -MAX_MAGNITUDE)
         self.refuse(too_large, f"is beyond ±{MAX_MAGNITUDE:g}; scale it down", values)

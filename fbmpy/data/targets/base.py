@@ -16,6 +16,7 @@ from fbmpy.arrays import Floats, Integers
 from fbmpy.cases import Cases
 from fbmpy.data.columns import Column, RawColumn, Sample
 from fbmpy.data.columns.number import read_numbers
+from fbmpy.data.ridge import Features
 from fbmpy.errors import UserError
 from fbmpy.net.likelihoods import Likelihood
 from fbmpy.predict.prediction import Prediction
@@ -114,9 +115,9 @@ class Target(ABC):
 
     @abstractmethod
     def choose_likelihood(
-        self, cases: Cases, features: Callable[[], Floats], wanted: str | None, is_linear: bool
+        self, cases: Cases, features: Features, wanted: str | None, is_linear: bool
     ) -> Choice:
-        """`features` gives transformed inputs, and `wanted` is the user's --likelihood."""
+        """`wanted` is the user's --likelihood."""
 
     @abstractmethod
     def indicators(self, cases: Cases) -> Floats:

@@ -1,6 +1,6 @@
 """A target that is one of several classes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,13 +11,14 @@ from fbmpy.cases import Cases
 from fbmpy.data.columns import RawColumn
 from fbmpy.data.columns.label import (
     FEW_VALUES,
-    MAX_CATEGORIES,
+    MAX_CLASSES,
     NUMBERED_CLASSES,
     Label,
     kind_of_labels,
     read_categories,
     read_labels,
 )
+from fbmpy.data.ridge import Features
 from fbmpy.data.targets.base import Answer, Choice, Offer, Outcomes, Question, Taken, Target, Values
 from fbmpy.errors import UserError, listing
 from fbmpy.net.likelihoods import parse_model
@@ -50,7 +51,7 @@ class Classes(Target):
             return None
         distinct, counts = offer.value_counts(raw)
         if raw.overflowed or (len(distinct) > max(FEW_VALUES, counts.sum() / 2) and not offer.task):
-            many = f"over {MAX_CATEGORIES}" if raw.overflowed else len(distinct)
+            many = f"over {MAX_CLASSES}" if raw.overflowed else len(distinct)
             raise UserError(f"'{raw.name}' has {many} different values, too many to be classes")
         return Taken(cls(raw.name), [raw], reason)
 
@@ -58,7 +59,7 @@ class Classes(Target):
         return replace(self, labels=tuple(outcomes[self.name].categories or ()))
 
     def choose_likelihood(
-        self, cases: Cases, features: Callable[[], Floats], wanted: str | None, is_linear: bool
+        self, cases: Cases, features: Features, wanted: str | None, is_linear: bool
     ) -> Choice:
         if wanted:
             raise UserError(

@@ -8,7 +8,7 @@ different cases cross.
 import math
 import re
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -19,6 +19,7 @@ from fbmpy.cases import Cases
 from fbmpy.data.columns import Column, RawColumn
 from fbmpy.data.columns.label import Label, label_key
 from fbmpy.data.columns.number import Number
+from fbmpy.data.ridge import Features
 from fbmpy.data.targets.base import (
     Answer,
     CellError,
@@ -82,7 +83,7 @@ class Lifetime(Quantity):
         return [f"A time of 0, in {zeros:,} row(s), counts as {self.least_time:g}."] * bool(zeros)
 
     def choose_likelihood(
-        self, cases: Cases, features: Callable[[], Floats], wanted: str | None, is_linear: bool
+        self, cases: Cases, features: Features, wanted: str | None, is_linear: bool
     ) -> Choice:
         if wanted:
             raise UserError("--event has a likelihood of its own, so leave out --likelihood")

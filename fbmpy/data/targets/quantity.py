@@ -1,6 +1,6 @@
 """A target that is a quantity."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,6 +11,7 @@ from fbmpy.data.columns import RawColumn
 from fbmpy.data.columns.label import kind_of_labels
 from fbmpy.data.columns.number import Number
 from fbmpy.data.columns.wild import is_sentinel, unaccounted, wild_note, wild_values
+from fbmpy.data.ridge import Features
 from fbmpy.data.targets.base import Answer, Choice, Offer, Outcomes, Question, Taken, Target
 from fbmpy.data.targets.shapes import for_quantity
 from fbmpy.errors import UserError
@@ -58,12 +59,12 @@ class Quantity(Target):
         return np.isin(self.as_written(coded), self.wild)
 
     def choose_likelihood(
-        self, cases: Cases, features: Callable[[], Floats], wanted: str | None, is_linear: bool
+        self, cases: Cases, features: Features, wanted: str | None, is_linear: bool
     ) -> Choice:
         if is_linear:
             wanted = wanted or "real"  # any other would bend a linear model's mean or its noise
         targets = self.indicators(cases)[:, 0]
-        return for_quantity(self.name, features(), targets, wanted, cases.case_weights)
+        return for_quantity(self.name, features, targets, wanted, cases.case_weights)
 
     def indicators(self, cases: Cases) -> Floats:
         assert cases.targets is not None

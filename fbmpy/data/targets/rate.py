@@ -1,6 +1,6 @@
 """A target that is a count, whose mean is in proportion to another column: its exposure."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,6 +11,7 @@ from fbmpy.cases import Cases
 from fbmpy.data.columns import Column, RawColumn
 from fbmpy.data.columns.number import Number
 from fbmpy.data.columns.wild import wild_values
+from fbmpy.data.ridge import Features
 from fbmpy.data.targets.base import CellError, Choice, Offer, Outcomes, Taken, Values, refuse_first
 from fbmpy.data.targets.quantity import Quantity
 from fbmpy.data.targets.shapes import counts
@@ -45,7 +46,7 @@ class Rate(Quantity):
         ]
 
     def choose_likelihood(
-        self, cases: Cases, features: Callable[[], Floats], wanted: str | None, is_linear: bool
+        self, cases: Cases, features: Features, wanted: str | None, is_linear: bool
     ) -> Choice:
         if wanted not in (None, "negative-binomial"):
             raise UserError(f"--exposure is for counts, so it cannot go with --likelihood {wanted}")

@@ -9,7 +9,7 @@ import re
 import numpy as np
 
 from fbmpy.arrays import Floats
-from fbmpy.data.ridge import Ridge, some_rows
+from fbmpy.data.ridge import Features, Ridge, among, some_rows
 from fbmpy.data.targets.base import Choice
 from fbmpy.errors import UserError, listing
 from fbmpy.net.likelihoods import parse_model
@@ -37,9 +37,9 @@ _NAMES_SHARE = re.compile(r"(?i)share|fraction|proportion|percent|pct|probabilit
 
 
 def for_quantity(
-    name: str, inputs: Floats, targets: Floats, wanted: str | None, weights: Floats | None = None
+    name: str, inputs: Features, targets: Floats, wanted: str | None, weights: Floats | None = None
 ) -> Choice:
-    """`inputs` are transformed, and `wanted` is one of CHOICES if the user chose."""
+    """`wanted` is one of CHOICES if the user chose."""
     is_whole = not (targets % 1).any()
     weights = np.ones(len(targets)) if weights is None else weights
     if wanted in ("positive", "negative-binomial") and targets.min() < 0:
@@ -62,7 +62,7 @@ def for_quantity(
     may_count = may_count and not wanted and len(targets) >= FEWEST_ROWS
     if may_count and _median(targets, weights) <= SMALL_COUNT:
         rows = some_rows(len(targets))
-        ridge = Ridge(inputs[rows], weights[rows])
+        ridge = Ridge(inputs(rows), weights[rows])
         if ridge.variance(targets[rows]) >= POISSON_SHARE * ridge.mean(targets[rows]):
             return counts("the target is small whole numbers that vary as counts do")
     return _mixture(inputs, targets, weights, heaps, low, high)
@@ -73,11 +73,13 @@ def counts(reason: str) -> Choice:
 
 
 def _mixture(
-    inputs: Floats, targets: Floats, weights: Floats, heaps: Floats, low: float, high: float
+    inputs: Features, targets: Floats, weights: Floats, heaps: Floats, low: float, high: float
 ) -> Choice:
     knee, rest = 0.0, ~np.isin(targets, heaps)
     if targets.min() >= 0 and (positive := rest & (targets > 0)).sum() >= FEWEST_ROWS:
-        knee = _knee(inputs[positive], targets[positive], weights[positive], may_decline=True)
+        knee = _knee(
+            among(inputs, positive), targets[positive], weights[positive], may_decline=True
+        )
     if knee and targets.min() == 0:
         heaps, rest = np.union1d(heaps, [0]), rest & (targets > 0)
     if knee and low == 0:
@@ -91,7 +93,9 @@ def _mixture(
     step = _median(np.gradient(distinct), tallies.astype(float)) if len(distinct) > 1 else 0
     floor = ROUNDING * step * (1 - len(distinct) / len(values))
     if len(values) < ROWS_FOR_THREE:  # or onto a few cases, which the network can pass through
-        scatter = math.exp(Ridge(inputs[rest], weights[rest]).misfit(values / spread))
+        scatter = math.exp(
+            Ridge(inputs(np.flatnonzero(rest)), weights[rest]).misfit(values / spread)
+        )
         floor = max(floor, spread * scatter * min(FLOOR_ROWS / len(values), HIGHEST_FLOOR))
     floor = float(f"{floor / spread:.2g}")
     numbers = {"centre": centre, "spread": spread, "floor": max(floor, LEAST_FLOOR)}
@@ -140,10 +144,10 @@ def _bounds(name: str, targets: Floats) -> tuple[float, float]:
     return max(low, 0.0) if is_near_zero else low, high
 
 
-def _knee(inputs: Floats, targets: Floats, weights: Floats, may_decline: bool) -> float:
+def _knee(inputs: Features, targets: Floats, weights: Floats, may_decline: bool) -> float:
     """The one that fits these positive targets best; 0 if they need no bend."""
     rows, middle = some_rows(len(targets)), _median(targets, weights)
-    ridge, relative = Ridge(inputs[rows], weights[rows]), targets[rows] / middle
+    ridge, relative = Ridge(inputs(rows), weights[rows]), targets[rows] / middle
     knees = np.unique(np.minimum(KNEES, np.quantile(relative, HIGHEST_KNEE)))
     # The second term is the log of dy/dz.
     misfits = [
@@ -156,10 +160,10 @@ def _knee(inputs: Floats, targets: Floats, weights: Floats, may_decline: bool) -
     return float(f"{middle * knees[np.argmin(misfits)]:.4g}")
 
 
-def _positive(inputs: Floats, targets: Floats, weights: Floats) -> Choice:
+def _positive(inputs: Features, targets: Floats, weights: Floats) -> Choice:
     if not (above := targets > 0).any():
         raise UserError("the target is never positive")
-    knee = _knee(inputs[above], targets[above], weights[above], may_decline=False)
+    knee = _knee(among(inputs, above), targets[above], weights[above], may_decline=False)
     ratios = targets[above] / knee
     centre, spread = _centre_and_spread(ratios + np.log(-np.expm1(-ratios)), weights[above])
     words = ["positive", *map(real_word, (knee, centre, spread)), *["zeros"] * (not above.all())]

@@ -129,14 +129,16 @@ def _following_a_trend(training: TrainingSet, count: int) -> Folds | None:
     """Forward by the date whose trend matters most, if any does."""
     table, cases = training.table, training.cases
     trends = {
-        column.name: table.input_columns().index(place)
+        column.name: place
         for place, column in enumerate(table.columns)
         if isinstance(column, Date) and not _NAMES_BIRTH.search(column.name)
     }
     if not trends or len(cases) < 3 * SPANS:
         return None
     rows = some_rows(len(cases))
-    ranks = standard_ranks(cases.inputs[rows])
+    features, owners = table.features(cases.inputs[rows], range(len(table.columns)))
+    trends = {name: int(np.searchsorted(owners, place)) for name, place in trends.items()}
+    ranks = standard_ranks(features)
     ridge = Ridge(np.delete(ranks, [*trends.values()], axis=1), np.ones(len(rows)))
     signals = standard_ranks(table.targets[0].indicators(cases)[rows])
     left = np.column_stack([*map(ridge.residuals, signals.T)])

@@ -1,5 +1,7 @@
 """Reading a table for training, with each column put to the use that net-fit's options give it."""
 
+import os
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -15,10 +17,12 @@ from fbmpy.data.files.table import Table, open_table, placed
 from fbmpy.data.table_spec import TableSpec
 from fbmpy.data.targets import Offer, take_target
 from fbmpy.data.targets.base import Task
-from fbmpy.data.training.training_set import RawRows, TrainingSet, factor_names
+from fbmpy.data.training.training_set import RawRows, TrainingSet, factor_names, require_room
 from fbmpy.errors import UserError
+from fbmpy.machine import require_memory
 from fbmpy.spec.reading import Reading
 
+UNCHECKED_CELLS = 10**6
 WEIGHT_MEANINGS = "counts", "relative"
 ROLE_KINDS = {"weights": Number.kind, "exposure": Number.kind, "event": Label.kind}
 
@@ -42,9 +46,13 @@ class Request:
 
 
 def read_training_set(path: str, request: Request) -> TrainingSet:
+    if os.path.isfile(path):  # its text is held, and then its values
+        require_memory(2 * os.path.getsize(path), f"reading {path}")
     with open_table(path, [request.target], request.reading) as table:
         raw, reason = read_rows(table, request)
         notes = table.notes.take() + raw.outcome_notes()
+    if arrow := sys.modules.get("pyarrow"):  # it would keep the room that the text took
+        arrow.default_memory_pool().release_unused()
 
     rows = raw.informative()
     if not rows.any() and not np.isnan(raw.outcomes[raw.table.targets[0].name].values).all():
@@ -161,7 +169,11 @@ class _TableCells:
 
     def __init__(self, table: Table, uses: _Uses, match_case: bool) -> None:
         self._table, self._uses, self._match_case = table, uses, match_case
-        self._chunks = list(table)
+        self._chunks, rows = [], 0
+        for chunk in table:
+            self._chunks.append(chunk)
+            if (rows := rows + len(chunk.lines)) * table.width > UNCHECKED_CELLS:
+                require_room(rows, len(uses.inputs), f"the first {rows:,} rows of {table.name}")
         self.lines = np.concatenate([chunk.lines for chunk in self._chunks])
 
     @contextmanager

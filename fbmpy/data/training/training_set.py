@@ -12,9 +12,11 @@ from fbmpy.data.columns.label import UNSEEN
 from fbmpy.data.table_spec import TableSpec
 from fbmpy.data.targets.base import Outcomes
 from fbmpy.errors import UserError
+from fbmpy.machine import require_memory
 from fbmpy.spec.reading import Reading
 
 MAX_ENCODED_VALUES = 10**9  # cases times inputs
+BYTES_A_ROW, BYTES_A_VALUE = 250, 32  # at a fit's peak, at least
 SHOWN_WILD = 10  # columns
 REPEATED_SHARE = 0.1
 USUAL_WEIGHTS = 0.5, 2  # a mean outside these may be a mistake of scale
@@ -103,9 +105,9 @@ class RawRows:
         raw = raw.take(~wild) if wild.any() else raw
 
         table = raw._learnt_table()
-        if (count := len(table.input_columns())) * len(raw) > MAX_ENCODED_VALUES:
-            limit = f"the limit of {MAX_ENCODED_VALUES:,} values"
-            raise UserError(f"{len(raw):,} rows of {count:,} inputs are over {limit}")
+        require_room(
+            len(raw), count := len(table.input_columns()), f"{len(raw):,} rows of {count:,} inputs"
+        )
         notes += _wild_notes(table, raw.inputs) + _repeat_notes(raw)
         cases = table.cases([each.values for each in raw.inputs], raw.outcome_values)
         return TrainingSet(table, cases, offered, "", tuple(notes), len(self) - len(raw))
@@ -140,6 +142,13 @@ class TrainingSet:
     reason: str = ""  # for the kind of target; empty if the user chose
     notes: tuple[str, ...] = ()
     skipped_rows: int = 0  # that had no target, or a wild one
+
+
+def require_room(rows: int, inputs: int, what: str) -> None:
+    if rows * inputs > MAX_ENCODED_VALUES:
+        limit = f"the limit of {MAX_ENCODED_VALUES:,} values"
+        raise UserError(f"{what} are over {limit}; use fewer rows or columns")
+    require_memory(rows * (BYTES_A_ROW + BYTES_A_VALUE * inputs), f"a fit to {what}")
 
 
 def factor_names(table: TableSpec) -> str:

@@ -19,7 +19,7 @@ a whole batch is given the noise that goes with it: a case's weight w becomes w 
 import math
 
 from fbmpy.engines.kernels.network import run_rows
-from fbmpy.engines.native.language import export, kernel, uniform
+from fbmpy.engines.native.language import call, export, kernel, uniform
 from fbmpy.engines.native.structs import Indexes, Reals
 from fbmpy.engines.native.vectors import LANES, copy_transposed
 from fbmpy.engines.structs.langevin import Batches
@@ -75,7 +75,11 @@ def batch_gradient(batches: Batches, weights: Reals, gradient: Reals, generator:
             is_own = drawn - case < batches.chances[case]
             batches.picks[place] = batches.width * (case if is_own else batches.aliases[case])
         gather(batches)
+    if batches.set_codes:
+        call(batches.set_codes, (batches.labels, 1))
     run_rows(network, ROW_LOSSES, network.scratch, sums, 0, size)
+    if batches.set_codes:
+        call(batches.set_codes, (batches.labels, 0))
     packed, index, first_packed = network.packed, network.packed_index, network.first_packed
     for k in range(network.all_packed):
         if index[k] != CONSTANT_ONE:

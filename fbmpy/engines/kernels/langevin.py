@@ -28,9 +28,15 @@ from fbmpy.engines.native.vectors import (
     store,
     total,
 )
-from fbmpy.engines.structs.langevin import COUPLING, HEAT, PROBE_STEPS, PROBES, Langevin, WeightRun
-
-GREATEST_KICK = 3.0  # of a momentum in one step; only a wild batch or a bad start reaches it
+from fbmpy.engines.structs.langevin import (
+    COUPLING,
+    GREATEST_KICK,
+    HEAT,
+    PROBE_STEPS,
+    PROBES,
+    Langevin,
+    WeightRun,
+)
 
 _run = row_reader(WeightRun)
 
@@ -154,6 +160,8 @@ def langevin_steps(system: Langevin, count: int, first_kick: float, generator: i
         find_network(system)
         call(system.batch_gradient, (system.batches, system.weights, system.gradient, generator))
         kick = 1.0 if number else first_kick
+        if system.batches.kick_codes:
+            call(system.batches.kick_codes, (system.batches.labels, kick))
         _move_weights(system, kick, system.first_sigma)
         _sum_stretches(system)
         _move_sigmas(system, kick, system.coordinate_count - system.first_sigma)

@@ -92,6 +92,8 @@ def _unpack(network: Network, gradient: Doubles) -> None:
 def evaluate(network: Network, wanted: int, weights: Doubles, gradient: Doubles) -> float:
     """Do what the flags in `wanted` ask, over all cases; return the loss if it is wanted."""
     _pack(network, weights, network.all_packed if wanted & GRADIENT else network.forward_packed)
+    if network.lookup_count:
+        call(network.look_up, (network, weights))
     if network.threads > 1:
         call(network.lead, (network, wanted))
     else:
@@ -101,6 +103,8 @@ def evaluate(network: Network, wanted: int, weights: Doubles, gradient: Doubles)
         if network.slab_count > 1:
             _add_slab(network, 0, network.slab_count // 2)
         _unpack(network, gradient)
+        if network.lookup_count:
+            call(network.scatter, (network, gradient))
     if not wanted & LOSS:
         return 0.0
     loss = network.loss_constant

@@ -5,10 +5,10 @@ from fbmpy.engines.kernels.products import combine, correlate
 from fbmpy.engines.native.language import call, export, inline, row_reader
 from fbmpy.engines.native.structs import Reals
 from fbmpy.engines.native.vectors import WIDE, broadcast, load, store, total
-from fbmpy.engines.structs.network import Network, TileStage
+from fbmpy.engines.structs.network import Lookup, Network, TileStage
 from fbmpy.engines.structs.wanted import DRAGGED, GRADIENT, LOSS, OUTPUTS, ROW_LOSSES, SLOPE_SIZES
 
-_stage = row_reader(TileStage)
+_stage, _lookup = row_reader(TileStage), row_reader(Lookup)
 
 
 @inline
@@ -18,6 +18,29 @@ def _copy_rows(
     for row in range(rows):
         for case in range(0, cases, WIDE):
             store(target, row * target_stride + case, load(source, row * source_stride + case))
+
+
+@inline
+def _fill_inputs(network: Network, values: Reals, first: int, cases: int) -> None:
+    stride, padded, inputs = network.stride, network.padded_cases, network.inputs + first
+    if network.expand:
+        call(network.expand, (network, values, first, cases))
+    else:
+        _copy_rows(values, stride, inputs, network.input_stride, network.copied_rows, cases)
+    for number in range(network.lookup_count):
+        table = _lookup(network.lookups, number)
+        own, codes = (1 + table.first_unit) * stride, table.first_code * padded + first
+        _copy_rows(values + own, stride, network.codes + codes, padded, table.width, cases)
+
+
+@inline
+def _find_code_slopes(network: Network, slopes: Reals, first: int, cases: int) -> None:
+    stride, padded = network.stride, network.padded_cases
+    combine(network, network.first_code_block, network.code_blocks_stop, slopes, slopes, cases)
+    for number in range(network.lookup_count):
+        table = _lookup(network.lookups, number)
+        own, codes = (1 + table.first_unit) * stride, table.first_code * padded + first
+        _copy_rows(network.code_slopes + codes, padded, slopes + own, stride, table.width, cases)
 
 
 @inline
@@ -71,7 +94,7 @@ def run_tile(
     """Do what is wanted for a tile of cases, adding to a packed gradient; return their loss."""
     stride, padded, slopes = network.stride, network.padded_cases, values + network.slopes_start
     inputs = network.inputs + first
-    _copy_rows(values, stride, inputs, network.input_stride, network.copied_rows, cases)
+    _fill_inputs(network, values, first, cases)
     for number in range(network.stage_count):
         stage = _stage(network.stages, number)
         given = inputs if stage.reads_inputs else values
@@ -106,6 +129,7 @@ def run_tile(
             given, next_given = (inputs, inputs + cases) if stage.reads_inputs else (values, values)
             start, stop = stage.forward_start, stage.forward_stop
             correlate(network, start, stop, gradient, given, slopes, next_given, cases)
+        _find_code_slopes(network, slopes, first, cases)
     loss = broadcast(0.0)
     if wanted & LOSS:
         for case in range(0, cases, WIDE):

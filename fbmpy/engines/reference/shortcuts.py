@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from fbmpy.engines.native.structs import Doubles
+from fbmpy.cases import Expansion
+from fbmpy.engines.native.structs import Doubles, Reals
 from fbmpy.engines.reference.language import call, export, row_reader
 from fbmpy.engines.structs.network import CONSTANT_ONE, Block, Network
 from fbmpy.engines.structs.wanted import GRADIENT, LOSS
@@ -64,6 +65,8 @@ def _evaluate(network: Any, wanted: int, weights: Any, gradient: Any) -> float:
     index, count = network.packed_index.first(network.all_packed), network.weight_count
     index = np.where(index == CONSTANT_ONE, count, index)
     network.packed[: len(index)] = np.append(weights.first(count), 1.0)[index]
+    if network.lookup_count:
+        call(network.look_up, (network, weights))
     sums, loss = network.slab_gradients, 0.0
     sums[: network.slab_gradient_size] = 0
     for start in range(0, network.padded_cases, network.tile):
@@ -72,12 +75,29 @@ def _evaluate(network: Any, wanted: int, weights: Any, gradient: Any) -> float:
     if wanted & GRADIENT:
         forward = network.forward_packed
         gradient[:count] = np.bincount(index[:forward], sums.first(forward), count)[:count]
+        if network.lookup_count:
+            call(network.scatter, (network, gradient))
     if not wanted & LOSS:
         return 0.0
     for unit in range(network.output_count):
         if network.noisy_targets[unit]:
             loss += network.noisy_targets[unit] * np.log(network.noise[unit])
     return loss + network.loss_constant
+
+
+@export
+def expand(network: Network, values: Reals, first: int, cases: int) -> None:
+    _expand(network, values, first, cases)
+
+
+def _expand(network: Any, values: Any, first: int, cases: int) -> None:
+    columns, tables = network.input_count, []
+    for start, width, last in network.expanders.first(3 * columns).reshape(-1, 3).tolist():
+        rows = (network.expansion + start).first(2 * (last + 1) * width).reshape(-1, 2, width)
+        tables.append(np.vstack([rows[:, 0], rows[-1].sum(axis=0)]))
+    positions = network.inputs.first((1 + columns) * network.input_stride).reshape(1 + columns, -1)
+    rows = values.first((1 + network.unit_count) * network.stride).reshape(-1, network.stride)
+    rows[1:, :cases] = Expansion(tuple(tables)).inputs(positions[1:, first : first + cases].T).T
 
 
 def gather(batches: Any) -> None:
@@ -108,6 +128,7 @@ def shortcuts(real: type) -> dict[str, dict[str, Any]]:
             "tanh": np.tanh,
         },
         "products": {"combine": combine, "correlate": correlate},
+        "inputs": {"expand": expand},
         "batches": {"gather": gather},
         "langevin": {"fill_run": fill_run, "sum_run": sum_run},
         "triangles": {"multiply": multiply},

@@ -3,6 +3,7 @@
 from fbmpy.engines.native.structs import Doubles, Indexes, Reals, Struct
 from fbmpy.engines.structs.network import Network
 
+GREATEST_KICK = 3.0  # of a momentum in one step; only a wild batch or a bad start reaches it
 PROBE_STEPS = 5  # between the gradients that are compared, and between looks at the heat
 HEAT, COUPLING, PROBES = range(3)  # places in `Langevin.readings`
 
@@ -16,6 +17,23 @@ class WeightRun(Struct):
     adjustment: int  # or -1
 
 
+class Labels(Struct):
+    """The dynamics of a network's embeddings; see kernels/labels.py."""
+
+    network: Network  # which holds one batch
+    tables: Indexes  # its lookups, with all their labels
+    first_labels: Indexes  # of each table, in the arrays by label
+    width: float  # of the prior
+    # By parameter:
+    position: Reals
+    momentum: Reals
+    # By label:
+    steps: Reals
+    reached: Indexes  # the time to which it has drifted
+    clock: Indexes  # one number: the steps so far
+    squares: Doubles  # by table, the sum of the loss's squared slopes
+
+
 class Batches(Struct):
     network: Network  # which holds one batch
     table: Reals  # a row for each case, in the order of the network's `inputs` after the ones
@@ -26,6 +44,9 @@ class Batches(Struct):
     chances: Doubles
     aliases: Indexes
     picks: Indexes  # where the row of each case of the batch starts
+    labels: Labels
+    set_codes: int  # the addresses of two of its kernels, or 0 without embeddings
+    kick_codes: int
 
 
 class Langevin(Struct):

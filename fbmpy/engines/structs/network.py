@@ -35,6 +35,25 @@ class TileStage(Struct):
     backward_stop: int
 
 
+class Expander(Struct):
+    """One column's part in an expansion. A row of its table has values, and then their slopes."""
+
+    start: int  # in the network's `expansion`
+    width: int
+    last_row: int
+
+
+class Lookup(Struct):
+    """An embedding."""
+
+    column: int  # of the cases, which has the labels
+    first_unit: int
+    width: int
+    labels: int
+    first_weight: int
+    first_code: int  # its first row in the network's `codes`
+
+
 class Network(Struct):
     # The program; see program.py.
     stages: Indexes  # a table of TileStage
@@ -70,6 +89,21 @@ class Network(Struct):
     case_weights: Reals  # factors of the losses, if so
     is_exposed: int
     log_exposures: Reals  # added to the first `target_count` outputs, if so
+
+    # Inputs that are made as they are needed; see kernels/inputs.py.
+    expand: int  # the address of that kernel, or 0
+    expanders: Indexes  # a table of Expander, one for each of the `input_count` columns
+    expansion: Reals
+    case_starts: Indexes  # of a vector's cases, in a buffer with a row for each
+    unit_count: int  # of inputs, once expanded
+    lookups: Indexes  # a table of Lookup
+    lookup_count: int
+    look_up: int  # the addresses of two kernels
+    scatter: int
+    codes: Reals  # a row of `padded_cases` for each embedded input
+    code_slopes: Reals
+    first_code_block: int  # the blocks that give those slopes
+    code_blocks_stop: int
 
     drags: Reals  # see kernels/batches.py
     loss: int  # the address of its twin in kernels/losses.py

@@ -19,7 +19,8 @@ LARGEST_SIZE = 1e10  # in predictions: a larger r is as good as Poisson's, and h
 TYPICAL_DISPERSION = 0.1  # for step sizes
 
 # Summing the pooled probabilities
-LEAST_TAIL, LARGEST_MEAN = 1e-3, 1e8  # beyond these it is not accurate enough
+LEAST_TAIL = 1e-3  # beyond this it is not accurate enough
+LARGEST_MEAN, LAST_COUNT = 1e8, 1e15  # larger means are as good as gamma; floats hold the counts
 SMALL_COUNTS = 12  # below this, every count is visited
 
 
@@ -48,12 +49,7 @@ class NegativeBinomial(Likelihood):
         return odds_term - counts * log_means + gamma_terms
 
     def row_constants(self, targets: Floats) -> Floats:
-        counts = np.nan_to_num(targets[:, 0])
-        # log y! - y log y + y
-        small, large = np.minimum(counts, STIRLING_SIZE), np.maximum(counts, STIRLING_SIZE)
-        direct = log_factorials(small) - small * np.log(np.maximum(small, 1)) + small
-        series = np.log(2 * np.pi * large) / 2 + 1 / (12 * large)
-        return np.where(counts < STIRLING_SIZE, direct, series)
+        return _stirling_rest(np.nan_to_num(targets[:, 0]))
 
     def curvatures(self, rows: Observations) -> Floats:
         # In the log mean, the expected curvature is μ / (1 + μ/r); in the other, at most about 1.
@@ -93,7 +89,7 @@ class NegativeBinomial(Likelihood):
         found = np.full((len(levels), given.outputs.shape[2]), np.nan)
         if levels.min() >= LEAST_TAIL and levels.max() <= 1 - LEAST_TAIL:
             means, sizes = given.means[:, 0], _sizes(given)[:, 0]
-            usual = ((means > 0) & (means < LARGEST_MEAN) & (sizes > 0)).all(axis=0)
+            usual = ((means > 0) & (means < LAST_COUNT / 10) & (sizes > 0)).all(axis=0)
             found[:, usual] = _sum_up_to(levels, shares, means[:, usual], sizes[:, usual])
         return found
 
@@ -130,8 +126,10 @@ def _sum_up_to(levels: Floats, shares: Floats, means: Floats, sizes: Floats) -> 
     offsets = -sizes * np.log1p(means / sizes) - gammaln(sizes)
 
     def pooled(counts: Floats) -> Floats:
-        logs = gammaln(counts + sizes) + counts * log_q + offsets
-        return shares @ np.exp(logs - gammaln(counts + 1))
+        logs = gammaln(counts + sizes) + counts * log_q + offsets - gammaln(counts + 1)
+        if len(own := np.flatnonzero(counts > LARGEST_MEAN)):  # where those terms cancel badly
+            logs[:, own] = _gamma_log_density(counts[own], means[:, own], deviations[:, own])
+        return shares @ np.exp(logs)
 
     # Start six deviations below every mean, on the scale of cube roots, where a gamma is normal.
     spreads = deviations / (3 * means)
@@ -147,7 +145,7 @@ def _sum_up_to(levels: Floats, shares: Floats, means: Floats, sizes: Floats) -> 
         level, case = np.nonzero((below < levels[:, None]) & (levels[:, None] <= total))
         panels[:, level, cases[case]] = panel[:, case]
         starts, below, first = starts + 2 * half, total, last
-        if not (left := (below < levels.max()) & (starts < 10 * LARGEST_MEAN)).all():
+        if not (left := (below < levels.max()) & (starts < LAST_COUNT)).all():
             cases, starts, below, first = (each[left] for each in (cases, starts, below, first))
             by_network = means, sizes, deviations, log_q, offsets
             means, sizes, deviations, log_q, offsets = (each[:, left] for each in by_network)
@@ -158,6 +156,20 @@ def _sum_up_to(levels: Floats, shares: Floats, means: Floats, sizes: Floats) -> 
         reached = _panel_cdf(panels, tried) >= levels[:, None]
         too_few, enough = np.where(reached, too_few, tried), np.where(reached, tried, enough)
     return panels[0] + enough - 1
+
+
+def _gamma_log_density(points: Floats, means: Floats, deviations: Floats) -> Floats:
+    shapes, excess = (means / deviations) ** 2, points / means - 1
+    return shapes * (np.log1p(excess) - excess) + np.log(shapes / points) - _stirling_rest(shapes)
+
+
+def _stirling_rest(values: Floats) -> Floats:
+    """log y! - y log y + y"""
+    small, large = np.minimum(values, STIRLING_SIZE), np.maximum(values, STIRLING_SIZE)
+    direct = log_factorials(small) - small * np.log(np.maximum(small, 1e-300)) + small
+    return np.where(
+        values < STIRLING_SIZE, direct, np.log(2 * np.pi * large) / 2 + 1 / (12 * large)
+    )
 
 
 def _panel_cdf(panel: Floats, taken: Floats) -> Floats:

@@ -67,8 +67,9 @@ survival pw-const-hazard [log] TIME TIME...
         at_risk = np.minimum(np.abs(times[case]), bounds[piece + 1]) - bounds[piece]
         died = (piece == last_piece[case]) & (times[case] > 0)
         rows, targets = rows.take(case), np.where(died, at_risk, -at_risk)[:, None]
-        inputs = np.column_stack([self.time_inputs[piece], rows.inputs])
-        return replace(rows, inputs=inputs, targets=targets, case_of_row=case)
+        return replace(
+            rows.with_first_input(self.time_inputs[piece]), targets=targets, case_of_row=case
+        )
 
     def has_density(self, targets: Floats) -> np.ndarray:
         return targets > 0

@@ -35,7 +35,7 @@ from fbmpy.run.inspection.effects import Effect, Explainer
 from fbmpy.run.inspection.history import trace_history
 from fbmpy.run.inspection.relevance import ranked_places, relevance
 from fbmpy.run.inspection.slices import Slicer
-from fbmpy.run.stored.cases import load_data_spec, load_raw_cases
+from fbmpy.run.stored.cases import load_data_spec, load_sample
 from fbmpy.run.stored.names import Names, load_names, load_table_spec
 from fbmpy.run.stored.network import check_data, load_layout
 from fbmpy.run.stored.results import is_warmup, result_pool
@@ -94,11 +94,15 @@ def _gather(
     try:
         if spec := load_data_spec(log):
             check_data(layout, spec)
-        cases = {"training": load_raw_cases(log, "train"), "test": load_raw_cases(log, "test")}
+        cases = {"training": load_sample(log, "train"), "test": load_sample(log, "test")}
     except (UserError, OSError) as error:
         return context | {"obstacle": f"its data cannot be used; {error}"}
-    context["case_counts"] = {part: len(each) for part, each in cases.items() if each}
-    context["weighted"] = any(each and each.case_weights is not None for each in cases.values())
+    context["case_counts"] = {
+        part: len(it.outcomes) for part, it in cases.items() if it and it.cases
+    }
+    context["weighted"] = any(
+        each and each.outcomes.case_weights is not None for each in cases.values()
+    )
     if not filled_chains(log, chain):
         empty = f"chain {chain}" if filled_chains(log) else "the log"
         return context | {"obstacle": f"{empty} has no networks yet; net-mc samples some"}
@@ -138,7 +142,7 @@ def _describe_scores(
         return context
     accuracy = describe_accuracy(found, names)
     scores = validation.scores if validation else None
-    if scores is None and is_table and found.raw and load_raw_cases(log, "train"):
+    if scores is None and is_table and found.raw and load_sample(log, "train"):
         trial = try_cases(fitted_from(pool), load_baseline(log), found.raw, precision)
         scores = score_trials(names.table.sole_target, [trial])
     if scores:
@@ -156,7 +160,7 @@ def _describe_columns(pool: NetworkPool, names: Names, precision: str | None) ->
     ranked = ranked_places(shares, columns)
     bars = [shares[place] for place in ranked[:MOST_BARS]] if shares else []
     slicer, effects = Slicer(pool, precision), []
-    if load_table_spec(pool.log) and load_raw_cases(pool.log, "train"):
+    if load_table_spec(pool.log) and load_sample(pool.log, "train"):
         effects = leading_effects(Explainer(pool, None, precision), ranked)
     return {
         "likelihood": pool.layout.likelihood,

@@ -64,8 +64,8 @@ def _read_data(log: Log, spec: DataSpec) -> tuple[DataSpec, Cases, Cases | None]
 
     train = read_specified(spec, spec.train_words, training=True)
     assert train.targets is not None
-    train.inputs.check_logarithms(spec.input_transforms)
-    train.targets.check_logarithms(spec.target_transforms)
+    train.inputs.check_domains(spec.input_transforms)
+    train.targets.check_domains(spec.target_transforms)
     spec = replace(
         spec,
         input_transforms=transforms.resolve(spec.input_transforms, train.inputs.raw),

@@ -5,13 +5,14 @@ come from the model's own likelihood, with the constant outputs that fit those t
 """
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from fbmpy.arrays import Floats, Integers
 from fbmpy.cases import Cases, Observations
+from fbmpy.engines.cpu import Engine
 from fbmpy.errors import UserError
 from fbmpy.log import Log
 from fbmpy.net import transforms
@@ -19,11 +20,14 @@ from fbmpy.net.forward import exposed
 from fbmpy.net.layout import Layout
 from fbmpy.net.likelihoods import Given
 from fbmpy.predict.scores import LEVELS, Forecast
-from fbmpy.run.stored.cases import load_raw_cases, require_data_spec
+from fbmpy.run.stored.cases import load_sample, require_data_spec
 from fbmpy.run.stored.network import load_layout
 from fbmpy.spec.data import DataSpec
+from fbmpy.spec.network import GroupSpec, NetSpec
+from fbmpy.spec.prior import Prior
 
 MOST_CASES = 20_000  # that the outputs are fitted to
+NUDGE = 0.01  # of the log noise, to find the slope by it
 PRIOR_WIDTH = 10.0  # of an output; it matters only where the best would be infinite
 
 
@@ -76,10 +80,10 @@ def load_baseline(log: Log) -> Baseline:
     """An exported model stores it; a log has the cases to make it from."""
     if stored := log.spec("baseline"):
         return Baseline(**stored)
-    train = load_raw_cases(log, "train")
+    train = load_sample(log, "train")
     if train is None:
         raise UserError(f"{log.path} has no training cases")
-    return fit_baseline(load_layout(log), require_data_spec(log), train)
+    return fit_baseline(load_layout(log), require_data_spec(log), train.outcomes)
 
 
 def fit_baseline(layout: Layout, spec: DataSpec, raw: Cases) -> Baseline:
@@ -90,7 +94,7 @@ def fit_baseline(layout: Layout, spec: DataSpec, raw: Cases) -> Baseline:
     order = np.argsort(targets)
     quantiles = targets[order[np.searchsorted(np.cumsum(shares[order]), LEVELS)]]
     some = np.random.default_rng(0).permutation(len(raw))[:MOST_CASES]
-    rows = layout.observe(transforms.without_inputs(raw, spec).take(some))
+    rows = layout.observe(transforms.without_inputs(raw.take(some), spec))
     pieces = _pieces(layout, rows)
     outputs = [
         _best_outputs(layout, rows.take(np.flatnonzero(pieces == piece)))
@@ -103,14 +107,21 @@ def fit_baseline(layout: Layout, spec: DataSpec, raw: Cases) -> Baseline:
 def _best_outputs(layout: Layout, rows: Observations) -> list[float]:
     from scipy.optimize import minimize
 
+    # A network of biases alone, as the compiled gradient is a hundred times as quick.
+    outputs, biases = layout.net.sizes[-1], GroupSpec("biases", 1, Prior(PRIOR_WIDTH))
     weights = rows.multiplicities / (rows.multiplicities.mean() if len(rows) else 1)
+    rows = replace(rows, inputs=np.zeros((len(rows), 1)), case_weights=weights)
+    engine = Engine(Layout(NetSpec((1, outputs), (), (biases,)), layout.model), rows)
 
-    def cost(constants: Floats) -> float:
-        losses = _losses(layout, rows, np.tile(constants, (len(rows), 1)))
-        penalty = constants @ constants / (2 * PRIOR_WIDTH**2)
-        return float(weights @ losses + penalty) / (len(rows) + 1)
+    def cost(constants: Floats) -> tuple[float, Floats]:
+        own, noise = constants[:-1], np.full(outputs, np.exp(constants[-1]))
+        loss, slopes = engine.loss_gradient(own, noise)
+        above, below = (engine.loss(own, noise * np.exp(side * NUDGE)) for side in (1, -1))
+        slopes = np.append(slopes, (above - below) / (2 * NUDGE)) + constants / PRIOR_WIDTH**2
+        loss += float(constants @ constants) / (2 * PRIOR_WIDTH**2)
+        return loss / (len(rows) + 1), slopes / (len(rows) + 1)
 
-    return minimize(cost, np.zeros(layout.net.sizes[-1] + 1), method="L-BFGS-B").x.tolist()
+    return minimize(cost, np.zeros(outputs + 1), jac=True, method="L-BFGS-B").x.tolist()
 
 
 def _losses(layout: Layout, rows: Observations, constants: Floats) -> Floats:

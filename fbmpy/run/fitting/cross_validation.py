@@ -6,7 +6,6 @@ likelihood and the network. Only the task, and how the file's cells are read, co
 
 import math
 import os
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -29,6 +28,7 @@ from fbmpy.run.fitting.scoring import RANKINGS, Trial, possible_cases, score_tri
 from fbmpy.run.fitting.validation import Validation, store_validation
 from fbmpy.run.inspection.assessment import Assessment, assess_cases, pooled
 from fbmpy.run.jobs import run_tasks
+from fbmpy.scratch import scratch_folder
 
 KEPT_CASES, KEPT_VALUES = 5000, 200_000  # of held-out predictions, for the report's figures
 
@@ -65,7 +65,7 @@ def cross_validate(
         jobs = 1  # a GPU has room for one process
     with (
         LogWriter(path) as writer,
-        tempfile.TemporaryDirectory(prefix="fbmpy-", ignore_cleanup_errors=True) as folder,
+        scratch_folder() as folder,
     ):
         run_tasks(
             _FoldFits(folds, recipe, None if scheduler else folder),
@@ -112,9 +112,7 @@ class _FoldFits:
     def rows(self, task: int, last: Row | None, threads: int) -> Iterator[Row]:
         if last is None:
             try:
-                with tempfile.TemporaryDirectory(
-                    dir=self.folder, ignore_cleanup_errors=True
-                ) as folder:
+                with scratch_folder(self.folder) as folder:
                     outcome = self._outcome(task, os.path.join(folder, "fold.h5"), threads)
             except UserError as error:
                 raise UserError(f"without fold {task + 1}, {error}") from None

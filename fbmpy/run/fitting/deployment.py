@@ -18,7 +18,7 @@ from fbmpy.nulls import with_nulls
 from fbmpy.run.fitting.baseline import load_baseline
 from fbmpy.run.inspection.effects import Explainer
 from fbmpy.run.inspection.relevance import ranked_places, relevance
-from fbmpy.run.stored.cases import load_raw_cases, require_data_spec
+from fbmpy.run.stored.cases import load_sample, require_data_spec
 from fbmpy.run.stored.names import load_table_spec
 from fbmpy.run.stored.results import evenly_spaced, result_pool
 from fbmpy.run.stored.selection import NetworkPool, Selection
@@ -45,7 +45,7 @@ def write_model(
     data = replace(require_data_spec(log), train_words=(".", "."), test_words=(), copied=True)
     specs = {name: spec for name in ("net", "model", "table", "cv") if (spec := log.spec(name))}
     specs |= {"data": data.to_json(), "export": {"version": __version__}}
-    if load_table_spec(log) and load_raw_cases(log, "train"):
+    if load_table_spec(log) and load_sample(log, "train"):
         specs["baseline"] = load_baseline(log).to_json()
         specs["effects"] = {"effects": _leading_effects(pool, precision)}
 

@@ -2,7 +2,7 @@
 
 import math
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Literal, cast
 
 import numpy as np
@@ -16,14 +16,13 @@ from fbmpy.defaults.plan import FitPlan
 from fbmpy.engines.gpu.device import check_device
 from fbmpy.executors.cores import usable_cores
 from fbmpy.log import Log, LogWriter, create_log
-from fbmpy.net.transforms import transformed
 from fbmpy.predict.outputs import Predictor
 from fbmpy.run.inspection.diagnosis import MIN_LENGTH, Diagnosis, diagnose
 from fbmpy.run.inspection.settling import prediction_movement
 from fbmpy.run.jobs import Work
 from fbmpy.run.sampling.chains import Chains
 from fbmpy.run.sampling.job import run_chains
-from fbmpy.run.stored.cases import case_arrays, load_raw_cases, require_data_spec
+from fbmpy.run.stored.cases import case_arrays, require_data_spec, typical_cases
 from fbmpy.run.stored.network import load_layout
 from fbmpy.run.stored.selection import filled_chains, posterior_rows
 from fbmpy.spec.operations import McSpec
@@ -31,7 +30,7 @@ from fbmpy.spec.sampling import Sampling
 
 Ending = Literal["settled", "time", "iterations"]
 NEARLY_MIXED = 1.1  # R-hat
-MOST_PROBES = 20_000
+MOST_PROBES, FEWEST_PROBES, PROBED_VALUES = 20_000, 2000, 4_000_000
 LONGER_PHASE = 6  # times a warm-up: the next one, and enough draws to judge
 CHANCE_LOSS = 30  # by which the mean of a few draws' whole losses may differ
 WORTH_GOING_ON = 0.01  # of the errors, saved by doubling the steps
@@ -69,7 +68,7 @@ def create_fit_log(path: str, training: TrainingSet, plan: FitPlan, seed: int) -
     }
     arrays = case_arrays("train", training.cases).items()
     present = {name: values for name, values in arrays if values is not None}
-    create_log(path, specs, present, compress=True)  # the indicators of categories are mostly 0
+    create_log(path, specs, present, compress=True)  # indicators are mostly 0
 
 
 def run_fit(
@@ -171,10 +170,10 @@ class _Runner:
 
 def _probes(log: Log) -> tuple[Cases, int]:
     """Some training cases, transformed, and how many there are in all."""
-    raw = load_raw_cases(log, "train")
-    assert raw is not None
-    some = raw.take(raw.typical_rows(MOST_PROBES, np.random.default_rng(0)))
-    return transformed(replace(some, case_weights=None), require_data_spec(log)), len(raw)
+    inputs = require_data_spec(log).network_inputs
+    probes = typical_cases(log, int(np.clip(PROBED_VALUES // inputs, FEWEST_PROBES, MOST_PROBES)))
+    assert probes is not None
+    return probes, log.stored_arrays["train/inputs"].shape[0]
 
 
 def _is_improving(log: Log, probes: Cases, cases: int, precision: str | None) -> bool:

@@ -6,6 +6,7 @@ Weights are carried over by the names of their units; those of new columns or cl
 
 import os
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -23,6 +24,8 @@ from fbmpy.run.stored.seeds import iteration_generator, load_seed
 
 NEW_SIZE = 0.1  # of a weight with no forerunner, over its prior's width
 SWEEPS = 30  # of Gibbs updates, which find sigmas to suit the weights
+
+Name = tuple[str, object, object]
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,16 +82,29 @@ def start_chains(path: str, earlier: EarlierFit, chains: int) -> float:
     return len(forerunners) / layout.weight_count
 
 
-def _places(layout: Layout, names: Names) -> dict[tuple[str, object, object], int]:
+def _places(layout: Layout, names: Names) -> dict[Name, int]:
     """Each weight's index, by its group, its source and its unit."""
-    places = {}
+    places: dict[Name, int] = {}
     for group in layout.groups:
         name = layout.net.group_name(group.spec)
         sources, units = _unit_names(layout, names, group)
+        if group.spec.tables:
+            places |= _embedding_places(layout, names)
+            continue
         for source, unit, index in zip(
             *(each.tolist() for each in group.connections()), strict=True
         ):
             places[name, sources.get(source, source), units.get(unit, unit)] = index
+    return places
+
+
+def _embedding_places(layout: Layout, names: Names) -> dict[Name, int]:
+    places: dict[Name, int] = {}
+    time = len(names.input_units) - len(names.unit_columns)
+    for table, own in layout.tables():
+        (given,) = names.table.columns[names.unit_columns[table.first - time]].inputs
+        units = names.input_units[table.first : table.units.stop]
+        places |= zip(product(["ei"], given.labels, units), range(own.start, own.stop), strict=True)
     return places
 
 

@@ -6,14 +6,14 @@ from typing import Literal
 
 import numpy as np
 
-from fbmpy.arrays import Floats
+from fbmpy.arrays import Floats, Integers
 from fbmpy.cases import Cases
 from fbmpy.net.layout import Layout
 from fbmpy.predict.mixture import Mixture
 from fbmpy.predict.outputs import Networks
 from fbmpy.predict.prediction import Prediction
 from fbmpy.predict.scores import INTERVAL
-from fbmpy.run.stored.cases import Part, load_data_spec, load_raw_cases
+from fbmpy.run.stored.cases import Part, load_data_spec, load_sample
 from fbmpy.run.stored.results import affordable_evaluations, affordable_networks, thinned
 from fbmpy.run.stored.selection import NetworkPool
 from fbmpy.spec.data import DataSpec
@@ -74,13 +74,12 @@ def assess(
     layout, spec, most = pool.layout, load_data_spec(pool.log), most or MOST_CASES
     if spec is None or (found := _known_cases(pool)) is None:
         return None
-    part, raw, known = found
-    pool = thinned(pool.selections, affordable_networks(layout, min(len(known), most)))
+    part, raw, total = found
+    pool = thinned(pool.selections, affordable_networks(layout, min(total, most)))
     size = int(np.clip(affordable_evaluations(layout) // len(pool), FEWEST_CASES, most))
-    raw = raw.take(known)
     raw = replace(raw.take(raw.typical_rows(size, np.random.default_rng(0))), case_weights=None)
     result = assess_cases(layout, spec, raw, pool, precision, INTERVAL_CASES)
-    return replace(result, part=part, total=len(known), networks=len(pool), raw=raw)
+    return replace(result, part=part, total=total, networks=len(pool), raw=raw)
 
 
 def assess_cases(
@@ -130,12 +129,17 @@ def pooled(parts: Sequence[Assessment]) -> Assessment:
     return result
 
 
-def _known_cases(pool: NetworkPool) -> tuple[Part, Cases, np.ndarray] | None:
+def _known_cases(pool: NetworkPool) -> tuple[Part, Cases, int] | None:
+    """With the number of them all."""
+
+    def known(cases: Cases) -> Integers:
+        targets = np.empty((0, 0)) if cases.targets is None else cases.targets
+        return np.flatnonzero(~np.isnan(targets).all(axis=1))
+
     parts: tuple[Part, ...] = "test", "train"
     for part in parts:
-        raw = load_raw_cases(pool.log, part)
-        if raw is not None and raw.targets is not None and not np.isnan(raw.targets).all():
-            return part, raw, np.flatnonzero(~np.isnan(raw.targets).all(axis=1))
+        if (sample := load_sample(pool.log, part)) and len(rows := known(sample.cases)):
+            return part, sample.cases.take(rows), len(known(sample.outcomes))
     return None
 
 

@@ -14,9 +14,9 @@ from fbmpy.errors import UserError
 from fbmpy.log import Log
 from fbmpy.predict.importance import Importance
 from fbmpy.run.inspection.invariants import PROBES, judged_sigmas, saturations, trace_invariants
-from fbmpy.run.inspection.settling import prediction_movement
+from fbmpy.run.inspection.settling import MOVING_CASES, prediction_movement
 from fbmpy.run.inspection.variables import equal_ends
-from fbmpy.run.stored.cases import load_cases
+from fbmpy.run.stored.cases import typical_cases
 from fbmpy.run.stored.network import load_layout
 from fbmpy.run.stored.recipes import load_schedule, operations_history
 from fbmpy.run.stored.selection import NetworkPool, Selection, filled_chains, posterior_rows, select
@@ -153,7 +153,7 @@ def _judge(diagnosis: Diagnosis, chains: list[Selection], precision: str | None)
         diagnosis.importance_ess = Importance.of(log_weights).adjusted_sample_size
         diagnosis.notes.append("The table ignores the annealing runs' importance weights.")
         found += verdicts.weight_verdicts(diagnosis.importance_ess)
-    elif diagnosis.moving and (train := load_cases(chains[0].log, "train")):
+    elif diagnosis.moving and (train := typical_cases(chains[0].log, MOVING_CASES)):
         diagnosis.movement = prediction_movement(chains, train, precision)
     if diagnosis.moving:  # a chain stuck at its start has not collapsed
         found += verdicts.signal_verdicts(invariants.signal)

@@ -18,7 +18,7 @@ from fbmpy.predict.importance import weighted_quantiles
 from fbmpy.predict.outputs import Evaluation, Networks, Predictor
 from fbmpy.predict.prediction import network_means, output_scale
 from fbmpy.predict.scores import INTERVAL
-from fbmpy.run.stored.cases import load_data_spec, load_raw_cases
+from fbmpy.run.stored.cases import load_data_spec, load_sample
 from fbmpy.run.stored.names import load_names
 from fbmpy.run.stored.network import check_data
 from fbmpy.run.stored.results import affordable_evaluations, thinned
@@ -68,22 +68,21 @@ class Explainer:
         self, pool: NetworkPool, time: float | None = None, precision: str | None = None
     ) -> None:
         log, self._layout, self._precision = pool.log, pool.layout, precision
-        spec, train = load_data_spec(log), load_raw_cases(log, "train")
-        if spec is None or train is None or not len(train):
+        spec, sample = load_data_spec(log), load_sample(log, "train")
+        if spec is None or sample is None or not len(train := sample.cases):
             raise UserError(f"{log.path} has no training cases for effects to be averaged over")
         check_data(pool.layout, spec)
         self._spec, self._names = spec, load_names(log, pool.layout)
         self._scale = output_scale(pool.layout, spec)
         self._networks = list(thinned(pool.selections, MOST_NETWORKS))
         self._few_networks = list(thinned(pool.selections, SORTING_NETWORKS))
-        self._time = self._chosen_time(time, train)
+        self._time = self._chosen_time(time, sample.outcomes)
         self._train = train
-        rows = train.typical_rows(MOST_CANDIDATES, np.random.default_rng(0))
+        most = min(MOST_CANDIDATES, max(BATCH_VALUES // max(spec.network_inputs, 1), 2 * MOST_ROWS))
+        rows = train.typical_rows(most, np.random.default_rng(0))
         self._candidates = transforms.transformed(Cases(train.inputs[rows]), spec)
         self._owners = np.array(self._names.table.input_columns())
-        self._unit_inputs = np.repeat(
-            np.arange(spec.inputs), [1 + each.details for each in spec.input_transforms]
-        )
+        self._unit_inputs = np.repeat(np.arange(spec.inputs), spec.input_widths)
 
     def effects(self, place: int) -> list[Effect]:
         """Of one column of the table. A date has several."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fbmpy.arrays import Floats, Integers
+from fbmpy.arrays import Floats
 from fbmpy.cases import Cases
 from fbmpy.net import transforms
 from fbmpy.net.activations import ACTIVATIONS
@@ -13,7 +13,7 @@ from fbmpy.net.forward import unit_values
 from fbmpy.net.layout import Layout
 from fbmpy.net.likelihoods import Given
 from fbmpy.predict.outputs import Predictor, with_time_input
-from fbmpy.run.stored.cases import load_cases, load_data_spec
+from fbmpy.run.stored.cases import load_data_spec, load_sample
 from fbmpy.run.stored.network import data_sizes
 from fbmpy.run.stored.selection import NetworkPool
 
@@ -43,15 +43,18 @@ class _Traces(NamedTuple):
 
 
 def trace_invariants(pool: NetworkPool, precision: str | None = None) -> Invariants:
-    layout, train = pool.layout, load_cases(pool.log, "train")
+    layout, spec, sample = pool.layout, load_data_spec(pool.log), load_sample(pool.log, "train")
     generator = np.random.default_rng(0)  # the same cases every time
     traces: list[_Traces] = []
-    if train is not None and len(train):
-        shuffled = generator.permutation(len(train))
+    if spec and sample and len(raw := sample.cases):
+        shuffled = generator.permutation(len(raw))
         if layout.model is not None:
-            traces.append(_log_likelihood(pool, train, shuffled, precision))
-        probes = train.take(shuffled[:SPREAD_CASES])
-        probe_names = [f"case {case + 1}" for case in shuffled[:PROBES]]
+            work = len(pool) * (layout.connection_count + CASE_WORK)
+            some = raw.take(shuffled[: max(SPREAD_CASES, int(LIKELIHOOD_WORK / work))])
+            cases = transforms.transformed(some, spec)
+            traces.append(_log_likelihood(pool, cases, len(sample.outcomes), precision))
+        probes = transforms.transformed(raw.take(shuffled[:SPREAD_CASES]), spec)
+        probe_names = [f"case {case + 1}" for case in sample.rows[shuffled[:PROBES]]]
     else:
         probes = Cases(generator.standard_normal((PROBES, data_sizes(layout)[0])), None)
         probe_names = [f"random input {case + 1}" for case in range(PROBES)]
@@ -117,14 +120,10 @@ def judged_sigmas(layout: Layout) -> dict[int, str]:
     return {place: name for place, name in named.items() if np.isfinite(layout.sigma_alpha[place])}
 
 
-def _log_likelihood(
-    pool: NetworkPool, train: Cases, shuffled: Integers, precision: str | None
-) -> _Traces:
-    work = len(pool) * (pool.layout.connection_count + CASE_WORK)
-    cases = train.take(shuffled[: max(SPREAD_CASES, int(LIKELIHOOD_WORK / work))])
+def _log_likelihood(pool: NetworkPool, cases: Cases, among: int, precision: str | None) -> _Traces:
     predictor = Predictor(pool.layout, cases, precision)
     totals = [block.log_probabilities @ cases.multiplicities for block in predictor.blocks(pool)]
-    name = "log likelihood" + (f" of {len(cases)} cases" if len(cases) < len(train) else "")
+    name = "log likelihood" + (f" of {len(cases)} cases" if len(cases) < among else "")
     return _Traces([name], "likelihood", np.concatenate(totals)[None])
 
 

@@ -12,10 +12,11 @@ import numpy as np
 
 from fbmpy.arrays import Floats, Integers
 from fbmpy.cases import Cases
+from fbmpy.net.embeddings import with_embedded_sizes
 from fbmpy.net.layout import Layout
 from fbmpy.predict.average import average
-from fbmpy.predict.outputs import Networks, Predictor
-from fbmpy.run.stored.cases import load_cases
+from fbmpy.predict.outputs import Networks, Predictor, with_time_input
+from fbmpy.run.stored.cases import typical_cases
 from fbmpy.run.stored.names import load_names
 from fbmpy.run.stored.results import affordable_evaluations, thinned
 from fbmpy.run.stored.selection import NetworkPool
@@ -32,7 +33,7 @@ class ColumnShare(NamedTuple):
 
 def relevance(pool: NetworkPool, precision: str | None = None) -> list[ColumnShare]:
     """In the table's order; none if the effects cannot be measured."""
-    names, train = load_names(pool.log, pool.layout), load_cases(pool.log, "train")
+    names, train = load_names(pool.log, pool.layout), typical_cases(pool.log, MOST_CASES)
     columns = names.table.columns
     if train is None or len(train) < 2 or not columns:
         return []
@@ -40,8 +41,6 @@ def relevance(pool: NetworkPool, precision: str | None = None) -> list[ColumnSha
     count = int(np.clip(evaluations // MOST_CASES, FEWEST_NETWORKS, MOST_NETWORKS))
     networks = list(thinned(pool.selections, count))
     size = int(np.clip(evaluations // count, FEWEST_CASES, MOST_CASES))
-    if train.case_weights is not None:
-        train = train.take(train.typical_rows(size, np.random.default_rng(0)))
     owners = np.array(names.unit_columns)
     # Columns of one team are shuffled together, and divide its effect equally.
     teams = np.arange(len(columns))
@@ -96,7 +95,8 @@ def input_reach(layout: Layout, networks: list[Networks], inputs: Floats) -> Flo
         if group.spec.source == 0:
             source, _, weight = group.connections()
             reach += np.bincount(source, squares[weight], len(reach))
-    return reach[-inputs.shape[1] :] * inputs.var(axis=0)  # time, if an input, comes first
+    sizes = with_embedded_sizes(layout, with_time_input(layout, inputs).var(axis=0), power=2)
+    return (reach * sizes)[-inputs.shape[1] :]
 
 
 def _average_prediction(predictor: Predictor, networks: list[Networks]) -> Floats:

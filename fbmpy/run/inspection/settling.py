@@ -12,7 +12,7 @@ from fbmpy.predict.outputs import Predictor
 from fbmpy.run.stored.results import thinned
 from fbmpy.run.stored.selection import NetworkPool, Selection
 
-PROBES = 500  # training cases
+MOVING_CASES = 500  # training cases
 MOST_DRAWS = 200  # of half a chain
 
 
@@ -22,7 +22,7 @@ def prediction_movement(chains: Sequence[Selection], train: Cases, precision: st
     layout = NetworkPool(chains).layout
     if layout.model is None or not len(train):
         return math.nan
-    probes = train.take(train.typical_rows(PROBES, np.random.default_rng(0)))
+    probes = train.take(train.typical_rows(MOVING_CASES, np.random.default_rng(0)))
     predictor = Predictor(layout, probes.without_targets(), precision)
     means, variances = [], []
     for rows in chains:

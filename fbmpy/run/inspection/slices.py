@@ -13,7 +13,7 @@ from fbmpy.predict.average import average
 from fbmpy.predict.importance import weighted_quantiles
 from fbmpy.predict.prediction import Prediction
 from fbmpy.predict.scores import INTERVAL
-from fbmpy.run.stored.cases import load_data_spec, load_raw_cases
+from fbmpy.run.stored.cases import load_data_spec, load_sample
 from fbmpy.run.stored.names import load_names
 from fbmpy.run.stored.network import data_sizes
 from fbmpy.run.stored.results import affordable_networks, thinned
@@ -46,11 +46,12 @@ class Slicer:
         self._pool = thinned(pool.selections, affordable_networks(pool.layout, 4 * MAP_POINTS**2))
         self._spec = load_data_spec(pool.log) or DataSpec(*data_sizes(pool.layout))
         self._owners = np.array(self.table.input_columns())
-        train = load_raw_cases(pool.log, "train")
+        sample = load_sample(pool.log, "train")
         self.targets: Floats | None = None  # of the shown cases, as the network sees them
-        if train is None or not len(train):
+        if sample is None or not len(train := sample.cases):
             corners = np.linspace(*EMPTY_RANGE, 3)[:, None].repeat(self._spec.inputs, axis=1)
             self._inputs = transforms.invert(self._spec.input_transforms, corners)
+            self._inputs[:, [bool(each.labels) for each in self._spec.input_transforms]] = 0
         else:
             shown = train.typical_rows(SHOWN_CASES, np.random.default_rng(0))
             assert train.targets is not None
@@ -98,7 +99,7 @@ class Slicer:
         """Each number's median, the commonest label, the middle of each cycle, and no gaps."""
         typical = np.quantile(self._inputs, 0.5, axis=0, method="nearest")
         for place, column in enumerate(self.table.columns):
-            if len(column.inputs) > 1:
+            if len(column.inputs) > 1 or column.inputs[0].labels:
                 for axis in self._axes(place, SHOWN_CASES, evenly=False):
                     typical[axis.inputs] = axis.values[axis.typical]
         return typical

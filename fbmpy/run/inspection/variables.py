@@ -56,7 +56,7 @@ def _of_group(
         yield Variable(f"sigma_{name}", "sigmas", group.sigmas, units)
         return
     yield Variable(f"sigma_{name}", "sigmas", slice(first, first + 1), {})
-    if group.configured is not None:
+    if group.configured is not None or spec.tables:
         units = {f"{name}_parameter": np.arange(1, group.size + 1)}
     elif spec.source is not None:
         sources = layers[spec.source]

@@ -28,7 +28,7 @@ def evaluate_networks(spec: EvaluationSpec, chain: int | None = None) -> Iterato
         data = load_data_spec(log)
         if spec.targets and data and data.exposed:
             raise UserError("-t cannot draw counts that have exposures; net-tbl's g and G can")
-        # A curve's details follow from its input, so they are neither given nor shown.
+        # Details and indicators follow from its input, so they are neither given nor shown.
         curved = data if data and data.inputs < data.network_inputs == layout.net.sizes[0] else None
         _check(spec, layout, curved.inputs if curved else layout.net.sizes[0], hidden)
         given = read_cases(log, [spec.source]).inputs if spec.source else None
@@ -38,7 +38,7 @@ def evaluate_networks(spec: EvaluationSpec, chain: int | None = None) -> Iterato
         def rows(weights: Floats, sigmas: Floats, logistic: bool) -> Iterator[Floats]:
             for inputs in _grid(spec.grid, size) if given is None else _cut(layout, given, size):
                 if curved and given is None:
-                    inputs = transforms.with_details(curved.input_transforms, inputs)
+                    inputs = transforms.widened(curved.input_transforms, inputs)
                 with np.errstate(all="ignore"):
                     layers = unit_values(layout, weights, inputs)
                     last = layers[-1]
@@ -47,7 +47,7 @@ def evaluate_networks(spec: EvaluationSpec, chain: int | None = None) -> Iterato
                         said = Given(layout.likelihood, last.T[None], noise, logistic)
                         last = layout.likelihood.draw(said, generator)[0].T
                 shown = [layers[number + 1] for number in hidden] + [last] * spec.outputs
-                inputs = inputs[:, curved.input_places] if curved else inputs
+                inputs = transforms.narrowed(curved.input_transforms, inputs) if curved else inputs
                 yield np.hstack([inputs if spec.inputs else inputs[:, :0], *shown])
 
         found = select(log, spec.span, chain)  # unlike a pool, with the rows in mid-anneal

@@ -82,7 +82,11 @@ def start_predictions(
     scale, targets = spec.target_transforms if options.has("r") else None, cases.targets
     if scale and targets is not None:
         targets = transforms.invert(scale, targets)
-    return Predictions(likelihood, cases.inputs[:, spec.input_places], targets), cases, scale
+    return (
+        Predictions(likelihood, transforms.narrowed(spec.input_transforms, cases.inputs), targets),
+        cases,
+        scale,
+    )
 
 
 def pool_importance(pool: NetworkPool) -> Importance | None:

@@ -19,7 +19,7 @@ class BatchedChains:
 
     def rows(self, task: int, last: Row | None, threads: int) -> Iterator[Row]:
         chains, waiting = self._chains, deque(self._starts.items())
-        cases = chains.observations
+        cases = chains.observations.expanded()
         engine = GpuEngine(chains.layout, cases, chains.precision)
         # Each place in the batch has its own samplers. Chains take turns if there are too few.
         places = [replace(chains, engine=engine) for _ in range(engine.widest_batch())]

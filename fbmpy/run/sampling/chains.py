@@ -132,16 +132,13 @@ class Chains:
         """The stage's sampler, built on first use."""
         built = self.built if self.built and self.built.threads == threads else None
         if built is None or built.stage != stage:
-            engine = self.engine or (
-                built.engine
-                if built
-                else make_engine(
-                    self.layout, self.observations, self.precision, self.device, threads
-                )
-            )
+            kind, engine = sampler_for(stage.spec), self.engine
+            if built and kind.expands == built.sampler.expands:
+                engine = built.engine
             built = self.built = None  # which frees the last sampler's copy of the cases
-            sampler = sampler_for(stage.spec).build(
-                stage.spec, engine, self.schedule.ladder(), self.sampling
-            )
+            if engine is None:
+                rows = self.observations if kind.expands else self.observations.expanded()
+                engine = make_engine(self.layout, rows, self.precision, self.device, threads)
+            sampler = kind.build(stage.spec, engine, self.schedule.ladder(), self.sampling)
             built = self.built = Built(stage, threads, engine, sampler)
         return built.sampler

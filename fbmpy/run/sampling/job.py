@@ -139,7 +139,7 @@ def _load_work(
         return replace(earlier, stages=stages, sampling=sampling)
     return Chains(
         layout,
-        observations=load_observations(log, layout),
+        observations=load_observations(log, layout, may_be_compact=True),
         seed=load_seed(log),
         stages=stages,
         schedule=schedule or Schedule(()),

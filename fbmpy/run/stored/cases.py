@@ -2,21 +2,27 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal
-from weakref import WeakSet
+from dataclasses import replace
+from typing import Any, Literal, NamedTuple
+from weakref import WeakKeyDictionary, WeakSet
 
-from fbmpy.arrays import Floats
+import numpy as np
+
+from fbmpy.arrays import Floats, Integers
 from fbmpy.cases import Cases, Observations
 from fbmpy.data.fbm.fingerprint import fingerprint
 from fbmpy.errors import UserError, note
 from fbmpy.log import Log
 from fbmpy.net.layout import Layout
-from fbmpy.net.transforms import transformed
+from fbmpy.net.transforms import suits_compact, transformed
 from fbmpy.run.stored.network import check_data, load_likelihood
 from fbmpy.spec.data import DataSpec
 
 Part = Literal["train", "test"]
 
+MOST_SAMPLED, FEWEST_SAMPLED, SAMPLED_VALUES = 50_000, 2000, 2_000_000
+
+_samples: WeakKeyDictionary[Log, dict[Part, "Sample | None"]] = WeakKeyDictionary()
 _checked_for_changes: WeakSet[Log] = WeakSet()
 _ARRAYS = "inputs", "targets", "case_weights", "exposures"
 
@@ -53,6 +59,46 @@ def load_cases(log: Log, part: Part) -> Cases | None:
     return None if spec is None or raw is None else transformed(raw, spec)
 
 
+def typical_cases(log: Log, most: int) -> Cases | None:
+    """So many transformed training cases at most, in random order and each of weight 1."""
+    spec, raw = load_data_spec(log), load_sample(log, "train")
+    if spec is None or raw is None:
+        return None
+    rows = raw.cases.typical_rows(most, np.random.default_rng(0))
+    return transformed(replace(raw.cases.take(rows), case_weights=None), spec)
+
+
+class Sample(NamedTuple):
+    """Raw cases: all, or of very many, some that are drawn by their weights and so have none."""
+
+    cases: Cases
+    rows: Integers  # their places among all
+    outcomes: Cases  # all the cases, without their inputs
+
+
+def load_sample(log: Log, part: Part) -> Sample | None:
+    """It is kept while the log is open, and must not be changed."""
+    samples = _samples.setdefault(log, {})
+    if part not in samples:
+        samples[part] = _sample(log, part)
+    return samples[part]
+
+
+def _sample(log: Log, part: Part) -> Sample | None:
+    stored = log.stored_arrays.get(f"{part}/inputs")
+    most = max(FEWEST_SAMPLED, SAMPLED_VALUES // max(stored.shape[1], 1)) if stored else 0
+    if stored is None or stored.shape[0] <= (most := min(most, MOST_SAMPLED)):
+        if (raw := load_raw_cases(log, part)) is None:
+            return None
+        return Sample(raw, np.arange(len(raw)), replace(raw, inputs=raw.inputs[:, :0]))
+    _note_changed_files(log)
+    others: dict[str, Any] = {name: log.array(f"{part}/{name}") for name in _ARRAYS[1:]}
+    outcomes = Cases(np.empty((stored.shape[0], 0)), **others)
+    rows = outcomes.typical_rows(most, np.random.default_rng(0))
+    cases = replace(outcomes.take(rows), inputs=stored.verified_rows(rows), case_weights=None)
+    return Sample(cases, rows, outcomes)
+
+
 def load_raw_cases(log: Log, part: Part) -> Cases | None:
     """The stored copy as the files had it; after `data-spec -n`, the files themselves."""
     spec = load_data_spec(log)
@@ -79,11 +125,13 @@ def case_arrays(part: Part, raw: Cases | None) -> dict[str, Floats | None]:
     return {f"{part}/{name}": getattr(raw, name, None) for name in _ARRAYS}
 
 
-def load_observations(log: Log, layout: Layout) -> Observations:
+def load_observations(log: Log, layout: Layout, may_be_compact: bool = False) -> Observations:
     """The training cases as the likelihood sees them; none if there are none."""
-    data_spec, cases = load_data_spec(log), load_cases(log, "train")
-    if data_spec is None or cases is None or cases.targets is None or not len(cases):
+    data_spec, raw = load_data_spec(log), load_raw_cases(log, "train")
+    if data_spec is None or raw is None or raw.targets is None or not len(raw):
         return layout.no_observations()
+    cases = transformed(raw, data_spec, may_be_compact and suits_compact(data_spec, len(raw)))
+    assert cases.targets is not None
     if layout.model is None:
         raise UserError(f"{log.path} has no data model; give one with model-spec")
     check_data(layout, data_spec)

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fbmpy.data.columns.base import Column, Input
+from fbmpy.data.columns.label import ManyLabels
 from fbmpy.data.columns.number import Number
 from fbmpy.data.table_spec import TableSpec
 from fbmpy.data.targets.classes import Classes
@@ -14,6 +16,7 @@ from fbmpy.net import transforms
 from fbmpy.net.layout import Layout
 from fbmpy.run.stored.cases import load_data_spec
 from fbmpy.run.stored.network import data_sizes
+from fbmpy.spec.transform import IDENTITY, Transform
 
 
 @dataclass(frozen=True)
@@ -43,11 +46,11 @@ def load_names(log: Log, layout: Layout) -> Names:
     (input_count, target_count), likelihood = data_sizes(layout), layout.likelihood
     class_count = likelihood.class_count(layout.net.sizes[-1])
     spec = load_data_spec(log)
-    details = [each.details for each in spec.input_transforms] if spec else []
-    if len(details) + sum(details) != input_count:
-        details = [0] * input_count
+    own = spec.input_transforms if spec else ()
+    if sum(each.width for each in own) != input_count:
+        own = (IDENTITY,) * input_count
     table = load_table_spec(log) or TableSpec(
-        tuple(Number(f"input {number + 1}") for number in range(len(details))),
+        tuple(_unnamed(f"input {number}", each) for number, each in enumerate(own, 1)),
         (
             Classes("target", _class_numbers(log, class_count))
             if class_count
@@ -62,14 +65,32 @@ def load_names(log: Log, layout: Layout) -> Names:
     columns = classes if likelihood.exclusive else targets
     outputs = [name + role for name in columns for role in likelihood.output_roles]
     units = [*time]
-    for name, count in zip(inputs, details, strict=True):
-        units += [name, *(f"{name}, detail {number + 1}" for number in range(count))]
-    unit_columns = np.repeat(table.input_columns(), np.add(details, 1).astype(int)).tolist()
+    given = [each for column in table.columns for each in column.inputs]
+    for each, transform in zip(given, own, strict=True):
+        units += _unit_names(each, transform)
+    unit_columns = np.repeat(
+        table.input_columns(), np.array([it.width for it in own], int)
+    ).tolist()
     owners = time + [table.columns[place].name for place in unit_columns]
     firsts = np.unique(layout.net.set_of_input, return_index=True)[1]
     shared = Counter(owners[first] for first in firsts)
     sets = [(owners if shared[owners[first]] == 1 else units)[first] for first in firsts]
     return Names(table, inputs, targets, classes, units, outputs, unit_columns, sets)
+
+
+def _unnamed(name: str, transform: Transform) -> Column:
+    if transform.labels is None:
+        return Number(name)
+    numbers = range(transform.labels.count)
+    return ManyLabels(name, categories=tuple(map(str, numbers)), counts=(1,) * len(numbers))
+
+
+def _unit_names(given: Input, transform: Transform) -> list[str]:
+    if transform.labels is None:
+        return [given.name, *(f"{given.name}, detail {n + 1}" for n in range(transform.details))]
+    if transform.labels.embedding:
+        return [f"{given.name}, embedding {n + 1}" for n in range(transform.width)]
+    return [f"{given.name} = {label}" for label in given.labels]
 
 
 def _class_numbers(log: Log, count: int) -> tuple[str, ...]:

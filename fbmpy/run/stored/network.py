@@ -7,7 +7,7 @@ from fbmpy.log import Log, LogWriter, Row, create_log
 from fbmpy.net.layout import Layout
 from fbmpy.net.likelihoods import Likelihood, parse_model
 from fbmpy.net.likelihoods.absent import NoModel
-from fbmpy.spec.network import NetSpec
+from fbmpy.spec.network import NetSpec, Table
 
 if TYPE_CHECKING:
     from fbmpy.spec.data import DataSpec
@@ -78,9 +78,13 @@ def check_data(layout: Layout, data_spec: "DataSpec") -> None:
     model = f"{likelihood.word} model"
     if data_spec.network_inputs != inputs:
         given = f"{data_spec.network_inputs} inputs"
-        given += ", details included" * (data_spec.network_inputs > data_spec.inputs)
+        given += ", details and indicators included" * (data_spec.network_inputs > data_spec.inputs)
         besides = " besides time" if layout.piece_count > 1 else ""
         raise UserError(f"data-spec gives {given}, but the network takes {inputs}{besides}")
+    given_tables = data_spec.tables(first=layout.net.sizes[0] - inputs)
+    if given_tables != layout.net.tables:
+        ours, theirs = (",".join(map(Table.word, it)) for it in (given_tables, layout.net.tables))
+        raise UserError(f"data-spec's labels need the tables '{ours}', but net-spec has '{theirs}'")
     if data_spec.targets != targets:
         taker = "the network" if targets == outputs and not likelihood.exclusive else f"a {model}"
         raise UserError(f"data-spec gives {data_spec.targets} targets, but {taker} has {targets}")

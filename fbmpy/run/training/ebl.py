@@ -214,6 +214,8 @@ def check_size(layout: Layout, spec: EblSpec) -> None:
             f"the Hessian of {weights} weights would not fit in memory; the limit is "
             f"{MAX_WEIGHTS} weights (net-mc and --method none need no Hessian)"
         )
+    if layout.net.tables:
+        raise UserError("EBL cannot train embeddings")
     if (numbers := Hessian(layout).numbers_per_case) > MAX_NUMBERS_PER_CASE:
         raise UserError(
             f"the Hessian would not fit in memory: with so many units it needs {numbers:,} "
