@@ -4,6 +4,7 @@ import gc
 import importlib
 import io
 import os
+import resource
 import signal
 import sys
 from collections.abc import Sequence
@@ -114,6 +115,8 @@ def main() -> NoReturn:
     """The console scripts: act as the command that this program is named for, or as fbmpy."""
     # Cores go to chains and to our own threads; starting BLAS's pool would only cost time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY:
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # its own reserves 1 GB
     program = os.path.basename(sys.argv[0])
     arguments = [program, *sys.argv[1:]] if program in COMMANDS else sys.argv[1:]
     raise_on_stop_signals()

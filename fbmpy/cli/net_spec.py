@@ -39,6 +39,7 @@ def command(words: list[str]) -> None:
     FLAG        omit:[-]1,2,...   leave out these inputs, or with - all others
                 config:SOURCE,... share or thin out connections (see net-config-check)
                 widths:1,0.3,...  the typical size of each unit's adjustment (otherwise 1)
+                tables:500x3@2,...  after ei=WIDTH: inputs 2 to 4 are an embedding of 500 labels
 
     The positional priors of older FBM releases work too: after the `/`, give ti [ih bh th {hh ih
     bh th}] {ho} io bo [/ {ah} ao], with - for a group that is absent.

@@ -38,7 +38,7 @@ def test_the_printed_script_repeats_a_fit_with_embeddings_and_a_date(cli, shell)
     columns = shops(300, 1) | {"day": np.datetime64("2020-01-01") + 3 * np.arange(300)}
     write_table("t.csv", columns | {"shop": [name[:3] for name in columns["shop"]]})
     shell(script := cli(f"net-fit t.csv log.h5 {QUICK} --commands").out)
-    assert "tables:" in script and "widths:8" in script
+    assert "tables:" in script and "ai=2 widths:" in script
     assert cli("net-display -P log.h5").out == cli("net-display -P log-manual.h5").out
 
 

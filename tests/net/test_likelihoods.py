@@ -257,3 +257,14 @@ def test_a_loss_without_a_twin_is_an_error():
     loss.twin = "unwritten"
     with pytest.raises(NotImplementedError, match="unwritten"):
         Engine(problem.layout, problem.rows(), loss)
+
+
+@pytest.mark.parametrize("dispersion", [1e-9, 1e-3, 0.5])
+@pytest.mark.parametrize("mean", [9e7, 1e9, 1e12])
+def test_pooled_quantiles_of_huge_counts_are_where_the_pooled_cdf_has_them(mean, dispersion):
+    model, levels = parse_model(["negative-binomial"]), np.array([0.05, 0.5, 0.95])
+    logs = np.log(mean) + np.sqrt(dispersion) * np.array([-1, 0, 2])
+    given = Given(model, np.c_[logs, np.full(3, np.log(dispersion))][..., None], np.empty((3, 0)))
+    found = model.pooled_quantiles(given, np.full(3, 1 / 3), levels)
+    reached = [model.cdf_and_density(given, point)[0].mean() for point in found]
+    assert reached == pytest.approx(levels, abs=1e-3)

@@ -43,7 +43,7 @@ from fbmpy.errors import UserError, listing
 from fbmpy.spec.reading import Spelling
 
 MAX_LABELS, MAX_CLASSES = 1_000_000, 1000  # of one input, and of a target
-FEATURES, SHOWN = 32, 200  # the commonest labels, which a quick fit and the effects tell apart
+FEATURES, SHOWN = 32, 1000  # the commonest labels, which a quick fit and the effects tell apart
 FEW_VALUES = 10  # so few may be categories or classes, however few the rows
 UNSEEN = -1.0  # the value of a label that training did not have
 NUMBERED_CLASSES = 30  # the most, if they are called 0, 1, 2, ...

@@ -93,11 +93,11 @@ survival pw-const-hazard [log] TIME TIME...
         return np.full(1, rows.total_weight)
 
     def means(self, given: Given) -> Floats:
-        hazards, before = self._hazards(given)
+        hazards, before = self._accumulated(given)
         return _over_pieces(np.exp(-before) * -np.expm1(-self._lengths * hazards) / hazards)
 
     def variances(self, given: Given) -> Floats:
-        (hazards, before), starts, lengths = self._hazards(given), self._starts, self._lengths
+        (hazards, before), starts, lengths = self._accumulated(given), self._starts, self._lengths
         ends = starts + np.where(np.isfinite(lengths), lengths, 0)  # nobody outlives the last piece
         # The mean square is the integral of twice the time times the survival function.
         within = starts - ends * np.exp(-lengths * hazards) - np.expm1(-lengths * hazards) / hazards
@@ -110,21 +110,25 @@ survival pw-const-hazard [log] TIME TIME...
         return self._time_to_reach(given, -math.log1p(-level))
 
     def cdf_and_density(self, given: Given, points: Floats) -> Pair:
-        hazards, into = self._hazards(given)[0], points - self._starts
+        hazards, into = _hazards(given), points - self._starts
         surviving = np.exp(-_over_pieces(np.clip(into, 0, self._lengths) * hazards))
         current = (into >= 0) & (into < self._lengths)
         return 1 - surviving, _over_pieces(current * hazards) * surviving
 
-    def _hazards(self, given: Given) -> Pair:
+    def _accumulated(self, given: Given) -> Pair:
         """Each piece's hazard, and the cumulative hazard at its start."""
-        hazards = np.exp(np.clip(given.outputs, -LOG_HAZARD_LIMIT, LOG_HAZARD_LIMIT), dtype=float)
-        before = np.zeros_like(hazards)
-        np.cumsum(self._lengths[:-1] * hazards[:, :-1], axis=1, out=before[:, 1:])
+        before = np.zeros_like(hazards := _hazards(given))
+        for piece, (length,) in enumerate(self._lengths[:-1]):  # cumsum is slow along this axis
+            before[:, piece + 1] = before[:, piece] + length * hazards[:, piece]
         return hazards, before
 
     def _time_to_reach(self, given: Given, cumulative_hazard: Floats | float) -> Floats:
-        hazards, before = self._hazards(given)
+        hazards, before = self._accumulated(given)
         return _over_pieces(np.clip((cumulative_hazard - before) / hazards, 0, self._lengths))
+
+
+def _hazards(given: Given) -> Floats:
+    return np.exp(np.clip(given.outputs, -LOG_HAZARD_LIMIT, LOG_HAZARD_LIMIT), dtype=float)
 
 
 def _over_pieces(values: Floats) -> Floats:

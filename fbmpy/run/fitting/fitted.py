@@ -25,6 +25,7 @@ from fbmpy.spec.data import DataSpec
 from fbmpy.spec.network import NetSpec
 
 DEFAULT_DRAWS = 200
+HELD_INPUTS = 1 << 21
 FEWEST_ROWS = 500  # at a time; with fewer, running the networks again costs less
 
 
@@ -73,7 +74,9 @@ class FittedModel:
     @property
     def most_rows(self) -> int:
         """That it can predict in one pass of its networks."""
-        return max(held_cases(self.layout, sum(map(len, self.networks))), FEWEST_ROWS)
+        by_inputs = HELD_INPUTS // (self.layout.net.sizes[0] * self.layout.piece_count)
+        by_outputs = held_cases(self.layout, sum(map(len, self.networks)))
+        return max(min(by_inputs, by_outputs), FEWEST_ROWS)
 
 
 def load_encoding(log: Log) -> TableSpec:
