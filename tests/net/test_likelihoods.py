@@ -12,7 +12,7 @@ from fbmpy.engines.step_scales import StepScales
 from fbmpy.errors import UserError
 from fbmpy.net.forward import exposed, network_outputs
 from fbmpy.net.layout import Layout
-from fbmpy.net.likelihoods import REGISTRY, parse_model
+from fbmpy.net.likelihoods import REGISTRY, Given, parse_model
 from fbmpy.net.likelihoods.squares import Squares
 from fbmpy.predict.outputs import Networks, Predictor
 from fbmpy.spec.network import NetSpec
