@@ -16,9 +16,10 @@ from fbmpy.data.targets.base import Question
 from fbmpy.data.targets.lifetime import Lifetime
 from fbmpy.errors import UserError
 from fbmpy.log import Log
-from fbmpy.net.transforms import apply, not_labels, transformed
-from fbmpy.predict.outputs import Predictor
+from fbmpy.net.transforms import apply, not_labels
+from fbmpy.predict.neighbours import Neighbours
 from fbmpy.predict.prediction import Prediction, Summary, network_means, output_scale
+from fbmpy.run.fitting.neighbours import load_neighbours
 from fbmpy.run.inspection.variables import equal_ends, named_variables
 from fbmpy.run.stored.cases import load_data_spec, load_raw_cases
 from fbmpy.run.stored.names import load_names, load_table_spec
@@ -55,6 +56,7 @@ class OpenLog:
         self._names = load_names(self._log, self._layout)
         self._table = load_table_spec(self._log)
         self._spec = load_data_spec(self._log) or DataSpec(*data_sizes(self._layout))
+        self._is_whole = span is None and chain is None
         self.input_names = self._names.inputs
         self.target_names = self._names.targets
         self.classes = self._names.classes
@@ -103,7 +105,7 @@ class OpenLog:
 
     def predict_draws(self, inputs: Any) -> Floats:
         """Each network's own means, as chains by draws by cases by targets or classes."""
-        predictor = Predictor(self._layout, transformed(self._checked(inputs), self._spec))
+        predictor = self._prediction(self._checked(inputs)).mixture.predictor
         scale = output_scale(self._layout, self._spec)
         pool = NetworkPool(self._chains)
         means, start = np.empty((len(pool), len(predictor.inputs), len(scale))), 0
@@ -124,7 +126,11 @@ class OpenLog:
         return self._prediction(self._checked(inputs)).chances_above(wanted)
 
     def _prediction(self, raw: Cases) -> Prediction:
-        return Prediction(self._layout, self._spec, raw, self._pool)
+        return Prediction(self._layout, self._spec, raw, self._pool, None, self._neighbours)
+
+    @cached_property
+    def _neighbours(self) -> Neighbours | None:
+        return load_neighbours(self._log) if self._is_whole else None
 
     def _check_scales(self) -> None:
         """With no data specification, inputs and targets can only be on the network's own scale."""

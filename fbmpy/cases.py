@@ -66,6 +66,7 @@ class Cases:
     case_weights: Floats | None = None  # a case of weight 3 counts as three; see `multiplicities`
     exposures: Floats | None = None  # factors of the mean of a count
     stand_ins: StandIns | None = None  # only new rows have any
+    shifts: Floats | None = None  # of a network's outputs; see predict/neighbours.py
     expansion: Expansion | None = None  # if there is one, `inputs` holds its positions
 
     def __len__(self) -> int:

@@ -16,6 +16,11 @@ from fbmpy.errors import note
     help="Networks for --model to keep.  [default: up to 200, as fit in 5 MB]",
 )
 @click.option(
+    "--neighbours",
+    is_flag=True,
+    help="With --model, keep the training rows too, if the fit predicts better by the nearest.",
+)
+@click.option(
     "--no-likelihood", is_flag=True, help="Leave netCDF's log likelihood out, to save space."
 )
 @chain_option
@@ -24,6 +29,7 @@ def command(
     words: list[str],
     model: bool,
     draws: int | None,
+    neighbours: bool,
     no_likelihood: bool,
     chain: int | None,
     precision: str | None,
@@ -45,15 +51,16 @@ def command(
     """
     from fbmpy.log import Log
 
-    if (model and no_likelihood) or (draws and not model):
-        raise click.UsageError("--draws goes only with --model, and --no-likelihood only without")
+    if (model and no_likelihood) or ((draws or neighbours) and not model):
+        own = "--neighbours" if neighbours else "--draws"
+        raise click.UsageError(f"{own} goes only with --model, and --no-likelihood only without")
     path, span, output = parse_log_and_output(words)
     with Log(path) as log:
         log.refuse_if_exported()
         if model:
             from fbmpy.run.fitting.deployment import write_model
 
-            write_model(log, output, span, chain, draws, precision)
+            write_model(log, output, span, chain, draws, precision, neighbours)
         else:
             from fbmpy.report.netcdf import SUFFIXES, write_netcdf
 

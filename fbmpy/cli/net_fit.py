@@ -132,6 +132,12 @@ class _TakesSizes(Command):
     "all rows, varies, or stays above zero.  [default: one of the first two]",
 )
 @click.option(
+    "--no-neighbours",
+    is_flag=True,
+    help="Predict by the networks alone, even where close training rows share their errors. "
+    "--hidden and --exact imply it.",
+)
+@click.option(
     "--hidden",
     multiple=True,
     metavar="N ...",
@@ -183,6 +189,7 @@ def command(
     cv_by: str | None,
     cv_forward: str | None,
     start: str | None,
+    no_neighbours: bool,
     exact: bool,
     minutes: str | None,
     iterations: int | None,
@@ -235,7 +242,7 @@ def command(
     earlier = None if start is None else load_earlier_fit(start, training.table.sole_target.name)
     sizes = earlier.hidden if earlier and sizes is None else sizes
     cores = available_cores(machine["jobs"], machine["scheduler"], machine["device"])
-    wishes = Wishes(limit or usual_minutes, cores, chains, iterations, exact)
+    wishes = Wishes(limit or usual_minutes, cores, chains, iterations, exact, not no_neighbours)
     planner = partial(plan_fit, hidden=sizes, likelihood=likelihood, wishes=wishes)
     plan = planner(training)
     output = sys.stderr if commands else sys.stdout
@@ -265,7 +272,7 @@ def command(
         if earlier:
             share = start_chains(path, earlier, plan.budget.chains)
             say(printable(f"{share:.0%} of the weights start from {start}."))
-        fit = run_fit(path, plan.budget, limit, **machine)
+        fit = run_fit(path, plan, limit, **machine)
     with Log(log) as fitted:
         pool = result_pool(fitted)
         say(*ending_lines(fit, log, is_warmup(pool)), *relevance_lines(relevance(pool, precision)))

@@ -68,6 +68,7 @@ class Wishes:
     chains: int | None = None
     iterations: int | None = None
     exact: bool = False
+    neighbours: bool = False
 
 
 def stored_bytes(cases: Cases) -> int:

@@ -27,6 +27,7 @@ class FitPlan:
     data: DataSpec
     net: NetSpec
     budget: Budget
+    tries_neighbours: bool  # see predict/neighbours.py
 
 
 def plan_fit(
@@ -36,6 +37,7 @@ def plan_fit(
     assert cases.targets is not None
     is_linear = hidden is not None and not len(hidden)
     inputs = plan_inputs(training, is_linear)
+    tries_neighbours = wishes.neighbours and hidden is None and not wishes.exact
 
     def features(rows: Integers) -> Floats:
         used = range(len(table.columns)) if is_linear else inputs.curved
@@ -62,4 +64,4 @@ def plan_fit(
     layout = Layout(net, choice.likelihood)
     bare = transforms.without_inputs(cases, data)
     budget = plan_budget(layout, layout.observe(bare), stored_bytes(cases), wishes)
-    return FitPlan(inputs, choice, data, net, budget)
+    return FitPlan(inputs, choice, data, net, budget, tries_neighbours)

@@ -113,6 +113,11 @@ class Engine:
                 self._case_weights[: len(inputs)] = rows.case_weights
             if rows.exposures is not None:
                 self._log_exposures[: len(inputs)] = log_exposures(rows)
+        if rows.shifts is not None:
+            shifts = self._zeros(rows.shifts.shape[1], self.network.padded_cases)
+            shifts[:, : len(inputs)] = rows.shifts.T
+            self.network.assign(shifts=shifts)
+        self.network.is_shifted = rows.shifts is not None
         self.network.is_weighted = rows.case_weights is not None
         self.network.is_exposed = rows.exposures is not None
         self._row_constants = np.zeros(1) if targets is None else self._loss.row_constants(targets)

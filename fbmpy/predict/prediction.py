@@ -13,6 +13,7 @@ from fbmpy.net import transforms
 from fbmpy.net.layout import Layout
 from fbmpy.predict.average import Average, WeightedMean
 from fbmpy.predict.mixture import Mixture
+from fbmpy.predict.neighbours import Neighbours
 from fbmpy.predict.outputs import Evaluation, Networks, Predictor
 from fbmpy.spec.data import DataSpec
 from fbmpy.spec.transform import IDENTITY, Transform
@@ -43,8 +44,11 @@ class Prediction:
         raw: Cases,
         networks: Iterable[Networks],
         precision: str | None = None,
+        neighbours: Neighbours | None = None,
     ) -> None:
         self.cases, self.scale = transforms.transformed(raw, spec), output_scale(layout, spec)
+        if neighbours and len(raw):
+            self.cases = neighbours.applied(layout, self.cases, networks, precision)
         self._spec, self._likelihood = spec, layout.likelihood
         self._is_scored = self.cases.targets is not None and layout.model is not None
         cases = self.cases if self._is_scored else self.cases.without_targets()

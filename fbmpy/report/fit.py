@@ -81,6 +81,8 @@ def ending_lines(fit: Fit, path: str, from_warmup: bool) -> list[str]:
         paragraphs.append(_exploration_verdict(diagnosis, place))
         if not diagnosis.settled:
             paragraphs.append("To go on:")
+    if fit.has_neighbours:
+        paragraphs.insert(0, "Close rows share their errors, so predictions use the nearest too.")
     lines = [
         line for text in paragraphs for line in textwrap.wrap(text, WIDTH, break_on_hyphens=False)
     ]

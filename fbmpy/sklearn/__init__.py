@@ -47,10 +47,13 @@ _PARAMETERS = """
         By default 4, or 2 if the budget is small.
     exact : bool
         Sample exactly, not on mini-batches. It needs more minutes.
-    likelihood : {"real", "varying", "positive", "negative-binomial"}, optional
+    likelihood : {"mixture", "negative-binomial", "real", "varying", "positive"}, optional
         For a regressor; by default it is chosen to suit the target.
     keep_wild : bool
         Take values far beyond all others as they are, not as missing.
+    neighbours : bool
+        Also predict from the nearest training rows where that helps, as net-fit does. The
+        estimator, and so any pickle of it, then holds those rows.
     draws : int
         The most networks that are kept to predict with.
     precision : {"single", "double"}, optional

@@ -35,7 +35,8 @@ from fbmpy.sklearn.arguments import Columns, checked_columns, training_set
 
 NOMINAL_CORES = 2  # whose minutes make the budget, on any machine
 PREDICTED_ROWS = 10_000  # at a time
-ADDED_PARAMETERS = {"exact": False, "likelihood": None, "keep_wild": False}  # old pickles lack them
+# Old pickles lack these.
+ADDED_PARAMETERS = {"exact": False, "likelihood": None, "keep_wild": False, "neighbours": False}
 SHOWN_NOTES = 20
 WITHOUT_OPTIONS = {  # net-fit's notes, for those who have no command line
     "--keep-wild": "keep_wild=True",
@@ -58,6 +59,7 @@ class BayesianMLP(BaseEstimator):
         exact: bool = False,
         likelihood: str | None = None,
         keep_wild: bool = False,
+        neighbours: bool = False,
         draws: int = DEFAULT_DRAWS,
         precision: str | None = None,
         n_jobs: int | None = None,
@@ -71,6 +73,7 @@ class BayesianMLP(BaseEstimator):
         self.exact = exact
         self.likelihood = likelihood
         self.keep_wild = keep_wild
+        self.neighbours = neighbours
         self.draws = draws
         self.precision = precision
         self.n_jobs = n_jobs
@@ -112,12 +115,19 @@ class BayesianMLP(BaseEstimator):
             training = training_set(columns, target, y, weights, self.keep_wild)
             for text in training.notes[:SHOWN_NOTES]:
                 warnings.warn(_without_options(text), stacklevel=3)
-            wishes = Wishes(self.minutes, NOMINAL_CORES, self.chains, self.iterations, self.exact)
+            wishes = Wishes(
+                self.minutes,
+                NOMINAL_CORES,
+                self.chains,
+                self.iterations,
+                self.exact,
+                self.neighbours,
+            )
             plan = plan_fit(training, hidden, self.likelihood, wishes)
             with refitting(os.fspath(self.log_path or os.path.join(folder, "log.h5"))) as path:
                 create_fit_log(path, training, plan, self._seed())
                 del training
-                fit = run_fit(path, plan.budget, jobs=jobs, precision=precision)
+                fit = run_fit(path, plan, jobs=jobs, precision=precision)
                 with Log(path) as log:
                     self._model = load_fitted(log, self.draws)
         self.converged_, self.settled_ = fit.diagnosis.converged, fit.diagnosis.settled

@@ -53,11 +53,13 @@ def _activate(
 
 
 @inline
-def _expose(network: Network, outputs: Reals, first: int, cases: int) -> None:
-    for unit in range(network.target_count):
+def _add_rows(
+    network: Network, outputs: Reals, added: Reals, stride: int, rows: int, cases: int
+) -> None:
+    for row in range(rows):
         for case in range(0, cases, WIDE):
-            place = unit * network.stride + case
-            store(outputs, place, load(outputs, place) + load(network.log_exposures, first + case))
+            place = row * network.stride + case
+            store(outputs, place, load(outputs, place) + load(added, row * stride + case))
 
 
 @inline
@@ -102,7 +104,9 @@ def run_tile(
         _activate(stage, 0, values, slopes, stride, cases)
     outputs = values + _stage(network.stages, network.stage_count - 1).first_row * stride
     if network.is_exposed:
-        _expose(network, outputs, first, cases)
+        _add_rows(network, outputs, network.log_exposures + first, 0, network.target_count, cases)
+    if network.is_shifted:
+        _add_rows(network, outputs, network.shifts + first, padded, network.output_count, cases)
     if wanted & OUTPUTS:
         _copy_rows(network.outputs + first, padded, outputs, stride, network.output_count, cases)
     if wanted == OUTPUTS:

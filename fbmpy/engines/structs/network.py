@@ -89,6 +89,8 @@ class Network(Struct):
     case_weights: Reals  # factors of the losses, if so
     is_exposed: int
     log_exposures: Reals  # added to the first `target_count` outputs, if so
+    is_shifted: int
+    shifts: Reals  # added to the outputs, if so: a row of `padded_cases` for each
 
     # Inputs that are made as they are needed; see kernels/inputs.py.
     expand: int  # the address of that kernel, or 0

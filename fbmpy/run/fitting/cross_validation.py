@@ -126,7 +126,7 @@ class _FoldFits:
         # As much work as the final fit may do, or the score would be that of a poorer model.
         minutes = recipe.minutes and recipe.minutes * max(recipe.cores / threads, 1)
         precision, device = recipe.precision, recipe.device
-        fit = run_fit(path, plan.budget, minutes, jobs=threads, precision=precision, device=device)
+        fit = run_fit(path, plan, minutes, jobs=threads, precision=precision, device=device)
         with Log(path) as log:
             model, baseline = load_fitted(log), load_baseline(log)
 

@@ -16,6 +16,7 @@ from fbmpy.log import Block, Log, export_model
 from fbmpy.log.format import size_text
 from fbmpy.nulls import with_nulls
 from fbmpy.run.fitting.baseline import load_baseline
+from fbmpy.run.fitting.neighbours import as_stored, load_neighbours
 from fbmpy.run.inspection.effects import Explainer
 from fbmpy.run.inspection.relevance import ranked_places, relevance
 from fbmpy.run.stored.cases import load_sample, require_data_spec
@@ -38,6 +39,7 @@ def write_model(
     chain: int | None = None,
     draws: int | None = None,
     precision: str | None = None,
+    with_neighbours: bool = False,
 ) -> None:
     pool = result_pool(log, span, chain)
     if caveat := heating_caveat(pool.selections):
@@ -57,7 +59,18 @@ def write_model(
     blocks = [_block(rows) for rows in kept.selections]
     rows = {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
     rows["iteration"] = np.arange(1, len(kept) + 1)
-    export_model(path, specs, connections, rows)
+    arrays = connections
+    if with_neighbours and (neighbours := load_neighbours(log)):
+        specs["neighbours"], own = as_stored(neighbours)
+        arrays = connections | own
+    export_model(path, specs, arrays, rows)
+    if "neighbours" in specs:
+        note(f"{path} holds each training row's inputs and residual, so it is as private as they.")
+    elif log.spec("neighbours"):
+        note(
+            f"{path} holds no training row, so unlike the log it predicts by the networks alone; "
+            "--neighbours would keep the rows."
+        )
     size = size_text(os.path.getsize(path))
     note(f"{path}: {len(kept):,} of the {len(pool):,} networks, in {size}.")
 

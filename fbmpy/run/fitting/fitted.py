@@ -1,6 +1,6 @@
 """A model that net-fit made, held in memory."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,8 +14,10 @@ from fbmpy.log import Log
 from fbmpy.net.layout import Layout
 from fbmpy.net.likelihoods import parse_model
 from fbmpy.predict.mixture import held_cases
+from fbmpy.predict.neighbours import Neighbours
 from fbmpy.predict.outputs import Networks
 from fbmpy.predict.prediction import Prediction
+from fbmpy.run.fitting.neighbours import load_neighbours
 from fbmpy.run.stored.cases import require_data_spec
 from fbmpy.run.stored.names import load_table_spec
 from fbmpy.run.stored.results import evenly_spaced, is_warmup, result_pool
@@ -36,6 +38,7 @@ class FittedModel:
     layout: Layout
     networks: list[Networks]
     from_warmup: bool
+    neighbours: Neighbours | None = None
 
     def to_plain(self) -> dict[str, Any]:
         """The specifications' JSON and the networks' arrays, which outlive any class."""
@@ -47,6 +50,7 @@ class FittedModel:
             "model": self.layout.model.to_json(),
             "networks": [dict(vars(block)) for block in self.networks],
             "from_warmup": self.from_warmup,
+            "neighbours": self.neighbours and asdict(self.neighbours),
         }
 
     @classmethod
@@ -58,12 +62,15 @@ class FittedModel:
             Layout(NetSpec.from_json(plain["net"]), parse_model(plain["model"]["words"])),
             [Networks(**block) for block in plain["networks"]],
             plain["from_warmup"],
+            Neighbours(**plain["neighbours"]) if plain.get("neighbours") else None,
         )
 
     def predict(
         self, raw: Cases, precision: str | None = None, error: CellError = row_error
     ) -> Prediction:
-        prediction = Prediction(self.layout, self.data, raw, self.networks, precision)
+        prediction = Prediction(
+            self.layout, self.data, raw, self.networks, precision, self.neighbours
+        )
         if (faults := np.abs(prediction.cases.inputs) > MAX_MAGNITUDE).any():
             row, unit = np.argwhere(faults)[0]
             place = np.searchsorted(self.data.input_places, unit, "right") - 1
@@ -100,7 +107,7 @@ def load_fitted(log: Log, draws: int = DEFAULT_DRAWS) -> FittedModel:
     pool = result_pool(log)
     if caveat := heating_caveat(pool.selections):
         note(f"Warning: {caveat}")
-    return fitted_from(pool, draws)
+    return replace(fitted_from(pool, draws), neighbours=load_neighbours(log))
 
 
 def fitted_from(pool: NetworkPool, draws: int = DEFAULT_DRAWS) -> FittedModel:

@@ -17,6 +17,7 @@ from fbmpy.engines.gpu.device import check_device
 from fbmpy.executors.cores import usable_cores
 from fbmpy.log import Log, LogWriter, create_log
 from fbmpy.predict.outputs import Predictor
+from fbmpy.run.fitting.neighbours import add_neighbours
 from fbmpy.run.inspection.diagnosis import MIN_LENGTH, Diagnosis, diagnose
 from fbmpy.run.inspection.settling import prediction_movement
 from fbmpy.run.jobs import Work
@@ -42,6 +43,7 @@ class Fit:
     diagnosis: Diagnosis
     iteration: int  # of the chain that got furthest
     runs: list[McSpec | Sampling]  # what net-mc would have to be told, to do the same
+    has_neighbours: bool
 
 
 def available_cores(jobs: int | None, scheduler: str | None, device: str) -> int:
@@ -73,7 +75,7 @@ def create_fit_log(path: str, training: TrainingSet, plan: FitPlan, seed: int) -
 
 def run_fit(
     path: str,
-    budget: Budget,
+    plan: FitPlan,
     minutes: float | None = None,
     *,
     jobs: int | None = None,
@@ -81,6 +83,7 @@ def run_fit(
     precision: str | None = None,
     device: str = "cpu",
 ) -> Fit:
+    budget = plan.budget
     with LogWriter(path) as writer:
         runner = _Runner(writer, budget, minutes, jobs, scheduler, precision)
         probes, cases = _probes(writer.log)
@@ -108,7 +111,10 @@ def run_fit(
                 continue
             break
         diagnosis = diagnose(writer.log, precision=precision)
-        return Fit(ending, diagnosis, writer.log.last_iteration, runner.runs)
+        if plan.tries_neighbours:
+            add_neighbours(writer, precision)
+        has_neighbours = "neighbours" in writer.log.stored_specs
+        return Fit(ending, diagnosis, writer.log.last_iteration, runner.runs, has_neighbours)
 
 
 class _Runner:
