@@ -14,6 +14,7 @@ from fbmpy.errors import UserError, note
 from fbmpy.log import Log
 from fbmpy.nulls import with_nulls
 from fbmpy.report import prediction_table
+from fbmpy.report.printable import printable
 from fbmpy.run.fitting import fitted
 from fbmpy.run.fitting.baseline import load_baseline
 from fbmpy.run.fitting.scoring import score_table
@@ -116,7 +117,10 @@ def command(
     for caveat in target.check_question(question, log):
         note(f"Warning: {caveat}")
 
-    with open_new_rows(table, model.table, reading) as rows:
+    if target.unit:
+        note(printable(f"'{target.name}' is in {target.unit}."))
+
+    with open_new_rows(table, model.table, reading, every_row=not score) as rows:
         kept = [*map(rows.column, keep)]
         if baseline:
             scores = score_table(model, baseline, rows, allow_unseen, question.threshold, precision)

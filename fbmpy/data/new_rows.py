@@ -17,7 +17,7 @@ from fbmpy.data.columns.label import UNSEEN, Label
 from fbmpy.data.columns.number import AS_WRITTEN
 from fbmpy.data.files.notes import shown
 from fbmpy.data.files.table import Chunk, Setting, Table, open_table, placed
-from fbmpy.data.table_spec import TableSpec
+from fbmpy.data.table_spec import FORMAT_1, TableSpec
 from fbmpy.errors import UserError, note, suggestion
 from fbmpy.spec.reading import Reading, Spelling
 
@@ -30,11 +30,12 @@ _WITHOUT_COLUMN = {
 
 
 def open_new_rows(
-    path: str, spec: TableSpec, options: Reading | None = None
+    path: str, spec: TableSpec, options: Reading | None = None, every_row: bool = False
 ) -> AbstractContextManager[Table]:
-    """Training's --encoding is assumed only where the text is no UTF-8 or UTF-16."""
     names = (column.name for column in spec.columns)
-    return open_table(path, names, options, spec.reading.encoding if spec.reading else "")
+    return open_table(
+        path, names, options, spec.reading.encoding if spec.reading else FORMAT_1, every_row
+    )
 
 
 def table_cases(

@@ -17,6 +17,7 @@ from fbmpy.data.targets.base import CellError, Target, Values, refuse_first
 from fbmpy.errors import UserError
 from fbmpy.spec.reading import Reading
 
+FORMAT_1 = "cp1252"  # the encoding that it took, for text that was no Unicode
 STRATA, ROUNDS = 16, 16  # of the levels of stand-ins
 
 
@@ -172,6 +173,8 @@ def _from_format_1(value: dict[str, Any]) -> dict[str, Any]:
     elif roles.get("event"):
         own = "event", "event_labels", "least_time", "longest_time"
         target |= {"kind": "lifetime", **{name: roles[name] for name in own}}
+    if reading := value.get("reading"):
+        value = value | {"reading": reading | {"encoding": reading["encoding"] or FORMAT_1}}
     return value | {
         "columns": [*map(column, value["columns"])],
         "targets": [target | {"name": value["target"]}],

@@ -22,6 +22,10 @@ LONGEST_SIGNATURE, MOST_TRIES = 512, 100
 _held: set["WriterLock"] = set()
 
 
+class Busy(UserError):
+    """Another writer has the log."""
+
+
 class Holder(NamedTuple):
     host: str
     process: int
@@ -118,7 +122,7 @@ class WriterLock:
                 raise _busy(path)
         elif not (other.has_lock and ours.has_lock) and _is_running(other.process):
             advice = f"if process {other.process} is no such command, delete {self._path}"
-            raise UserError(f"{_busy(path)}; {advice}")
+            raise Busy(f"{_busy(path)}; {advice}")
 
     def _is_being_touched(self) -> bool:
         end = time.monotonic() + WATCH_SECONDS
@@ -143,8 +147,8 @@ class WriterLock:
         return b""
 
 
-def _busy(path: str, where: str = "") -> UserError:
-    return UserError(f"another command is writing {path}{where}; wait for it to finish, or stop it")
+def _busy(path: str, where: str = "") -> Busy:
+    return Busy(f"another command is writing {path}{where}; wait for it to finish, or stop it")
 
 
 def _unguarded(path: str) -> str:

@@ -37,7 +37,7 @@ class Neighbours:
     residuals: Floats  # rows by targets or classes
     length: float = 1.0
     amplitude: float = 1.0  # over the white noise's variance
-    narrowing: float = 1.0  # of the variance that the process explains, the share that is believed
+    narrowing: float = 1.0  # the variance that it was seen to save, over what it should
 
     def applied(
         self, layout: Layout, cases: Cases, networks: Iterable[Networks], precision: str | None
@@ -48,10 +48,11 @@ class Neighbours:
             some = queries[start : start + SOLVED]
             found.append(self.conditioned(self.surroundings(some, self.nearest(some))))
         moves, explained = map(np.concatenate, zip(*found, strict=True))
+        saved = np.minimum(self.narrowing * explained, 1 - LEAST_NOISE**2)
         step = math.ceil(sum(map(len, networks)) / GUIDES)
         guides = [each[::step] for each in networks]
         predictor = Predictor(layout, cases.without_targets(), precision)
-        return replace(cases, shifts=_shifts(predictor, guides, moves, self.narrowing * explained))
+        return replace(cases, shifts=_shifts(predictor, guides, moves, saved))
 
     def nearest(self, queries: Floats, own: Integers | None = None) -> Integers:
         """For each query, the places of its nearest points, other than any that is its `own`."""

@@ -26,7 +26,8 @@ def plan_lines(training: TrainingSet, plan: FitPlan) -> list[str]:
     table, cases, lines = training.table, training.cases, []
     for target in table.targets:
         reason = f", as {training.reason}" * bool(training.reason)
-        lines += [f"{target.task.capitalize()} of '{target.name}'{reason}.", *target.summary(cases)]
+        name = f"'{target.name}'" + f" in {target.unit}" * bool(target.unit)
+        lines += [f"{target.task.capitalize()} of {name}{reason}.", *target.summary(cases)]
     lines.append(f"{len(cases):,} cases; input columns: {_column_counts(table)}.")
     if table.weights:
         meaning = f"they count as {cases.total_weight:,.10g}"

@@ -51,6 +51,8 @@ _PARAMETERS = """
         For a regressor; by default it is chosen to suit the target.
     keep_wild : bool
         Take values far beyond all others as they are, not as missing.
+    match_case : bool
+        Keep labels apart that differ in case, even where one looks like a slip for the other.
     neighbours : bool
         Also predict from the nearest training rows where that helps, as net-fit does. The
         estimator, and so any pickle of it, then holds those rows.
@@ -62,7 +64,8 @@ _PARAMETERS = """
         Cores to use: None for 1, unless joblib's context says otherwise; -1 for all, -2 for all
         but one. Results do not depend on it.
     log_path : path, optional
-        Where to keep the log, for net-diag, net-report and the other commands.
+        Where to keep the log, for net-diag, net-report and the other commands. A clone that finds
+        another fitting there adds a number to the name; `log_path_` has the one that was used.
     random_state : int, RandomState or None
         An integer is net-fit's --seed.
 

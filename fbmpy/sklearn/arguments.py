@@ -1,6 +1,7 @@
 """X, y and sample_weight, checked as scikit-learn expects and read as net-fit reads a table."""
 
 from dataclasses import replace
+from datetime import date, time, timedelta
 from typing import Any
 
 import numpy as np
@@ -19,12 +20,14 @@ from fbmpy.data.targets import Target
 from fbmpy.data.training.training_set import RawRows, TrainingSet
 
 Columns = dict[str, Any]  # by name
+_TYPED = str, date, time, timedelta, np.datetime64, np.timedelta64
 
 
 def checked_columns(estimator: BaseEstimator, X: Any, reset: bool) -> Columns:
-    """A data frame's keep their types, as do those of an array that holds text."""
-    if hasattr(X, "columns") or _holds_text(X):
-        X = X if hasattr(X, "columns") else np.asarray(X, object)
+    """A data frame's keep their types, as do those of an array that holds text or times."""
+    X = X.to_pandas() if hasattr(X, "column_names") else X  # Arrow
+    if hasattr(X, "columns") or _holds_more_than_numbers(X):
+        X = X if hasattr(X, "columns") or isinstance(X, np.ndarray) else np.asarray(X, object)
         if len(X.shape) != 2 or not all(X.shape):
             raise ValueError(f"X must have some rows and columns, but its shape is {X.shape}")
         validate_data(estimator, X, reset=reset, skip_check_array=True)
@@ -60,23 +63,32 @@ def checked_weights(sample_weight: Any, y: np.ndarray) -> Floats | None:
 
 
 def training_set(
-    columns: Columns, target: Target, y: RawColumn, weights: Floats | None, keep_wild: bool
+    columns: Columns,
+    target: Target,
+    y: RawColumn,
+    weights: Floats | None,
+    keep_wild: bool,
+    match_case: bool,
 ) -> TrainingSet:
-    setting, outcomes, table = Setting(), {y.name: y}, TableSpec((), (target,))
+    setting, outcomes, table = (
+        Setting(),
+        {y.name: y},
+        TableSpec((), (target,), match_case=match_case),
+    )
     if weights is not None:
         table = replace(table, weights="sample_weight")
         outcomes[table.weights] = RawColumn(table.weights, Number, weights)
-    inputs = [read_column(name, column, setting) for name, column in columns.items()]
+    inputs = [read_column(name, column, setting, match_case) for name, column in columns.items()]
     raw = RawRows(table, inputs, outcomes, keep_wild)
     training = raw.training_set(raw.informative())
     return replace(training, notes=(*raw.outcome_notes(), *setting.notes.take(), *training.notes))
 
 
-def _holds_text(X: Any) -> bool:
+def _holds_more_than_numbers(X: Any) -> bool:
     """As the array or the rows of a mixed data frame do."""
     if not isinstance(X, np.ndarray | list | tuple):
         return False
     values = np.asarray(X)
     if values.dtype.kind == "O":
-        return any(isinstance(value, str) for value in values.flat)
-    return values.dtype.kind in "UT"
+        return any(isinstance(it, _TYPED) or str(it) == "<NA>" for it in values.flat)
+    return values.dtype.kind in "UTMm"

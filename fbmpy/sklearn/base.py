@@ -1,5 +1,6 @@
 """What the two estimators share: their parameters, their pickles, and net-fit's job."""
 
+import itertools
 import numbers
 import os
 import warnings
@@ -25,6 +26,7 @@ from fbmpy.defaults.plan import plan_fit
 from fbmpy.engines.precision import resolve_precision
 from fbmpy.errors import UserError
 from fbmpy.log import Log, refitting
+from fbmpy.log.lock import Busy, WriterLock
 from fbmpy.predict.prediction import Prediction
 from fbmpy.run.fitting.fitted import DEFAULT_DRAWS, FittedModel, load_fitted
 from fbmpy.run.fitting.job import create_fit_log, run_fit
@@ -36,7 +38,13 @@ from fbmpy.sklearn.arguments import Columns, checked_columns, training_set
 NOMINAL_CORES = 2  # whose minutes make the budget, on any machine
 PREDICTED_ROWS = 10_000  # at a time
 # Old pickles lack these.
-ADDED_PARAMETERS = {"exact": False, "likelihood": None, "keep_wild": False, "neighbours": False}
+ADDED_PARAMETERS = {
+    "exact": False,
+    "likelihood": None,
+    "keep_wild": False,
+    "neighbours": False,
+    "match_case": False,
+}
 SHOWN_NOTES = 20
 WITHOUT_OPTIONS = {  # net-fit's notes, for those who have no command line
     "--keep-wild": "keep_wild=True",
@@ -44,7 +52,8 @@ WITHOUT_OPTIONS = {  # net-fit's notes, for those who have no command line
     "rows; --numeric overrules": "rows; a floating-point type overrules",
     "--numeric overrules": "a numeric type overrules",
     "give --weights-are relative": "divide it by its mean",
-    "; --match-case keeps them apart": "",
+    "--match-case": "match_case=True",
+    "--categorical overrules": "the type 'category' overrules",
 }
 
 
@@ -59,6 +68,7 @@ class BayesianMLP(BaseEstimator):
         exact: bool = False,
         likelihood: str | None = None,
         keep_wild: bool = False,
+        match_case: bool = False,
         neighbours: bool = False,
         draws: int = DEFAULT_DRAWS,
         precision: str | None = None,
@@ -73,6 +83,7 @@ class BayesianMLP(BaseEstimator):
         self.exact = exact
         self.likelihood = likelihood
         self.keep_wild = keep_wild
+        self.match_case = match_case
         self.neighbours = neighbours
         self.draws = draws
         self.precision = precision
@@ -112,7 +123,7 @@ class BayesianMLP(BaseEstimator):
         jobs = effective_n_jobs(self.n_jobs)
         with _as_value_errors(), scratch_folder() as folder:
             precision = resolve_precision(self.precision)
-            training = training_set(columns, target, y, weights, self.keep_wild)
+            training = training_set(columns, target, y, weights, self.keep_wild, self.match_case)
             for text in training.notes[:SHOWN_NOTES]:
                 warnings.warn(_without_options(text), stacklevel=3)
             wishes = Wishes(
@@ -124,12 +135,14 @@ class BayesianMLP(BaseEstimator):
                 self.neighbours,
             )
             plan = plan_fit(training, hidden, self.likelihood, wishes)
-            with refitting(os.fspath(self.log_path or os.path.join(folder, "log.h5"))) as path:
+            wanted = os.fspath(self.log_path or os.path.join(folder, "log.h5"))
+            with _unshared(wanted) as own, refitting(own) as path:
                 create_fit_log(path, training, plan, self._seed())
                 del training
                 fit = run_fit(path, plan, jobs=jobs, precision=precision)
                 with Log(path) as log:
                     self._model = load_fitted(log, self.draws)
+        self.log_path_ = own if self.log_path else None
         self.converged_, self.settled_ = fit.diagnosis.converged, fit.diagnosis.settled
         self.n_iter_ = fit.iteration
         budget = "iterations" if self.iterations else "minutes"
@@ -164,6 +177,21 @@ class BayesianMLP(BaseEstimator):
                 # In double precision, a row's prediction does not depend on the rows beside it.
                 prediction = self._model.predict(rows.cases(slice(start, start + size)), "double")
             yield prediction
+
+
+@contextmanager
+def _unshared(path: str) -> Iterator[str]:
+    """The path or, while clones are fitting there side by side, a numbered one."""
+    stem, suffix = os.path.splitext(path)
+    for number in itertools.count(1):
+        own = path if number == 1 else f"{stem}-{number}{suffix}"
+        try:
+            claim = WriterLock(f"{own}.fit")
+        except Busy:
+            continue
+        with claim:
+            yield own
+        return
 
 
 @contextmanager

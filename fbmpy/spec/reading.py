@@ -14,6 +14,8 @@ class Spelling:
     unit: str = ""  # such as "%" or "$"
     date_order: str = ""  # "dmy", "mdy" or "ymd"
     by_value: bool = False  # its labels are numbers, so that 1.0 is 1
+    zones: tuple[int, ...] | None = None  # minutes east, commonest first; None makes times UTC's
+    is_past: bool = False  # so a year of two digits is the latest that has been
 
 
 @dataclass(frozen=True)
@@ -35,5 +37,8 @@ class Reading:
 
     @classmethod
     def from_json(cls, value: dict[str, Any]) -> "Reading":
-        spellings = tuple(Spelling(**each) for each in value["spellings"])
+        read = (Spelling(**each) for each in value["spellings"])
+        spellings = tuple(
+            it if it.zones is None else replace(it, zones=(*it.zones,)) for it in read
+        )
         return replace(cls(**value), spellings=spellings)

@@ -124,7 +124,7 @@ def test_the_rest_of_the_table_may_settle_it(column, cells, separator, target, f
         ("1|2|3 kg", "in the unit of"),
         ("1|2|(3", "not a number"),
         ("1|2|-(3)", "not a number"),
-        ("1|2|<3", "not a number"),
+        ("1|2|<three", "not a number"),
         ("1|2|1_000", "not a number"),
         ("1|2|inf", "not a finite number"),
         ("2024-01-30|2024-01-31|2024-02-30|2024-03-01", "not a date"),
@@ -141,7 +141,7 @@ def test_a_cell_unlike_the_others_is_named(column, cells, problem):
     [
         *["038|38|715", "250.0|250.00|401.9", "038.9|38.9|V45", "0|1|2|3+", "1st|2nd|3rd"],
         *["1.2.3|1.10.2", "1/1000|1/2000", "2019-20|2020-21", "1. White|2. Black", "18-25|26-35"],
-        *["12345678901234567890|12345678901234567891", "3:45|59:10", "1 Main 24|2 Oak 25"],
+        *["12345678901234567890|12345678901234567891", "1 Main 24|2 Oak 25"],
     ],
 )
 def test_codes_are_labels_as_written(column, cells):
@@ -188,24 +188,22 @@ def test_dates_in_the_usual_spellings(column, cell):
     [
         ("2024-12-31T18:30", (2024, 12, 31, 18, 30)),
         ("2024-12-31T18:30:15.25Z", (2024, 12, 31, 18, 30, 15, 250_000)),
-        ("2024-12-31 18:30:00-08:00", (2025, 1, 1, 2, 30)),
-        ("Tue, 31 Dec 2024 18:30:00 +0530", (2024, 12, 31, 13)),
+        ("2024-12-31 18:30:00-08:00", (2024, 12, 31, 18, 30)),
+        ("Tue, 31 Dec 2024 18:30:00 +0530", (2024, 12, 31, 18, 30)),
         ("12/31/2024 6:30 PM", (2024, 12, 31, 18, 30)),
         ("01.02.2024 12:05 a.m.", (2024, 2, 1, 0, 5)),
         ("12/31/2024 6:30:00\u202fPM", (2024, 12, 31, 18, 30)),
-        ("2024-12-31 18:30:00 EST", (2024, 12, 31, 23, 30)),
-        ("2024-12-31T18:30:00+01:00[Europe/Paris]", (2024, 12, 31, 17, 30)),
-        ("Tue Dec 31 2024 18:30:00 GMT+0100 (CET)", (2024, 12, 31, 17, 30)),
+        ("2024-12-31 18:30:00 EST", (2024, 12, 31, 18, 30)),
+        ("2024-12-31T18:30:00+01:00[Europe/Paris]", (2024, 12, 31, 18, 30)),
+        ("Tue Dec 31 2024 18:30:00 GMT+0100 (CET)", (2024, 12, 31, 18, 30)),
         ("Tue Dec  3 18:30:00 UTC 2024", (2024, 12, 3, 18, 30)),
-        ("31/Dec/2024:18:30:00 -0100", (2024, 12, 31, 19, 30)),
+        ("31/Dec/2024:18:30:00 -0100", (2024, 12, 31, 18, 30)),
         ("31-DEC-24 06.30.00.000000 PM", (2024, 12, 31, 18, 30)),
         ("20241231T183000Z", (2024, 12, 31, 18, 30)),
         ("20241231183015", (2024, 12, 31, 18, 30, 15)),
         ("2024Q3", (2024, 7, 1)),
         ("Q2 2024", (2024, 4, 1)),
         ("Mar-24", (2024, 3, 1)),
-        ("30:15:00", (1970, 1, 2, 6, 15)),
-        ("1 day, 6:15:00", (1970, 1, 2, 6, 15)),
         ("2024-03", (2024, 3, 1)),
         ("Mar 2024", (2024, 3, 1)),
         ("31/12/69", (1969, 12, 31)),
@@ -258,7 +256,7 @@ def test_dates_agree_with_strptime(path, moments, form, minutes):
     zone = timezone(timedelta(minutes=minutes))
     cells = [moment.replace(tzinfo=zone).strftime(form) for moment in moments]
     parsed = [datetime.strptime(cell, form) for cell in cells]
-    expected = [each.replace(tzinfo=each.tzinfo or timezone.utc).timestamp() for each in parsed]
+    expected = [each.replace(tzinfo=timezone.utc).timestamp() for each in parsed]
     found = read_table(write(path, column_text(cells)), date_order="dmy")["x"]
     assert [86400 * day for day in found] == pytest.approx(expected, rel=0, abs=1e-3)
 
@@ -299,3 +297,67 @@ def test_a_target_of_free_text_is_refused_beside_weights_too(path):
     rows = "".join(f"{n % 7},{1 + n % 2},case {n} notes\n" for n in range(1200))
     with pytest.raises(UserError, match="'y' has over 1000 different values"):
         read_training(write(path, "x,w,y\n" + rows), "y", roles={"weights": "w"})
+
+
+@given(st.lists(st.timedeltas(timedelta(-900), timedelta(900)), min_size=1, max_size=5))
+def test_durations_are_the_seconds_that_python_wrote(path, lengths):
+    lengths = [timedelta(2), *lengths]
+    found = read_table(write(path, column_text(map(str, lengths), ";")))["x"]
+    assert found == pytest.approx([each.total_seconds() for each in lengths], abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        ("30:15:00|-0:00:30|46:08", [108_900, -30, 2768]),
+        ("-1 days +23:00:00|0 days 00:00:01.5|3 days", [-3600, 1.5, 259_200]),
+        ("4|7|9|<1|> 20|≥65|<=3|70+", [4, 7, 9, 0.5, 20.5, 65, 3, 70]),
+        ("0.2|0.31|0.5|<0.001", [0.2, 0.31, 0.5, 0.0005]),
+        ("10%|20%|30%|<5%", [0.1, 0.2, 0.3, 0.045]),
+        ("1|2|#DIV/0!|#NAME?", [1, 2, None, None]),
+    ],
+)
+def test_durations_bounds_and_a_sheets_errors(column, cells, values):
+    assert column(cells)["x"] == pytest.approx(values)
+
+
+@pytest.mark.parametrize(
+    ("cells", "count"),
+    [
+        ("<=50K|>50K", 2),
+        ("AA|AA|AA|AA|Aa|Bb", 3),
+        ("mW|MW", 2),
+        ("A|a|B|b", 4),
+        ("Polish|polish|German", 3),
+        ("Oslo|Oslo|OSLO|Bergen", 2),
+        ("Yes|yes|No|no", 2),
+        ("M|M|M|M|M|M|m|F", 2),
+    ],
+)
+def test_only_slips_of_case_are_folded(column, cells, count):
+    assert len({*column("|".join([cells] * 10))["x"]}) == count
+
+
+def test_a_targets_common_classes_stay_apart(table):
+    found = table("x,y\n" + "1,Bill\n2,Bill\n3,bill\n4,other\n" * 10, task="classification")
+    assert {*found["y"]} == {"Bill", "bill", "other"}
+
+
+@pytest.mark.parametrize(
+    ("name", "years", "expected"),
+    [
+        ("date of birth", [41, 55], [1941, 1955]),
+        ("joined", [50, 66, 71, 5], [1950, 1966, 1971, 2005]),
+        ("matures", [25, 45], [2025, 2045]),
+    ],
+)
+def test_years_of_two_digits(table, name, years, expected):
+    found = table(f"{name},y\n" + "".join(f"31 Dec {year:02},1.5\n" for year in years))
+    assert found[name] == [days(year, 12, 31) for year in expected]
+
+
+def test_postcodes_are_labels_or_else_get_a_hint(table):
+    common = table("ZIP code,y\n" + "90210,1.5\n10001,2\n60614,3\n" * 5)
+    assert common["ZIP code"][:2] == ["90210", "10001"] and "--numeric" in common.notes
+    rare = table("postcode,y\n90210,1.5\n10001,2\n60614,3\n")
+    assert rare["postcode"][0] == 90210 and "--categorical" in rare.notes

@@ -207,15 +207,13 @@ def test_a_comment_may_be_in_any_encoding(read, capsys, encoding):
 
 def test_windows_euro_signs_are_read(read):
     assert read("a;b;c\n1,50 €;2;3\n2,25 €;4;5\n".encode("cp1252")) == [[1.5, 2, 3], [2.25, 4, 5]]
-    assert read("€1".encode("cp1252") + b"|2", columns=(1,)) == [[1]]
 
 
 @pytest.mark.parametrize(
     ("content", "problem"),
     [
-        (BODY.encode("utf-16-le"), "line 1: a NUL byte"),
         (BODY.encode() + b"1,\0,3\n", "line 4: a NUL byte"),
-        (f"# é\n{BODY * 20}".encode() + b"# \xe9\n", "not utf_8 text throughout"),
+        (BODY.encode() * 30 + b"1,\0,3\n", "line 91: a NUL byte"),
     ],
 )
 def test_what_is_not_text_gets_a_remedy_that_needs_no_option(read, monkeypatch, content, problem):

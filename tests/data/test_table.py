@@ -148,8 +148,8 @@ def test_a_row_may_start_with_a_hash(table, start, position):
 @pytest.mark.parametrize(
     "footer",
     [
-        *["Total,2504.25,1.502", "TOTAL:,,1.502", "Grand Total,2504.3,", ",2504.25,1.502"],
-        *["Yhteensä,2504.25,1.502", "Summe,2504.25,0.2503", "Average,417.375,0.2503", "Total,,9"],
+        *["Total,2504.25,1.502", "TOTAL:,,1.502", "Grand Total,2504.3,"],
+        *["Yhteensä,2504.25,1.502", "Summe,2504.25,0.2503", "Average,417.375,0.2503"],
         "Total,2504.25,1.502\nMax,1250.5,3\n\nSource: a survey",
         *["\nPrepared by Ann,,", "(6 rows)", "```", "END", "\x1a", "* provisional,,"],
         *["\nNotes:,,\n1. Provisional,,", "\nGenerated,2024-01-05", "\nIn kg, net, dry, each"],
@@ -175,11 +175,15 @@ def test_totals_of_sections_and_at_the_top_are_no_cases(table):
     assert table(f"{HEADER}Total,1252.125,0.751\n{BODY}").columns == COLUMNS
 
 
-def test_totals_need_no_known_label_and_may_be_out_of_date(table):
-    sums = ",2504.25,1.502\n"
-    assert table(HEADER + (BODY * 2 + sums) * 5).columns == repeated(10)
-    assert table(f"{HEADER}Norge{sums}{BODY * 2}").columns == repeated(2)
+def test_a_total_needs_its_label_and_its_numbers_though_those_may_be_out_of_date(table):
     assert table(f"{HEADER}{BODY * 4}Total,5100,3.2\n").columns == repeated(4)
+    for last, doubt in (
+        (",2504.25,1.502", "no label"),
+        ("Total,,9", "no sum"),
+        ("Media,1,9", "no sum"),
+    ):
+        found = table(f"{HEADER}{BODY * 2}{last}\n")
+        assert len(found["y"]) == 7 and doubt in found.notes
 
 
 def test_a_total_may_sum_only_one_of_its_columns(table):
@@ -256,26 +260,29 @@ def test_a_broken_table_gets_a_message(table, text, message):
         table(text)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-32"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-32"])
 @pytest.mark.parametrize("word", ["±", "°C", "€", "½ naïve", "±µ²×§ charset=cp1252"])
 def test_text_is_decoded_wherever_its_first_accent_falls(table, monkeypatch, encoding, word):
     shorten_stretches(monkeypatch, 64)
     found = table(("x,y\r\n" + "plain,1\r\n" * 30 + f"{word},2\r\n" * 30).encode(encoding))
     assert found["x"] == ["plain"] * 30 + [word] * 30
-    assert ("--encoding" in found.notes) == (encoding == "cp1252")
 
 
 @pytest.mark.parametrize(
     ("encoding", "word"),
-    [("cp1251", "да"), ("shift_jis", "表"), ("shift_jis", "、"), ("utf-16-le", "a"), ("gbk", "中")],
+    [("cp1251", "да"), ("shift_jis", "表"), ("shift_jis", "、"), ("cp1252", "é"), ("gbk", "中")],
 )
 def test_another_encoding_needs_its_option(table, encoding, word):
     content = f"x,y\n{word},1\n".encode(encoding)
     assert table(content, encoding=encoding)["x"] == [word]
-    try:
-        assert "--encoding" in table(content).notes
-    except UserError as error:
-        assert "--encoding" in str(error)
+    with pytest.raises(UserError, match=r"line 2: a byte is not utf-8 text.*--encoding"):
+        table(content)
+
+
+def test_one_stray_byte_is_named_and_changes_no_other_letter(table, monkeypatch):
+    shorten_stretches(monkeypatch, 64)
+    with pytest.raises(UserError, match=r"line 32: a byte is not utf-8 text.*--encoding"):
+        table(("x,y\n" + "größe,1\n" * 30).encode() + b"caf\xe9,2\n")
 
 
 @pytest.mark.parametrize(

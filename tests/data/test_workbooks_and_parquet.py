@@ -1,16 +1,20 @@
 import io
+import subprocess
+import sys
 import zipfile
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 
 import openpyxl
+import pandas as pd
 import pyarrow as pa
 import pytest
+from openpyxl.utils.datetime import CALENDAR_MAC_1904
 from pyarrow import parquet
 
 from fbmpy.data.files.table import open_table
 from fbmpy.errors import UserError
-from tests.support.reading import read_training
+from tests.support.reading import read_table, read_training
 from tests.support.untidy import write
 
 
@@ -126,8 +130,9 @@ def test_parquet_keeps_its_types(table, repeats):
     arrays["moment"] = arrays["moment"].cast(pa.timestamp("us", "+05:00"))
     parquet.write_table(pa.table(arrays), saved := io.BytesIO())
     found = table(saved.getvalue())
-    columns |= {"cost": [1.05, 2, None], "day": [10, None, 0], "moment": [1.25] * 3}
+    columns |= {"cost": [1.05, 2, None], "day": [10, None, 0], "moment": [1 + 11 / 24] * 3}
     columns |= {"sold": ["true", "false", None]}
+    assert found.columns.pop("moment") == pytest.approx(columns.pop("moment") * repeats)
     assert found.columns == {name: cells * repeats for name, cells in columns.items()}
     assert found.lines == [*range(1, 3 * repeats + 1)]
     with pytest.raises(UserError, match="not a readable Parquet"):
@@ -135,13 +140,12 @@ def test_parquet_keeps_its_types(table, repeats):
 
 
 @pytest.mark.parametrize("count", [3, 150, 300])
-def test_parquet_has_no_comments_or_footnotes_but_may_have_a_total(table, count):
+def test_parquet_has_no_comments_footnotes_or_totals(table, count):
     names = ["# a", *["b"] * count, "Source: c", "Total"]
     columns = {"name": names, "y": [None, *[2] * count, None, 2 * count]}
     parquet.write_table(pa.table(columns), saved := io.BytesIO())
     found = table(saved.getvalue())
-    assert found["name"] == names[:-1]
-    assert found.notes.endswith(f"skipped a total on line {len(names)}")
+    assert found["name"] == names and not found.notes
 
 
 def test_an_unnamed_index_of_pandas_is_no_column_wherever_it_stands(table):
@@ -159,3 +163,85 @@ def test_na_among_a_sheets_words_is_named(table):
     found = table(workbook([["x", "y"], ["NA", 1], ["Europe", 2]]))
     assert found["x"] == [None, "Europe"]
     assert "NA counts as missing" in found.notes
+
+
+def test_parquets_text_is_labels_unless_it_spells_dates(table):
+    columns = {"code": ["12", "7"], "day": ["1970-01-11", "1970-01-03"], "y": [0.5, 1.5]}
+    parquet.write_table(pa.table(columns), saved := io.BytesIO())
+    assert table(saved.getvalue()).columns == columns | {"day": [10, 2]}
+
+
+@pytest.mark.parametrize(
+    ("index", "expected"),
+    [
+        (pd.RangeIndex(5, 9, 2, name="n"), {"n": [5, 7]}),
+        (pd.Index([8, 3]), {}),
+        (pd.to_datetime(["1970-01-11", "1970-01-03"]), {"index": [10, 2]}),
+        (pd.period_range("1970-01", periods=2, freq="M", name="month"), {"month": [0, 31]}),
+    ],
+)
+def test_pandas_index_is_read_where_it_means_something(table, path, index, expected):
+    assert table(pd.DataFrame({"y": [0.5, 2]}, index).to_parquet()).columns == expected | {
+        "y": [0.5, 2]
+    }
+    # Where pandas has yet to be imported, Arrow does not know its types.
+    code = f"from tests.support.reading import *; print(read_table({str(path)!r}).columns)"
+    assert str(table(path.read_bytes()).columns) in subprocess.getoutput(
+        f'{sys.executable} -c "{code}"'
+    )
+
+
+def test_a_partitioned_folder_is_one_table(tmp_path):
+    pd.DataFrame({"town": ["a", "a", "b"], "y": [0.5, 1, 2]}).to_parquet(
+        tmp_path, partition_cols="town"
+    )
+    assert read_table(tmp_path).columns == {"town": ["a", "a", "b"], "y": [0.5, 1, 2]}
+
+
+def formatted(name, values, number_format, epoch=None):
+    book = openpyxl.Workbook()
+    book.epoch = epoch or book.epoch
+    book.active.append([name, "y"])
+    for row, value in enumerate(values, 2):
+        book.active.append([value, 0.5])
+        book.active.cell(row, 1).number_format = number_format
+    book.save(saved := io.BytesIO())
+    return saved.getvalue()
+
+
+def rewritten(content, part, old, new):
+    with (
+        zipfile.ZipFile(io.BytesIO(content)) as source,
+        zipfile.ZipFile(saved := io.BytesIO(), "w") as copy,
+    ):
+        assert old in source.read(part)
+        for name in source.namelist():
+            copy.writestr(
+                name, source.read(name).replace(old, new) if name == part else source.read(name)
+            )
+    return saved.getvalue()
+
+
+@pytest.mark.parametrize("number_format", ["[h]:mm:ss", "h:mm:ss", "h:mm"])
+def test_elapsed_times_may_pass_a_day_or_be_negative(table, number_format):
+    found = table(formatted("x", [0.25, 1.5, 70.125, -0.5], number_format))["x"]
+    assert found == [timedelta(days).total_seconds() for days in (0.25, 1.5, 70.125, -0.5)]
+
+
+def test_serial_dates_follow_the_workbooks_own_epoch(table):
+    serials = [(date(2024, 1, n) - date(1904, 1, 1)).days for n in (1, 9)]
+    assert table(formatted("date", serials, "General", CALENDAR_MAC_1904))["date"] == [19723, 19731]
+
+
+@pytest.mark.parametrize("number", [27, 31, 57])
+def test_the_built_in_east_asian_formats_are_dates(table, number):
+    content = formatted("x", [45292, 45300], "mm-dd-yy")
+    content = rewritten(content, "xl/styles.xml", b'numFmtId="14"', b'numFmtId="%d"' % number)
+    assert table(content)["x"] == [19723, 19731]
+
+
+def test_a_strict_workbook_is_named_as_one(table):
+    usual = b"schemas.openxmlformats.org/officeDocument/2006/relationships"
+    strict = b"purl.oclc.org/ooxml/officeDocument/relationships"
+    with pytest.raises(UserError, match="Strict Open XML"):
+        table(rewritten(formatted("x", [1, 2], "General"), "_rels/.rels", usual, strict))

@@ -4,7 +4,9 @@ import warnings
 from decimal import Decimal
 
 import numpy as np
+import pyarrow
 import pytest
+from sklearn.model_selection import cross_val_score
 
 pytest.importorskip("sklearn")
 pytest.importorskip("pandas")
@@ -51,7 +53,7 @@ def test_a_frame_gives_what_net_fit_gives_for_its_file(cli):
             DAYS,
             [
                 *(DAYS.astype(f"datetime64[{unit}]") for unit in ("s", "ms", "us", "ns")),
-                DAYS.dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo"),
+                DAYS.dt.tz_localize("Asia/Tokyo"),
                 DAYS.astype("timestamp[ns][pyarrow]"),
                 DAYS.dt.date,
                 DAYS.dt.to_period("D"),
@@ -127,8 +129,8 @@ def test_a_bad_cell_is_a_value_error_that_names_it(column, message):
 
 
 def test_what_was_assumed_of_a_column_of_text_is_a_warning():
-    with pytest.warns(UserWarning, match="'x' holds codes.*a numeric type overrules"):
-        fitted(["1", "2", "3+"] * 20)
+    with pytest.warns(UserWarning, match="'x0' holds codes.*a numeric type overrules"):
+        BayesianMLPRegressor(**QUICK).fit(np.array([["1"], ["2"], ["3+"]] * 20), Y)
 
 
 def test_n_jobs_follows_joblib(monkeypatch):
@@ -156,3 +158,59 @@ def test_only_a_fit_that_has_not_settled_warns():
     with warnings.catch_warnings():
         warnings.simplefilter("error", ConvergenceWarning)
         assert BayesianMLPRegressor((), iterations=400, chains=2).fit(X, Y).settled_
+
+
+def test_a_frames_text_is_labels_however_it_looks():
+    assert fitted(["12", "7", "1.5"] * 20)._model.table.columns[0].categories == ("1.5", "7", "12")
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda days: days.to_numpy()[:, None],
+        lambda days: days.to_numpy().astype("M8[s]")[:, None],
+        lambda days: days.astype(object).where(days.notna(), pd.NA).to_numpy()[:, None],
+        lambda days: pyarrow.table({"x": days}),
+    ],
+)
+def test_dates_in_an_array_or_an_arrow_table_are_those_of_a_frame(form):
+    expected = fitted(DAYS).predict(DAYS.to_frame("x"))
+    assert BayesianMLPRegressor(**QUICK).fit(form(DAYS), Y).predict(form(DAYS)) == pytest.approx(
+        expected
+    )
+
+
+def test_an_object_array_may_have_pandas_gaps():
+    rows = np.array([[n % 7 if n else pd.NA] for n in range(60)], object)
+    expected = fitted(pd.array(rows[:, 0], "Int8")).predict(pd.DataFrame({"x": [3]}))
+    assert BayesianMLPRegressor(**QUICK).fit(rows, Y).predict(rows[3:4]) == pytest.approx(expected)
+
+
+BINS = pd.Series(pd.cut(np.arange(60) % 30, [-1, 10, 20, 30]))
+MONTHS = pd.Series(pd.to_datetime(["2020-01-01", "2020-02-01", "2020-03-01"] * 20))
+
+
+@pytest.mark.parametrize(
+    ("trained", "new"),
+    [
+        (BINS, BINS.mask(BINS.index == 59)),
+        (MONTHS.astype("M8[ns]").astype("category"), MONTHS.astype("M8[s]").astype("category")),
+    ],
+)
+def test_categories_keep_their_meaning_with_a_gap_or_in_another_unit(trained, new):
+    model = fitted(trained)
+    expected = model.predict(trained.to_frame("x"))[:59]
+    assert np.ptp(expected) and model.predict(new.to_frame("x"))[:59] == pytest.approx(expected)
+
+
+def test_the_estimators_can_match_case():
+    frame = pd.DataFrame({"x": ["Oslo"] * 29 + ["OSLO"] + ["Rome"] * 30})
+    for match_case in False, True:
+        model = BayesianMLPRegressor(**QUICK, match_case=match_case).fit(frame, Y)
+        assert len(model._model.table.columns[0].categories) == 2 + match_case
+
+
+def test_clones_that_share_a_log_path_fit_side_by_side(tmp_path):
+    model = BayesianMLPRegressor(2, iterations=200, chains=1, log_path=tmp_path / "log.h5")
+    scores = cross_val_score(model, COUNTS.to_frame("x"), Y, cv=4, n_jobs=2, error_score="raise")
+    assert np.isfinite(scores).all() and len([*tmp_path.glob("log*")]) == 4

@@ -61,7 +61,8 @@ def test_a_known_clump_is_predicted_as_by_the_true_model_and_a_new_one_keeps_its
     seen, new = scores(cli, rows(SEEN, 2)), scores(cli, rows(NEW, 3))
     assert seen["rmse"] < 1.1 * np.sqrt(NOISE**2 + 1 / (1 + 2 / NOISE**2))
     assert new["rmse"] < 1.1 * np.hypot(1, NOISE)
-    assert [seen["coverage"], new["coverage"]] == pytest.approx([0.9, 0.9], abs=0.04)
+    assert new["coverage"] == pytest.approx(0.9, abs=0.04)
+    assert 0.88 < seen["coverage"] < 0.96  # the networks' own differences are not narrowed
     assert seen["log_prob"] > new["log_prob"] + 0.4  # the true model's differ by 0.62
     applied = parse_csv(cli("net-apply log new.csv").out)["mean"]
     with fbmpy.open_log("log") as log:

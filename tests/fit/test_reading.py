@@ -48,7 +48,9 @@ def test_each_case_is_fitted_and_predicted(
     with Log("log") as log:
         spec = load_encoding(log)
     assert ([column.name for column in spec.columns], spec.sole_target.classes) == (inputs, labels)
-    assert len(cli(f"net-apply log {FAULTS / file}").out.splitlines()) == 1 + cases
+    assert len(cli(f"net-apply log {FAULTS / file}").out.splitlines()) == 1 + cases + (
+        "total" in file
+    )
 
 
 def test_the_values_of_those_tables():
@@ -76,8 +78,13 @@ def test_a_doubt_stops_the_fit(cli, file, options, message):
     assert message in cli.refused(f"net-fit {FAULTS / file} log --target y {options}")
 
 
-def test_a_guessed_encoding_names_its_option(cli):
-    assert "--encoding" in cli(f"net-fit {FAULTS}/windows-1251.csv log --target y {BRIEFLY}").err
+def test_another_encoding_is_asked_for_once_and_then_remembered(cli):
+    fit = f"net-fit {FAULTS}/windows-1251.csv log --target y {BRIEFLY}"
+    assert "line 2" in (said := cli.refused(fit)) and "--encoding" in said
+    cli(f"{fit} --encoding cp1251")
+    Path("new.csv").write_bytes((FAULTS / "windows-1251.csv").read_text("cp1251").encode())
+    as_trained = cli(f"net-apply log {FAULTS}/windows-1251.csv --keep y").out
+    assert cli("net-apply log new.csv --keep y").out == as_trained
 
 
 def test_workers_start_after_arrow_has_read_a_long_table(shell, tmp_path):

@@ -40,7 +40,7 @@ FORMS = {
     "UTF-8 mark": lambda text: text.encode("utf-8-sig"),
     "UTF-16": lambda text: text.encode("utf-16"),
     "big-endian UTF-16": lambda text: codecs.BOM_UTF16_BE + text.encode("utf-16-be"),
-    "Windows-1252": lambda text: text.encode("cp1252"),
+    "UTF-16 with no mark": lambda text: text.encode("utf-16-le"),
     "gzip": lambda text: gzip.compress(text.encode("utf-16")),
 }
 

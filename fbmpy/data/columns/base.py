@@ -12,7 +12,7 @@ import numpy as np
 from fbmpy.arrays import Floats, Integers
 from fbmpy.data.columns.axes import MISSING, Axis
 from fbmpy.data.files import numbers
-from fbmpy.data.files.cells import Cells, is_missing, is_placeholder, sample_of, shapes
+from fbmpy.data.files.cells import ASIDE, Cells, Type, is_missing, is_placeholder, sample_of, shapes
 from fbmpy.data.files.notes import shown
 from fbmpy.data.files.table import Setting
 from fbmpy.spec.reading import Spelling
@@ -47,6 +47,7 @@ class Sample:
     declared: str = ""  # the kind that the user or a type has given it
     match_case: bool = False
     is_target: bool = False
+    type: Type = ""  # that its source says it has
 
     @cached_property
     def are_measurements(self) -> bool:
@@ -252,6 +253,6 @@ class SpeltReader:
         self._setting.notes.add(f"in {shown(self.spelling.column)}, {remark}")
 
     def _is_gap(self, cell: str) -> bool:
-        if is_placeholder(cell):
+        if is_placeholder(cell) and not cell.endswith(ASIDE):
             self._note(f"{shown(cell)} counts as missing")
         return is_missing(cell) or is_placeholder(cell)

@@ -16,7 +16,7 @@ from fbmpy.arrays import Floats, Integers
 from fbmpy.data.columns import special_days
 from fbmpy.data.columns.axes import Axis, Kind, grid_of, indicated_places, label_axis
 from fbmpy.data.columns.base import CellReader, Input, RawColumn, Sample
-from fbmpy.data.columns.date_spellings import SERIAL_OF_1970, DateReader, date_form, possible_orders
+from fbmpy.data.columns.date_spellings import DateReader, date_form, possible_orders
 from fbmpy.data.columns.label import kind_of_labels
 from fbmpy.data.columns.number import Number, read_numbers
 from fbmpy.data.files.notes import shown
@@ -49,6 +49,8 @@ class Date(Number):
 
     @classmethod
     def from_cells(cls, sample: Sample) -> RawColumn | None:
+        if sample.type == "labels" and not sample.declared:
+            return None
         if sample.are_measurements or not _are_dates(sample):
             return _serial_dates(sample)
         reader = DateReader(sample.name, sample.setting)
@@ -264,7 +266,7 @@ def _are_dates(sample: Sample) -> bool:
     days = next(iter(possible_orders([*sample.counts]).values()))
     cells, others = sample.counts.total(), np.array([*sample.counts.values()])[np.isnan(days)].sum()
     if all(map(str.isdigit, like_dates)):  # 20240131
-        return bool(others == 0)
+        return bool(others == 0) and not sample.type
     return bool(others <= max(cells > 3, cells / 10))
 
 
@@ -278,4 +280,9 @@ def _serial_dates(sample: Sample) -> RawColumn | None:
         return None
     remark = f"{shown(sample.name)} is read as a spreadsheet's serial dates"
     sample.setting.notes.add(f"{remark}; --numeric overrules that")
-    return RawColumn(raw.name, Date, raw.values - SERIAL_OF_1970, spelling=Spelling(raw.name))
+    return RawColumn(
+        raw.name,
+        Date,
+        raw.values - sample.setting.serial_of_1970,
+        spelling=Spelling(raw.name, zones=()),
+    )

@@ -2,11 +2,13 @@
 
 import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import date
 from functools import lru_cache
 from itertools import chain, compress
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +20,8 @@ from fbmpy.data.files.table import Setting
 from fbmpy.spec.reading import Spelling
 
 ORDERS = "dmy", "mdy", "ymd"  # of the three numbers in 01/02/03
-SERIAL_OF_1970 = 25569  # as spreadsheets count days
+NAMES_BIRTH = re.compile(r"(?i)birth|born|(^|[\W_])(dob|geb)($|[\W_])|built|founded|naiss|nacim")
+POSIX_LAST_YEAR, NEAR_YEARS = 2068, 8  # of those that have two digits
 FAR_AHEAD = 25567  # 2040; a later date with a year of two digits may be a birthday
 
 # In English, German, French, Spanish, Italian, Portuguese and Dutch.
@@ -36,7 +39,7 @@ _MONTHS = (
     "nov(ember|embre|iembre|embro)?",
     "d[eé][cz](ember|embre|embro)?|dic(i?embre)?",
 )
-# Hours east of Greenwich. The time in a zone of any other name is taken as it is written.
+# Hours east of Greenwich.
 _ZONES = {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
 _ZONES |= {"BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "AEST": 10, "AEDT": 11}
 
@@ -95,25 +98,35 @@ def _month(name: str) -> int:
 
 
 def days_of(cells: Sequence[str], order: str = "") -> Floats:
-    """NaN for what is no date. With no order, dots mean day first, and 01/02/03 is no date."""
+    """By the local clock; NaN for what is no date.
+
+    With no order, dots mean day first, and 01/02/03 is no date.
+    """
+    return _read(cells, order, POSIX_LAST_YEAR)[0]
+
+
+def _read(cells: Sequence[str], order: str, last_year: int) -> Floats:
+    """Three rows: the days, the zone's minutes east, and any year of two digits; or else NaN."""
     rows_of = defaultdict(list)
     for row, shape in enumerate(shapes(cells)):
         rows_of[shape].append(row)
-    days = np.full(len(cells), math.nan)
+    found = np.full((3, len(cells)), math.nan)
     for shape, rows in rows_of.items():
         if form := date_form(shape):
             characters = np.array([cells[row] for row in rows]).view(np.uint32)
-            days[rows] = _days(form, characters.reshape(len(rows), -1) - ord("0"), order)
-    return days
+            digits = characters.reshape(len(rows), -1) - ord("0")
+            for own, values in zip(found, _days(form, digits, order, last_year), strict=True):
+                own[rows] = values
+    return found
 
 
-def _days(form: re.Match[str], digits: np.ndarray, order: str) -> Floats:
+def _days(form: re.Match[str], digits: np.ndarray, order: str, last_year: int) -> tuple[Any, ...]:
     """The values of cells that share a shape, and so have each field in the same place."""
     found = {name: form.span(name) for name, text in form.groupdict().items() if text}
     if "first" in found:
         order = order or "dmy" * ("dot" in found)
         if not order:
-            return np.array(math.nan)
+            return (math.nan,) * 3
         found |= zip(order, map(form.span, ("first", "second", "third")), strict=True)
 
     def length(name: str) -> int:
@@ -125,8 +138,9 @@ def _days(form: re.Match[str], digits: np.ndarray, order: str) -> Floats:
         return digits[:, slice(*found[name])] @ 10 ** np.arange(length(name))[::-1]
 
     year, month, day, hour = field("y", 1970), field("m", 1), field("d", 1), field("hour")
+    short = year if length("y") == 2 else math.nan
     if length("y") == 2:
-        year += np.where(year < 69, 2000, 1900)  # as POSIX has it
+        year = last_year - (last_year - year) % 100
     if "name" in found:
         month = np.full_like(month, _month(form["name"]))
     if "quarter" in found:
@@ -147,12 +161,12 @@ def _days(form: re.Match[str], digits: np.ndarray, order: str) -> Floats:
     is_length = "y" not in found and "seconds" in found  # 59:10 may be minutes or hours
     valid &= ((seconds <= 86400) | is_length) & (field("minute") < 60)
     valid &= field("seconds") <= 60
+    zone = form["zone"].upper() if "zone" in found else ""
+    east: Any = 0 if zone in ("Z", "UTC", "GMT") else 60 * _ZONES.get(zone, math.nan)
     if "side" in found:
-        seconds -= int(form["side"] + "1") * (3600 * field("east") + 60 * field("east_minute"))
-    elif "zone" in found:
-        seconds -= 3600 * _ZONES.get(form["zone"].upper(), 0)
+        east = int(form["side"] + "1") * (60 * field("east") + field("east_minute"))
     fraction = (seconds + field("part") / 10 ** length("part")) / 86400
-    return np.where(valid, first + day - 1 + field("days") + fraction, math.nan)
+    return np.where(valid, first + day - 1 + field("days") + fraction, math.nan), east, short
 
 
 def possible_orders(cells: Sequence[str]) -> dict[str, Floats]:
@@ -191,7 +205,12 @@ class DateReader(SpeltReader):
     def read(self, parts: Sequence[Cells]) -> Floats:
         """Days since 1970, and NaN for gaps."""
         cells = [*dict.fromkeys(chain.from_iterable(each.coded.texts for each in parts))]
-        days = self._days(cells)
+        days, zones, years = _read(cells, order := self._order(cells), POSIX_LAST_YEAR)
+        if not self._is_trained:
+            self._learn(zones[~np.isnan(zones)], years)
+        if self._learnt.is_past:
+            days = _read(cells, order, date.today().year)[0]
+        days += self._zone_shifts(zones) / 1440
         for place in np.flatnonzero(np.isnan(days)):
             if not self._is_gap(cells[place]):
                 days[place] = self._serial_day(cells[place])
@@ -201,33 +220,47 @@ class DateReader(SpeltReader):
         known = dict(zip(cells, days.tolist(), strict=True))
         return np.concatenate([each.mapped(known.__getitem__) for each in parts])
 
-    def _days(self, cells: list[str]) -> Floats:
+    def _learn(self, zones: Floats, years: Floats) -> None:
+        """Years on both sides of 1969 are no century apart."""
+        sides = (np.abs(years - 68.5 + side * NEAR_YEARS / 2) < NEAR_YEARS / 2 for side in (1, -1))
+        is_past = all(map(np.any, sides)) or bool(NAMES_BIRTH.search(self.spelling.column))
+        common = tuple(zone for zone, _ in Counter(zones.astype(int).tolist()).most_common())
+        self._learnt = self.spelling = replace(self.spelling, zones=common, is_past=is_past)
+
+    def _zone_shifts(self, zones: Floats) -> Floats:
+        """In minutes. A clock stands as written, unless just one of two tables keeps to UTC."""
+        if (trained := self._learnt.zones) is None or trained == (0,):
+            return np.nan_to_num(-zones)
+        is_foreign = bool(trained) and 0 not in trained and np.ptp(trained) <= 60
+        return np.where(zones == 0, trained[0], 0.0) if is_foreign else np.zeros(len(zones))
+
+    def _order(self, cells: list[str]) -> str:
         """By the only order that fits, or else by the option, by training, or by other columns."""
         if self.spelling.date_order:
-            return days_of(cells, self.spelling.date_order)
+            return self.spelling.date_order
         readings = possible_orders(cells)
         order, days = next(iter(readings.items()))
         given = self._setting.options.date_order or self._learnt.date_order
         if not given and len(readings) > 1:
             usual = [*possible_orders([*{*self._setting.sample}])]
             given = usual[0] if len(usual) == 1 else ""
-        if given and np.isnan(so := days_of(cells, given)).sum() <= np.isnan(days).sum():
-            order, days = given, so
+        if given and np.isnan(days_of(cells, given)).sum() <= np.isnan(days).sum():
+            order = given
         elif len(readings) > 1:
             raise order_doubt(cells, readings)
         elif order and given:
             self._note(f"the dates can only be in the order {order}, not {given}")
         elif order == "dmy" and np.array_equal(days, days_of(cells, "mdy"), equal_nan=True):
-            order = ""  # 01/01/2024 settles nothing
+            return order  # 01/01/2024 settles nothing for later cells
         self.spelling = replace(self.spelling, date_order=order)
-        return days
+        return order
 
     def _serial_day(self, cell: str) -> float:
-        """A spreadsheet's number for a day, in a column that training showed to hold"""
+        """A spreadsheet's number for a day, in a column that training showed to hold dates."""
         plain = cell.rstrip(LITERAL)
         if not (self._is_trained and re.fullmatch(r"\d{5}(\.\d*)?", plain)):
             refuse_unsaved([cell])
             order = f" in the order {self.spelling.date_order}" * bool(self.spelling.date_order)
             raise BadCell(cell, f"{shown(cell)} is not a date or time{order}")
         self._note("numbers are read as a spreadsheet's serial dates")
-        return float(plain) - SERIAL_OF_1970
+        return float(plain) - self._setting.serial_of_1970

@@ -21,6 +21,7 @@ QUANTILES = 16
 FAR = 0.5  # beyond a column's values in training, as a share of their range
 AS_WRITTEN = "either"  # the first release's decimal mark: 1.050 is 1.05, and 1,050 too after a ;
 _MARKS = "[.,．]"
+BOUND = re.compile(r"(?P<sign>[<>]=?|[≤≥]) ?(?P<number>.*\d.*)|(?P<least>\d[\d.,]*)\+")
 YEARS, LONGEST_CYCLE = (1500, 2200), 60
 _IDENTIFIER_NAME = re.compile(
     r"(?i:(^|[\W_])(id|idx|key|row|no|nr|serial|uuid)\.?$|^id[\W_]|^(index|number)$)|[a-z]I[dD]$"
@@ -44,7 +45,7 @@ class Number(Column):
 
     @classmethod
     def from_array(cls, values: np.ndarray) -> Floats | None:
-        if values.dtype.kind == "m":
+        if values.dtype.kind == "m":  # as estimators of format 1 took durations
             return values / np.timedelta64(1, "D")
         is_plain = values.dtype.kind in "fiub" and not np.isinf(values).any()
         return values.astype(float) if is_plain else None
@@ -169,13 +170,30 @@ class NumberReader(SpeltReader):
         mark, found = self.spelling.decimal or ".", []
         for cells in parts:
             values, units, is_plain = numbers.converted(cells, mark)
-            if not (is_plain and gaps is None) and (unread := ~np.isfinite(values)).any():
-                self._require_gaps(cells, unread, gaps, mark)
+            if not (is_plain and gaps is None) and not np.isfinite(values).all():
+                values = self._with_bounds(cells, values, mark) if gaps is None else values
+                self._require_gaps(cells, ~np.isfinite(values), gaps, mark)
             for unit, cell in units.items():
                 if unit not in self._units:
                     self._admit_unit(unit, cell, cells)
             found.append(values)
         return np.concatenate(found)
+
+    def _with_bounds(self, cells: Cells, values: Floats, mark: str) -> Floats:
+        """`<0.5` lies beyond its bound by half its last digit, which keeps it positive."""
+        texts, codes = cells.coded
+        beyond = np.full(len(texts), np.nan)
+        for code in np.unique(codes[~np.isfinite(values)]).tolist():
+            if found := BOUND.fullmatch(texts[code]):
+                text, sign = found["number"] or found["least"], found["sign"]
+                (bound,), units, _ = numbers.converted(Cells([text]), mark)
+                digits = re.search(rf"[{mark}](\d*)", text)
+                half = 0.5 / 10 ** (len(digits[1] if digits else "") + 2 * ("%" in units))
+                half = min(half, abs(bound) / 2 or half)
+                beyond[code] = bound + half * {"<": -1, ">": 1}.get(sign, 0)
+                if np.isfinite(bound):
+                    self._note(f"{shown(texts[code])} is read as {beyond[code]:.10g}")
+        return np.where(np.isfinite(values), values, beyond[codes])
 
     def _require_gaps(
         self, cells: Cells, rows: np.ndarray, gaps: Collection[str] | None, mark: str

@@ -8,11 +8,12 @@ import numpy as np
 
 from fbmpy.data.columns.number import NumberReader
 from fbmpy.data.fbm.files import GAP, FbmFile, Numbers
+from fbmpy.data.files import cells
 from fbmpy.data.files.cells import Batch, Block
 from fbmpy.data.files.delimited import BLANKS, Delimited, find_separator, first_lines
 from fbmpy.data.files.heading import find_heading, usual_width
 from fbmpy.data.files.notes import Notes
-from fbmpy.data.files.table import Table, binary_batches, placed
+from fbmpy.data.files.table import Table, binary_source, placed
 from fbmpy.data.files.text import open_bytes, text_blocks
 from fbmpy.errors import UserError
 from fbmpy.spec.reading import Reading
@@ -26,8 +27,8 @@ def source_numbers(source: Source, columns: Sequence[int], optional: Collection[
     """Columns count from 0, in order. In those that are `optional`, `?` gives NaN."""
     notes = Notes(source.file)
     with open_bytes(source.file.removeprefix("%"), source.is_command) as stream:
-        if batches := binary_batches(stream, notes, ()):
-            selected = (_rows_within(batch, source.lines) for batch in batches)
+        if whole := binary_source(stream, notes, ()):
+            selected = _Selected(whole, source.lines)
             yield from _table_numbers(Table(selected, notes, (), Reading()), columns, optional)
         else:
             top, blocks = _peek(text_blocks(stream, notes))
@@ -48,11 +49,17 @@ def _peek(blocks: Iterator[str]) -> tuple[str, Iterator[str]]:
     return seen[-1], chain(seen, blocks)
 
 
-def _rows_within(batch: Batch, wanted: LineRange) -> Batch:
-    if wanted == ALL_LINES:
-        return batch
-    rows = batch.rows() if isinstance(batch, Block) else batch
-    return [row for row in rows if row.line in wanted]
+class _Selected(cells.Source):
+    def __init__(self, whole: cells.Source, wanted: LineRange) -> None:
+        self._whole, self._wanted = whole, wanted
+
+    def __iter__(self) -> Iterator[Batch]:
+        for batch in self._whole:
+            self.types = self._whole.types
+            if self._wanted != ALL_LINES:
+                rows = batch.rows() if isinstance(batch, Block) else batch
+                batch = [row for row in rows if row.line in self._wanted or not row.line]
+            yield batch
 
 
 def _lines_within(blocks: Iterable[str], wanted: LineRange, name: str) -> Iterator[str]:

@@ -1,22 +1,26 @@
 """Runs of cells as text, held by Python or by Arrow, before anything is known of their meaning."""
 
 import re
+from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import datetime, timedelta
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from fbmpy.arrays import Floats, Integers
 
+ASIDE = "\ufdd2"  # ends the words in a row that seems no case, so that they can count as gaps
 # What spreadsheets, R, pandas and FBM write for a value that is not there, in lower case.
 MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null"})
 MISSING_WORDS = "|".join(sorted(map(re.escape, MISSING - {""})))
+SHEET_ERROR = re.compile(r"#(REF|DIV/0|VALUE|NUM|NULL|SPILL|CALC)!|#NAME\?")  # missing anywhere
 # These too stand for gaps among numbers or dates, but among labels they are labels.
 _PLACEHOLDER = re.compile(
     r"(?i)[-–—.…]{1,3}|:|\\N|none|nil|nat|n\.?[ad]\.?|missing|unknown|#nv"
-    r"|000[01]-0[01]-0[01][T 0:]*"
+    rf"|000[01]-0[01]-0[01][T 0:]*|{SHEET_ERROR.pattern}|(?s:.*){ASIDE}"
 )
 
 # Ends a cell that means just what it says: a quoted NA, or a workbook's 1.234. Unicode keeps this
@@ -27,7 +31,7 @@ SAVE_IT = "; open the workbook in a spreadsheet and save it from there"
 INVISIBLE = "\u200b\u200e\u200f\u202a\u202c"  # come along with text that is copied from a page
 RULE_MARKS = "-+=_*~"  # that draw a line across a table; in this order they suit a regex's [...]
 
-NAMES_LINE = 0  # of a Parquet file, whose rows count from 1
+SERIAL_OF_1970 = 25569  # as spreadsheets count days
 SAMPLED_TEXTS = 2000
 
 _PLAIN = b"-+0123456789eE.\0"
@@ -193,6 +197,28 @@ class Block(NamedTuple):
 
 
 Batch = list[Row] | Block  # a reader gives blocks only of rows that are known to be cases
+
+
+# What a typed source says that a column holds. Text is labels, unless it spells dates.
+Type = Literal["", "text", "labels", "duration"]
+
+
+class Source(ABC):
+    """A file's batches, and what it says of itself once the first has been read."""
+
+    separator = ""
+    types: Sequence[Type] = ()  # if it has any, its first row is names and the others are cases
+    serial_of_1970 = SERIAL_OF_1970
+
+    @abstractmethod
+    def __iter__(self) -> Iterator[Batch]:
+        """Its rows of empty cells too, if its notes say that every row counts."""
+
+
+def elapsed_text(seconds: float) -> str:
+    """As Python and pandas spell a length of time."""
+    days, rest = divmod(round(seconds * 10**6), 86400 * 10**6)
+    return f"{days} days {(datetime.min + timedelta(microseconds=rest)).time()}"
 
 
 def sample_of(parts: Sequence[Cells]) -> Counter[str]:

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 from typing import Any
 
-from fbmpy.data.files.cells import LITERAL, MISSING_WORDS, RULE_MARKS, Batch, Block, Row
+from fbmpy.data.files.cells import LITERAL, MISSING_WORDS, RULE_MARKS, Batch, Block, Row, Source
 from fbmpy.data.files.heading import SAMPLE_ROWS, folded
 from fbmpy.data.files.notes import Notes
 from fbmpy.data.files.text import MAX_ROW_MB, long_row
@@ -76,7 +76,7 @@ def _cut(text: str) -> int:
     return first
 
 
-class Delimited:
+class Delimited(Source):
     """Iterate for lists of rows and, once `expect` is called, for blocks too."""
 
     def __init__(self, blocks: Iterable[str], notes: Notes, wanted: Collection[str]) -> None:
@@ -126,6 +126,8 @@ class Delimited:
         if not (found := split_by_arrow(text, count, self.separator, self._width, self._irregular)):
             return None
         block, empty_lines = found
+        if len(empty_lines) and self._notes.every_row:  # Arrow cannot tell blank lines from rows
+            return None
         for line in empty_lines.tolist() if self._wanted else ():
             self._notes.skip("an empty row", self._line + line)
         first, self._line = self._line, self._line + count
@@ -150,7 +152,8 @@ class Delimited:
                     raise self._open_quote(self._line + done) from None
             cells = [*map(str.strip, cells)]
             # pandas writes "" for a gap in a table of one column.
-            if any(cells) or (self.separator == _NO_SEPARATOR and text[start] == '"'):
+            is_row = self._notes.every_row and len(cells) > 1 and self.separator != BLANKS
+            if any(cells) or is_row or (self.separator == _NO_SEPARATOR and text[start] == '"'):
                 rows.append(Row(self._line + done, cells))
             elif self._wanted:
                 self._notes.skip("an empty row", self._line + done)

@@ -17,6 +17,7 @@ _MAX_UNIT_ROWS = 3  # loggers and survey tools write more than one
 Rows = Sequence[list[str]]
 
 _JOINT = re.compile(r"(?<=[^\W_])_(?=[^\W_])")  # order_date is Order Date, but _id is not id
+_QUESTION = re.compile(r'\S \S+ \S|\w\?$|^\{"')  # or a survey tool's JSON
 _LIKE_DATA = re.compile(r"[-+$€£(.]*\d|#\w|.*\d\d")
 
 
@@ -171,12 +172,25 @@ def _words_above_numbers(rows: Rows) -> int | None:
     return max(candidates)[-1] if candidates else None
 
 
+def _are_questions(cells: list[str], below: Rows) -> bool:
+    """A survey's row has no number, and most of its cells are sentences where no answer is."""
+    asked = (
+        bool(_QUESTION.search(cell))
+        and not any(_QUESTION.search("".join(row[column : column + 1])) for row in below[2:])
+        for column, cell in enumerate(cells)
+    )
+    is_full = all(cells) and len(below) > 2 and not any(map(is_number, cells))
+    return is_full and sum(asked) >= max(2, len(cells) / 3)
+
+
 def _starts_with_units(rows: Rows) -> bool:
     """Whether the first row, such as `,,$,kg`, has text where the others have numbers."""
     if len(rows) < 2:
         return False
     cells, numeric = rows[0][:SAMPLE_COLUMNS], numeric_columns(rows[1:])
     units = [cell for column, cell in enumerate(cells) if column in numeric and cell]
+    if _are_questions(cells, rows[1:]):
+        return True
     if any(is_missing(cell) or is_number(cell) or _LIKE_DATA.match(cell) for cell in units):
         return False
     if any(cell[:1].isalnum() for column, cell in enumerate(cells) if column not in numeric):

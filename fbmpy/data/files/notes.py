@@ -2,18 +2,21 @@
 
 from collections import Counter, defaultdict
 
-from fbmpy.data.files.cells import LITERAL
+from fbmpy.data.files.cells import ASIDE, LITERAL
 from fbmpy.errors import note
 
 _SHOWN_LINES = 5
+NO_CASES = COMMENT, RULE, FOOTNOTE, TOTAL = "a comment", "a rule", "a footnote", "a total"
 
 
 def shown(cell: str) -> str:
-    return repr(cell[:40].replace(LITERAL, "") + "..." * (len(cell) > 40))
+    return repr(cell[:40].replace(LITERAL, "").replace(ASIDE, "") + "..." * (len(cell) > 40))
 
 
 class Notes:
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, every_row: bool = False) -> None:
+        """With `every_row`, only headings and blank lines are skipped."""
+        self.every_row = every_row
         self.name = "standard input" if name == "-" else name
         self._remarks: dict[str, str] = {}
         self._counts: Counter[str] = Counter()
@@ -46,6 +49,8 @@ class Notes:
             is_run = numbers[-1] - numbers[0] == len(numbers) - 1 > 0
             lines = f"{numbers[0]} to {numbers[-1]}" if is_run else ", ".join(map(str, numbers))
             more = f" and {count - _SHOWN_LINES:,} more" * (count > _SHOWN_LINES)
-            remarks.append(f"skipped {kind} on line{'s' * (count > 1)} {lines}{more}")
+            what = f"{kind} on line{'s' * (count > 1)} {lines}{more}"
+            is_kept = self.every_row and kind in NO_CASES
+            remarks.append(f"what seems {what} is predicted too" if is_kept else f"skipped {what}")
         self._remarks, self._counts, self._lines = {}, Counter(), defaultdict(list)
         return [f"{self.name}: {remark}" for remark in remarks]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 
 from fbmpy.data.files.cells import RULE_MARKS, Row
 from fbmpy.data.files.heading import SAMPLE_ROWS, filled_width, folded
-from fbmpy.data.files.notes import Notes
+from fbmpy.data.files.notes import COMMENT, FOOTNOTE, RULE, Notes
 from fbmpy.data.files.numbers import is_number, is_word
 from fbmpy.data.files.totals import says_summary
 from fbmpy.errors import UserError
@@ -33,6 +33,7 @@ class Sieve:
         self._names = {*map(folded, names)}
         self._headings = [*map(_folded_row, heading_rows)]
         self._title_count = sum(map(self._may_be_remark, heading_rows[:-1])) * (self._width > 1)
+        self.heading_lines: set[int] = set()  # of the repeated ones
         self._starts = {cells[0].casefold() for cells in heading_rows} | self._names
 
     def cases(self, rows: list[Row], is_last: bool) -> list[Row]:
@@ -43,9 +44,9 @@ class Sieve:
         for row in rows:
             line, cells = row
             if cells[0].startswith("#") and self._is_comment(cells):
-                self._notes.skip("a comment", line)
+                self._notes.skip(COMMENT, line)
             elif self._width > 1 and all(map(_RULE.fullmatch, cells)):
-                self._notes.skip("a rule", line)
+                self._notes.skip(RULE, line)
             elif len(cells) == self._width:
                 cases.append(row)
             elif any(cut := self._cut(line, cells)):
@@ -59,17 +60,21 @@ class Sieve:
             if not (row.cells[0].casefold() in self._starts and self._repeats_heading(row)):
                 kept.append(row)
                 continue
-            self._notes.skip("a repeated heading", row.line)
+            self._skip_heading(row)
             for _ in range(self._title_count):
                 if kept and self._may_be_remark(kept[-1].cells):
-                    self._notes.skip("a repeated heading", kept.pop().line)
+                    self._skip_heading(kept.pop())
             self._drop_footnotes(kept)
         return kept
+
+    def _skip_heading(self, row: Row) -> None:
+        self._notes.skip("a repeated heading", row.line)
+        self.heading_lines.add(row.line)
 
     def _drop_footnotes(self, rows: list[Row]) -> None:
         while count := self._footnotes(rows):
             for row in rows[-count:]:
-                self._notes.skip("a footnote", row.line)
+                self._notes.skip(FOOTNOTE, row.line)
             del rows[-count:]
 
     def _repeats_heading(self, row: Row) -> bool:

@@ -1,6 +1,7 @@
 """A table with a header, from text, a workbook or Parquet, as a stream of chunks of cases."""
 
 import io
+import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -10,15 +11,18 @@ from typing import Any
 
 from fbmpy.arrays import Integers
 from fbmpy.data.files.cells import (
+    ASIDE,
     LITERAL,
-    NAMES_LINE,
     SAVE_IT,
+    SERIAL_OF_1970,
     UNSAVED,
     BadCell,
     Batch,
     Block,
     Cells,
     Row,
+    Source,
+    Type,
     unsaved_problem,
 )
 from fbmpy.data.files.delimited import Delimited
@@ -33,7 +37,7 @@ from fbmpy.data.files.heading import (
 from fbmpy.data.files.notes import Notes, shown
 from fbmpy.data.files.numbers import evident_mark, is_number
 from fbmpy.data.files.sifting import Sieve
-from fbmpy.data.files.text import GUESS, Encoding, open_bytes, text_blocks
+from fbmpy.data.files.text import BLOCK_BYTES, MAX_BLANK_LINES, open_bytes, text_blocks
 from fbmpy.data.files.totals import Totals
 from fbmpy.errors import UserError, listing, suggestion
 from fbmpy.spec.reading import Reading
@@ -53,20 +57,37 @@ _UNREAD = {
 
 @contextmanager
 def open_table(
-    path: str, wanted: Iterable[str], options: Reading | None = None, usual_encoding: str = ""
+    path: str,
+    wanted: Iterable[str],
+    options: Reading | None = None,
+    trained_encoding: str = "",
+    every_row: bool = False,
 ) -> Iterator["Table"]:
     """The header is the row with a `wanted` name. Notes not taken by the end are printed."""
-    notes, options, names = Notes(path), options or Reading(), {*map(folded, wanted)}
-    with open_bytes(path) as stream:
-        encoding = Encoding(options.encoding, [usual_encoding or "cp1252"])
-        blocks = text_blocks(stream, notes, encoding)
-        source = binary_batches(stream, notes, names) or Delimited(blocks, notes, names)
-        yield Table(source, notes, names, options)
+    notes, options, names = Notes(path, every_row), options or Reading(), {*map(folded, wanted)}
+    if os.path.isdir(path):
+        from fbmpy.data.files.parquet import Parquet
+
+        yield Table(Parquet(path, notes.name), notes, names, options)
+    else:
+        with open_bytes(path) as stream:
+            source = binary_source(stream, notes, names)
+            if source is None:
+                encoding = options.encoding or _unless_unicode(trained_encoding, stream)
+                source = Delimited(text_blocks(stream, notes, encoding), notes, names)
+            yield Table(source, notes, names, options)
     notes.tell()
 
 
-def binary_batches(stream: Any, notes: Notes, wanted: Collection[str]) -> Iterator[Batch] | None:
-    """Those of a workbook or of Parquet, or None for text."""
+def _unless_unicode(encoding: str, stream: Any) -> str:
+    """New rows are in their training table's encoding, but may have been saved again since."""
+    text = stream.peek(BLOCK_BYTES).decode(errors="replace") if encoding else ""
+    undecoded, beyond_ascii = text.count("\ufffd"), len(text) - len(text.encode("ascii", "ignore"))
+    return "" if "\0" in text or 2 * undecoded < beyond_ascii + (not encoding) else encoding
+
+
+def binary_source(stream: Any, notes: Notes, wanted: Collection[str]) -> Source | None:
+    """A workbook or Parquet, or None for text."""
     start = stream.peek(8)[:8]
     for signature, kind in _UNREAD.items():
         if start.startswith(signature):
@@ -75,12 +96,12 @@ def binary_batches(stream: Any, notes: Notes, wanted: Collection[str]) -> Iterat
         return None
     stream = stream if stream.seekable() else io.BytesIO(stream.read())
     if start.startswith(_PARQUET):
-        from fbmpy.data.files.parquet import parquet_batches
+        from fbmpy.data.files.parquet import Parquet
 
-        return parquet_batches(stream, notes.name)
-    from fbmpy.data.files.workbook import sheet_batches
+        return Parquet(stream, notes.name)
+    from fbmpy.data.files.workbook import Workbook
 
-    return sheet_batches(stream, notes, wanted)
+    return Workbook(stream, notes, wanted)
 
 
 @dataclass(eq=False)
@@ -92,20 +113,23 @@ class Setting:
     separator: str = ""
     mark: str = ""  # the decimal mark that most cells show
     sample: Sequence[str] = ()  # cells of any column
+    serial_of_1970: int = SERIAL_OF_1970
 
 
 class Table(Setting):
     """Iterate once for its chunks. Where no name is wanted, the header may be absent."""
 
     def __init__(
-        self, source: Iterable[Batch], notes: Notes, wanted: Collection[str], options: Reading
+        self, source: Source, notes: Notes, wanted: Collection[str], options: Reading
     ) -> None:
         super().__init__(options, notes)
         self.name = notes.name
         batches = iter(source)
-        rows = self._first_rows(batches)
-        self.separator = source.separator if isinstance(source, Delimited) else ""
-        self._is_parquet = rows[0].line == NAMES_LINE  # which holds nothing but names and rows
+        all_rows = self._first_rows(batches)
+        self.separator, self.serial_of_1970 = source.separator, source.serial_of_1970
+        self._types = source.types
+        rows = all_rows if self._types else self._filled(all_rows)
+        rows += all_rows[-1:] * (len(rows) < 2 and all_rows[-1] not in rows)
         comments = next((n for n, row in enumerate(rows) if not row.cells[0].startswith("#")), 0)
         top = rows[: min(comments, _MAX_COMMENTS) + SAMPLE_ROWS]
         heading = self._find_heading(top, wanted)
@@ -126,25 +150,33 @@ class Table(Setting):
 
         self._sieve = Sieve(self.names, above, numeric, self.separator, notes, self.error)
         self._totals = Totals(numeric, self.mark or options.decimal, notes)
-        self._batches = chain([rows[heading.length :]], batches)
+        last = rows[heading.length - 1].line if heading.length else -1
+        self._batches = chain([[row for row in all_rows if row.line > last]], batches)
         if isinstance(source, Delimited):
             source.expect(self.width, {next(filter(None, cells), "") for cells in above})
 
     def _first_rows(self, batches: Iterator[Batch]) -> list[Row]:
         """Enough to show the table's form."""
         rows: list[Row] = []
-        while len(rows) < SAMPLE_ROWS and (batch := next(batches, None)) is not None:
-            assert not isinstance(batch, Block)  # those come later
-            rows += batch
+        while (
+            len(self._filled(rows)) < SAMPLE_ROWS
+            and len(rows) < MAX_BLANK_LINES
+            and (batch := next(batches, None)) is not None
+        ):
+            rows += batch.rows() if isinstance(batch, Block) else batch
         if not rows:
             raise self._no_rows()
         if max(len(row.cells) for row in rows) > MAX_COLUMNS:
             raise UserError(f"{self.name} is over the limit of {MAX_COLUMNS:,} columns")
         return rows
 
+    def _filled(self, rows: list[Row]) -> list[Row]:
+        """Rows of empty cells come only where every row counts, and show nothing of the form."""
+        return [row for row in rows if any(row.cells) or not self.notes.every_row]
+
     def _find_heading(self, top: Sequence[Row], wanted: Collection[str]) -> Heading:
         """Some of the rows follow it."""
-        if self._is_parquet:
+        if self._types:
             heading = Heading(length=1, header=0, names=top[0].cells)
         else:
             heading = find_heading([row.cells for row in top], wanted, self.separator)
@@ -152,7 +184,7 @@ class Table(Setting):
                 if position != heading.header or not wanted:
                     self.notes.skip("the heading", row.line)
         if heading.header is None and wanted:
-            named = f" with the name '{min(wanted)}'{self._encoding_hint()}"
+            named = f" with the name '{min(wanted)}'"
             raise UserError(f"{self.name}, line {top[0].line}: expected a header{named}")
         if heading.length >= len(top):
             raise self._no_rows()
@@ -181,7 +213,6 @@ class Table(Setting):
         if self._folded_names.count(folded(name)) != 1:
             listed = listing([*map(shown, self.names)], 6)
             hint = suggestion(name, self.names) or f"; it has {listed}"
-            hint += self._encoding_hint()
             raise UserError(f"{self.name} has no column '{name}'{why_wanted}{hint}")
         return self._folded_names.index(folded(name))
 
@@ -191,8 +222,8 @@ class Table(Setting):
         label = f" ({name})" if name not in ("", place) else ""
         return UserError(f"{self.name}, line {line}, {place}{label}: {problem}")
 
-    def _encoding_hint(self) -> str:
-        return "; if the file is not Windows-1252, give --encoding" * self.notes.has(GUESS)
+    def type_of(self, column: int) -> Type:
+        return self._types[column] if self._types else ""
 
     def _no_rows(self) -> UserError:
         return UserError(f"{self.name} has no rows of data")
@@ -208,10 +239,25 @@ class Table(Setting):
             raise self._no_rows()
 
     def _cases(self, batch: Batch, is_last: bool) -> Block | None:
+        if self._types:
+            return batch if isinstance(batch, Block) else Block.of(batch)
         if isinstance(batch, Block):
-            return self._totals.sifted(batch)
-        rows = batch if self._is_parquet else self._sieve.cases(batch, is_last)
-        return self._totals.without_totals(rows, is_last) if rows else None
+            block = self._totals.sifted(batch)
+        else:
+            rows = self._sieve.cases(self._filled(batch), is_last)
+            block = self._totals.without_totals(rows, is_last) if rows else Block.of([])
+        count = len(batch.lines if isinstance(batch, Block) else batch)
+        if not self.notes.every_row or len(block.lines) == count:
+            return block
+        cases = {row.line: row for row in block.rows()}
+        rows = batch.rows() if isinstance(batch, Block) else batch
+        kept = (row for row in rows if row.line not in self._sieve.heading_lines)
+        return Block.of([cases.get(row.line) or self._aside(row) for row in kept])
+
+    def _aside(self, row: Row) -> Row:
+        """A row that seems no case, made such that it can be predicted all the same."""
+        cells = (row.cells + [""] * self.width)[: self.width]
+        return Row(row.line, [it + ASIDE if it and not is_number(it) else it for it in cells])
 
 
 @dataclass(frozen=True, eq=False)
@@ -238,7 +284,9 @@ class Chunk:
 
     def text(self, column: int) -> list[str]:
         """A column's cells as written, without quotes or surrounding blanks."""
-        return [text.replace(LITERAL, "") for text in self.saved(column).texts()]
+        return [
+            text.replace(LITERAL, "").removesuffix(ASIDE) for text in self.saved(column).texts()
+        ]
 
     def error(self, row: int, column: int, problem: str) -> UserError:
         """An error that names the file, line and column of a cell in this chunk."""

@@ -1,4 +1,4 @@
-"""Finding the rows that sum up the others. A row called Total that does not is a case."""
+"""Finding the rows that sum up the others. Both a row's label and its numbers must say so."""
 
 import re
 from collections.abc import Sequence
@@ -9,11 +9,11 @@ import numpy as np
 
 from fbmpy.arrays import Floats
 from fbmpy.data.files.cells import Block, Row
-from fbmpy.data.files.notes import Notes, shown
+from fbmpy.data.files.notes import TOTAL, Notes, shown
 from fbmpy.data.files.numbers import converted
 
-_STEMS = "total|totaal|sum|gesamt|ergebnis|итого|всего|合计|合計|总计"
-_WORD = f"(?:sub|zwischen|ins)?(?:{_STEMS})(?:s|e|a|me|summe|ergebnis)?"
+_STEMS = "total|totaal|sum|gesamt|ergebnis|yhteensä|razem|celkem|toplam|итого|всего|合计|合計|总计"
+_WORD = f"(?:sub|zwischen|ins)?(?:{_STEMS})(?:s|e|a|m[ae]|summe|ergebnis)?"
 _STEM = re.compile(_STEMS)
 _TOTAL = re.compile(rf"(?i)\W*(grand |sub-)?{_WORD}(\W.*)?|.*\W{_WORD}\W*")
 _STATISTIC = re.compile(
@@ -21,7 +21,6 @@ _STATISTIC = re.compile(
     r"|minimum|maximum|st(an)?d(ard)?\W*(dev|deviation)?|stdev|(?P<may_be_name>min|max|sd|se|n))\W*"
 )
 _FOOTER_ROWS = 10
-_MAX_BLANKS = 20  # unlabelled rows that are no sums, after which such rows are no longer tried
 _JUDGED_COLUMNS = 30
 _TOLERANCE = 1e-3  # the rows may have been rounded after they were summed
 
@@ -33,15 +32,19 @@ class _Sums:
     total: Any = 0.0
     count: Any = 0
     nonzero: Any = 0
-    largest: Any = 0.0  # in size
+    squares: Any = 0.0
+    least: Any = np.inf
+    greatest: Any = -np.inf
 
     @np.errstate(all="ignore")
     def plus(self, values: Floats) -> "_Sums":
         known = np.isfinite(values)
         total = self.total + values.sum(0, where=known)
         nonzero = self.nonzero + (known & (values != 0)).sum(0)
-        largest = np.maximum(self.largest, np.abs(values).max(0, where=known, initial=0))
-        return _Sums(total, self.count + known.sum(0), nonzero, largest)
+        squares = self.squares + (values**2).sum(0, where=known)
+        least = np.minimum(self.least, values.min(0, where=known, initial=np.inf))
+        greatest = np.maximum(self.greatest, values.max(0, where=known, initial=-np.inf))
+        return _Sums(total, self.count + known.sum(0), nonzero, squares, least, greatest)
 
     def matches(self, row: Floats, terms: int = 2) -> np.ndarray:
         """Whether each number is its column's sum, where that has so many terms."""
@@ -60,23 +63,22 @@ class _Sums:
         return bool(((matches > 0) & (2 * matches >= known.sum(1))).any())
 
     @np.errstate(all="ignore")
-    def surely_match(self, row: Floats) -> bool:
-        """Whether chance cannot explain it, so that the row needs no label."""
-        matches, stands_out = self.matches(row, terms=5), np.abs(row) > self.largest
-        doubles = np.isclose(np.abs(row), 2 * self.largest, rtol=1e-6, atol=0)
-        if doubles[np.isfinite(row)].all():  # in 1, 2, 4, 8, ... each is nearly the sum so far
-            return False
-        if len(matches) > 1:  # small whole numbers of both signs often equal their running sum
-            return bool(matches.all() and (stands_out | (row % 1 > 0)).any())
-        return bool(self.matches(row, terms=10).any() and stands_out.any())
-
-    @np.errstate(all="ignore")
-    def resemble(self, row: Floats) -> bool:
-        """Whether it holds rounded means, counts, or sums from before some rows were changed."""
-        mean = self.total / np.maximum(self.count, 1)
-        is_mean = np.isclose(row, mean, rtol=0.01, atol=0) | (row == np.round(mean))
-        is_stale = (row / self.total > 0.7) & (self.nonzero >= 10)
-        return _mostly((is_mean | is_stale | (row == self.count))[np.isfinite(row)])
+    def bear_out(self, label: str, row: Floats) -> bool:
+        """Whether the row holds the statistic that its label names, perhaps rounded."""
+        label, mean = label.lower(), self.total / np.maximum(self.count, 1)
+        sd = np.sqrt((self.squares - self.total * mean) / (self.count - 1))
+        if label.startswith("median"):
+            return _mostly((np.abs(row - mean) <= sd)[np.isfinite(row)])
+        named = {"min": [self.least], "max": [self.greatest], "se": [sd / np.sqrt(self.count)]}
+        named["sd"] = named["st"] = [sd, sd * np.sqrt(1 - 1 / np.maximum(self.count, 1))]
+        usual = [mean, self.count, self.total]
+        values = next((own for start, own in named.items() if label.startswith(start)), usual)
+        found = [np.isclose(row, it, rtol=0.01, atol=0) for it in values]
+        found += [row == np.round(it, digits) for it in values for digits in range(4)]
+        # A total may be from before some rows were changed.
+        found += [(row / self.total > 0.7) & (self.nonzero >= 10)] * (values is usual)
+        is_sum = values is usual and self.matches(row, terms=3).any()  # rates beside it are not
+        return bool(is_sum or _mostly(np.any(found, axis=0)[np.isfinite(row)]))
 
 
 def _mostly(matches: np.ndarray) -> bool:
@@ -89,7 +91,7 @@ class Totals:
     def __init__(self, numeric: Sequence[int], mark: str, notes: Notes) -> None:
         self._columns, self._mark, self._notes = numeric[:_JUDGED_COLUMNS], mark or ".", notes
         self._table = self._section = _Sums()
-        self._blanks, self._has_sections = 0, False
+        self._has_sections = False
 
     def sifted(self, block: Block) -> Block:
         """A block from the middle of a table, which is taken apart only if it may hold a total."""
@@ -106,27 +108,23 @@ class Totals:
         for row, (line, cells) in enumerate(rows):
             has_stem = _STEM.search(" ".join(cells[:_JUDGED_COLUMNS]).lower())
             says_total = has_stem and any(map(_TOTAL.fullmatch, cells))
-            is_blank = not cells[0] and self._blanks < _MAX_BLANKS
-            if not (says_total or is_blank or row in footer or row == 0):
+            if not (says_total or row in footer):
                 continue
             self._add(values[start:row])
             start, own = row, values[row]
             # At the top of the table, a total is of the rows below it.
             part = self._section if np.any(self._table.count) else _Sums().plus(values[row + 1 :])
-            if (
-                (says_total and any(_mostly(each.matches(own)) for each in (self._table, part)))
-                or ((is_blank or row in footer) and self._table.surely_match(own))
-                or ((is_blank or row == 0) and part.surely_match(own))
-                or (row in footer and self._is_summary(own, rows, row, row - 1 in totals))
-            ):
+            is_sum = says_total and any(_mostly(each.matches(own)) for each in (self._table, part))
+            if is_sum or (row in footer and self._is_summary(own, rows, row)):
                 totals.add(row)
-                self._notes.skip("a total", line)
+                self._notes.skip(TOTAL, line)
                 self._section, self._has_sections, start = _Sums(), True, row + 1
-                continue
-            self._blanks += is_blank
-            if says_summary(label := _label(cells)) and _is_unique(rows, row):
+            elif says_summary(label := _label(cells)) and _is_unique(rows, row):
                 doubt = f"line {line} says {shown(label)}, but is no sum, so it counts as a case"
                 self._notes.warn(doubt, topic="total")
+            elif row + 1 == len(rows) and _mostly(self._table.matches(own, terms=5)):
+                doubt = f"line {line} holds the sums of the rows above, but no label such as Total"
+                self._notes.warn(f"{doubt}, so it counts as a case", topic="total")
         self._add(values[start:])
         cases = [each for row, each in enumerate(rows) if row not in totals]
         return Block.of(cases) if totals else block
@@ -138,21 +136,13 @@ class Totals:
     def _add(self, values: Floats) -> None:
         self._table, self._section = self._table.plus(values), self._section.plus(values)
 
-    def _is_summary(self, values: Floats, rows: list[Row], row: int, follows_total: bool) -> bool:
-        """Whether a row near the end is labelled as a statistic, and something bears that out."""
-        cells, labels = rows[row].cells, [_label(other.cells) for other in rows[row:]]
-        if row < 3 or not all(
-            _TOTAL.fullmatch(each) or _STATISTIC.fullmatch(each) for each in labels
-        ):
-            return False
-        above = [other.cells for other in rows[:row][-100:]]
-        has_new_gap = any(
-            not cell and all(each[n] for each in above) for n, cell in enumerate(cells)
-        )
-        has_sum = self._table.matches(values, terms=3).any()  # rates beside it do not add up
-        is_borne_out = len(labels) > 1 or has_new_gap or has_sum or self._table.resemble(values)
-        is_named = len(labels) > 2 or any(map(says_summary, labels))
-        return (follows_total or (is_named and is_borne_out)) and _is_unique(rows, row)
+    def _is_summary(self, values: Floats, rows: list[Row], row: int) -> bool:
+        """Whether it and the rows below are labelled as statistics, and it holds its own."""
+        labels = [_label(other.cells) for other in rows[row:]]
+        are_named = all(_TOTAL.fullmatch(each) or _STATISTIC.fullmatch(each) for each in labels)
+        is_named = says_summary(labels[0]) or len(labels) > 1 or self._has_sections
+        is_footer = row >= 3 and are_named and is_named and _is_unique(rows, row)
+        return is_footer and self._table.bear_out(labels[0], values)
 
 
 def _label(cells: list[str]) -> str:

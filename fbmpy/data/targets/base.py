@@ -15,6 +15,7 @@ import numpy as np
 from fbmpy.arrays import Floats, Integers
 from fbmpy.cases import Cases
 from fbmpy.data.columns import Column, RawColumn, Sample
+from fbmpy.data.columns.duration import Duration
 from fbmpy.data.columns.number import read_numbers
 from fbmpy.data.ridge import Features
 from fbmpy.errors import UserError
@@ -41,7 +42,11 @@ class Offer:
 
     @cached_property
     def numbers(self) -> RawColumn:
-        return read_numbers(self.sample)
+        return self.durations or read_numbers(self.sample)
+
+    @cached_property
+    def durations(self) -> RawColumn | None:
+        return Duration.from_cells(self.sample)
 
     def value_counts(self, raw: RawColumn) -> tuple[Floats, Floats]:
         """The distinct values of the rows that count, and how often each occurs."""
@@ -138,6 +143,11 @@ class Target(ABC):
         return []
 
     # In any rows
+
+    @property
+    def unit(self) -> str:
+        """Of its values, if that is not as the table has them."""
+        return ""
 
     @property
     def classes(self) -> tuple[str, ...]:

@@ -39,6 +39,8 @@ class Classes(Target):
         sample, reason = offer.sample, ""
         if offer.task == "regression":
             return None
+        if not offer.task and offer.durations:
+            return None
         if offer.task:
             raw = read_categories(sample, by_value=not kind_of_labels(sample))
         elif kind_of_labels(sample):

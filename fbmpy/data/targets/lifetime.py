@@ -70,10 +70,11 @@ class Lifetime(Quantity):
 
     def learn(self, outcomes: Outcomes, inputs: Sequence[RawColumn], keep_wild: bool) -> "Lifetime":
         """A far time that is censored is the end of the follow-up."""
-        times, far = outcomes[self.name].values, super().learn(outcomes, inputs, keep_wild).wild
+        times, far = outcomes[self.name].values, super().learn(outcomes, inputs, keep_wild)
         censored = times[outcomes[self.event].values != 0]
-        wild = tuple(each for each in far if each not in censored)
-        return replace(self, wild=wild, longest_time=float(times[~np.isin(times, wild)].max()))
+        wild = tuple(each for each in far.wild if each not in censored)
+        longest = float(times[~np.isin(times, wild)].max())
+        return replace(self, wild=wild, longest_time=longest, is_duration=far.is_duration)
 
     def wild_note(self, outcomes: Outcomes) -> str:
         return super().wild_note(outcomes) if self.wild else ""

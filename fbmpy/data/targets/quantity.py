@@ -1,13 +1,14 @@
 """A target that is a quantity."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from fbmpy.arrays import Floats
 from fbmpy.cases import Cases
 from fbmpy.data.columns import RawColumn
+from fbmpy.data.columns.duration import Duration
 from fbmpy.data.columns.label import kind_of_labels
 from fbmpy.data.columns.number import Number
 from fbmpy.data.columns.wild import is_sentinel, unaccounted, wild_note, wild_values
@@ -26,10 +27,13 @@ class Quantity(Target):
     kind, task = "quantity", "regression"
 
     wild: tuple[float, ...] = ()  # whose rows training left out
+    is_duration: bool = field(default=False, kw_only=True)
 
     @classmethod
     def take(cls, offer: Offer) -> Taken | None:
         name = offer.sample.name
+        if offer.durations:
+            return Taken(cls(name), [offer.durations], "" if offer.task else "it holds durations")
         if kind_of_labels(offer.sample) == "labels":
             problem = f"'{name}' holds text, so it cannot be the target of a regression"
             raise UserError(f"{offer.sample.setting.notes.name}: {problem}")
@@ -40,8 +44,9 @@ class Quantity(Target):
         return Taken(cls(name), [offer.numbers], reason)
 
     def learn(self, outcomes: Outcomes, inputs: Sequence[RawColumn], keep_wild: bool) -> "Quantity":
-        values = outcomes[self.name].values
-        return replace(self, wild=() if keep_wild else unaccounted(values, inputs))
+        raw = outcomes[self.name]
+        wild = () if keep_wild else unaccounted(raw.values, inputs)
+        return replace(self, wild=wild, is_duration=raw.kind is Duration)
 
     def wild_note(self, outcomes: Outcomes) -> str:
         raw, outcome = outcomes[self.name], "such rows are left out"
@@ -71,7 +76,11 @@ class Quantity(Target):
         return cases.targets
 
     def column(self) -> Number:
-        return Number(self.name)
+        return (Duration if self.is_duration else Number)(self.name)
+
+    @property
+    def unit(self) -> str:
+        return "seconds" * self.is_duration
 
     def answers(self, prediction: Prediction, question: Question) -> list[Answer]:
         levels = USUAL_LEVELS if question.levels is None else question.levels

@@ -4,7 +4,6 @@ Folds keep groups and copies whole, and share each class out evenly. Where the t
 date they follow each other instead, and each is predicted from the rows before it.
 """
 
-import re
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
@@ -13,6 +12,7 @@ import numpy as np
 from fbmpy.arrays import Floats, Integers
 from fbmpy.data.columns import RawColumn
 from fbmpy.data.columns.date import Date, are_times_of_day
+from fbmpy.data.columns.date_spellings import NAMES_BIRTH
 from fbmpy.data.ridge import Ridge, some_rows, standard_ranks
 from fbmpy.data.training.copies import copy_groups
 from fbmpy.data.training.training_set import RawRows, TrainingSet
@@ -24,7 +24,6 @@ NEVER = MOST_FOLDS  # the fold of a row that has no place in the order
 # A trend matters if this many spans of time explain this share of what the other inputs leave, and
 # this many times what chance would. Gaussian noise passes once in 800 tables.
 SPANS, TREND_SHARE, OVER_CHANCE = 8, 0.05, 3.4
-_NAMES_BIRTH = re.compile(r"(?i)birth|born|(^|[\W_])dob($|[\W_])|built|founded")
 
 Way = Literal["rows", "groups", "copies", "forward", "tally"]
 
@@ -131,7 +130,7 @@ def _following_a_trend(training: TrainingSet, count: int) -> Folds | None:
     trends = {
         column.name: place
         for place, column in enumerate(table.columns)
-        if isinstance(column, Date) and not _NAMES_BIRTH.search(column.name)
+        if isinstance(column, Date) and not NAMES_BIRTH.search(column.name)
     }
     if not trends or len(cases) < 3 * SPANS:
         return None

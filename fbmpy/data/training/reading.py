@@ -183,7 +183,10 @@ class _TableCells:
         advice = f"; if the column holds labels, use {option}" * (declared != Number.kind)
         with placed(self._chunks, column, advice) as parts:
             name = self._table.names[column]
-            yield Sample(name, parts, self._table, declared, self._match_case, is_target)
+            kind = self._table.type_of(column)
+            if is_target and self._uses.task == "regression" and kind != "duration":
+                kind = ""
+            yield Sample(name, parts, self._table, declared, self._match_case, is_target, kind)
         for chunk in self._chunks:
             chunk.columns[column] = Cells([])
 

@@ -29,6 +29,7 @@ LENGTHS, AMPLITUDES = (
     (0.1, 0.3, 0.6, 1.5),
     (0.15, 0.5, 1.5, 4, 12),
 )  # the first over a usual distance
+MOST_NARROWING = 1.5
 EVIDENCE = 4.0  # in standard errors, which count each pair of rows twice
 ARRAYS, NUMBERS = ("projection", "points", "residuals"), ("length", "amplitude", "narrowing")
 
@@ -136,4 +137,6 @@ def _tuned(neighbours: Neighbours, sds: Floats) -> Neighbours | None:
     if errors[best] >= np.sum((sds * actual) ** 2) or not is_evident(moves):
         return None
     saved = 1 - np.sum((actual - moves) ** 2) / np.sum(actual**2)
-    return replace(tried[best], narrowing=float(np.clip(saved / explained.mean(), 0, 1)))
+    return replace(
+        tried[best], narrowing=float(np.clip(saved / explained.mean(), 0, MOST_NARROWING))
+    )
