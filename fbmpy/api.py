@@ -2,26 +2,35 @@
 
 import os
 import warnings
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from fbmpy.arrays import Floats
 from fbmpy.cases import Cases
-from fbmpy.data.columns.frames import named_columns
+from fbmpy.data.columns.frames import column_texts, named_columns
 from fbmpy.data.new_rows import FrameRows
-from fbmpy.data.targets.base import Question
+from fbmpy.data.targets.base import Answer, Question, after_kept
 from fbmpy.data.targets.lifetime import Lifetime
 from fbmpy.errors import UserError
 from fbmpy.log import Log
 from fbmpy.net.transforms import apply, not_labels
+from fbmpy.predict.mixture import runs
 from fbmpy.predict.neighbours import Neighbours
 from fbmpy.predict.prediction import Prediction, Summary, network_means, output_scale
+from fbmpy.run.answers.reasons import ROWS, Reasons
+from fbmpy.run.answers.search_space import as_written, spans
+from fbmpy.run.answers.suggestions import Suggester, Wish
+from fbmpy.run.answers.totals import Totals
+from fbmpy.run.fitting.fitted import FittedModel, fitted_from
 from fbmpy.run.fitting.neighbours import load_neighbours
+from fbmpy.run.inspection.effects import FIELDS
+from fbmpy.run.inspection.explanation import explain
 from fbmpy.run.inspection.variables import equal_ends, named_variables
-from fbmpy.run.stored.cases import load_data_spec, load_raw_cases
+from fbmpy.run.stored.cases import load_data_spec, load_raw_cases, load_sample
 from fbmpy.run.stored.names import load_names, load_table_spec
 from fbmpy.run.stored.network import check_data, data_sizes
 from fbmpy.run.stored.results import result_pool, without_warmup
@@ -30,6 +39,8 @@ from fbmpy.run.stored.temperatures import heating_caveat
 from fbmpy.spec.data import DataSpec
 from fbmpy.spec.numbers import parse_real
 from fbmpy.spec.ranges import IterationRange
+
+Columns = dict[str, np.ndarray]  # by name, as pandas.DataFrame takes them
 
 # Those that the first release's net-fit gave a network with hidden layers, and a linear one.
 FIRST_FITS_PRIORS = {"x0.2:0.5:1", "0.1:0.5", "x0.3:0.5", "3"}, {"0.1:0.5:1", "3"}
@@ -101,6 +112,8 @@ class OpenLog:
     def predict(self, inputs: Any, quantiles: Sequence[float] = ()) -> Summary:
         """The predictive distribution's mean, standard deviations and quantiles at each case."""
         levels = [float(level) for level in np.ravel(quantiles)]
+        if levels and self._layout.likelihood.parts:
+            raise UserError("for the quantiles of several targets, call answer(rows)")
         return self._prediction(self._checked(inputs)).summary(levels)
 
     def predict_draws(self, inputs: Any) -> Floats:
@@ -116,7 +129,7 @@ class OpenLog:
 
     def survival(self, inputs: Any, times: Sequence[float]) -> Floats:
         """After net-fit --event, the chances of outlasting these times, as cases by times."""
-        if self._table is None or not isinstance(target := self._table.sole_target, Lifetime):
+        if self._table is None or not isinstance(target := self._table.targets[0], Lifetime):
             raise UserError(f"{self._log.path} is no model of censored times from net-fit --event")
         wanted = [parse_real(str(time), "a time", positive=True) for time in np.ravel(times)]
         if not wanted:
@@ -124,6 +137,112 @@ class OpenLog:
         for caveat in target.check_question(Question(times={"": max(wanted)}), self._log.path):
             warnings.warn(caveat, stacklevel=2)
         return self._prediction(self._checked(inputs)).chances_above(wanted)
+
+    def answer(
+        self,
+        rows: Any,
+        quantiles: Sequence[float] | None = None,
+        above: Sequence[float] = (),
+        times: Sequence[float] = (),
+    ) -> Columns:
+        """After net-fit: the columns that net-apply prints, for all of the targets."""
+        asked = self._questions(_question(quantiles, above, times))
+        return _columns(self._model.answers(self._checked(rows), asked, None))
+
+    def total(
+        self,
+        rows: Any,
+        by: str | Sequence[str] = (),
+        quantiles: Sequence[float] | None = None,
+        above: Sequence[float] = (),
+        times: Sequence[float] = (),
+        add: Sequence[str] = (),
+    ) -> Columns:
+        """The predictive distribution of the sum over a frame's rows, as by net-apply --total."""
+        question = replace(_question(quantiles, above, times), is_total=True)
+        self._questions(question)
+        totals = Totals(self._model, question, add, self._log.path, None)
+        cases, frame = self._checked(rows), named_columns(rows)
+        by = [by] if isinstance(by, str) else by
+        texts = cache(partial(column_texts, {} if frame is None else frame))
+        for own in self._runs(cases):
+            part = slice(own[0], own[-1] + 1)
+            totals.add(cases.take(own), by, cache(lambda name, part=part: texts(name)[part]))
+        return _columns(totals.answers(by))
+
+    def effects(
+        self,
+        *columns: str,
+        contrast: bool = False,
+        target: str | None = None,
+        time: float | None = None,
+    ) -> Columns:
+        """How the prediction changes with these columns, or the leading 50, as by net-effects."""
+        found = explain(self._log, columns, 50, time, None, target, contrast)
+        by_field = zip(*(row for effect in found for row in effect.rows()), strict=True)
+        return dict(zip(FIELDS, map(np.array, by_field), strict=True))
+
+    def explain(self, rows: Any, target: str | None = None, time: float | None = None) -> Columns:
+        """Each column's contribution to each row's prediction, as by net-explain."""
+        model, cases = self._model.part(target, self._log.path), self._checked(rows)
+        reasons = Reasons(model, self._training, time, self._log.path, None)
+        parts = [_columns(reasons.answers(cases.take(own))) for own in self._runs(cases, ROWS)]
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+    def suggest(
+        self,
+        batch: int = 1,
+        *,
+        maximize: str | None = None,
+        minimize: str | None = None,
+        ranges: Mapping[str, Any] | None = None,
+        fix: Mapping[str, Any] | None = None,
+        among: Any = None,
+        require: str | Sequence[str] = (),
+    ) -> Columns:
+        """The rows to try next, as by net-suggest.
+
+        A range is a tuple of its ends, or a list of values. Rows that are picked `among` a frame's
+        are given by their places, under "row".
+        """
+        model, path = self._model, self._log.path
+        required = [require] if isinstance(require, str) else require
+        wish = Wish.parse(model.table, path, maximize, minimize, required, batch)
+        suggester = Suggester(model, wish, self._training, None)
+        if among is not None:
+            places = np.array(suggester.among(cases := self._checked(among)))
+            return {"row": places} | _columns(suggester.predictions(cases.take(places)))
+        words = {
+            name: own
+            if isinstance(own, str)
+            else (".." if isinstance(own, tuple) else ",").join(map(str, own))
+            for name, own in (ranges or {}).items()
+        }
+        fixed = {name: str(value) for name, value in (fix or {}).items()}
+        values, cases = suggester.within(spans(model.table, words, fixed, path))
+        kept = {
+            it.name: own if it.kind == "number" else as_written(model.table, it, own)
+            for it, own in zip(model.table.columns, values, strict=True)
+        }
+        return _columns(after_kept(kept, suggester.predictions(cases)))
+
+    @cached_property
+    def _model(self) -> FittedModel:
+        return replace(fitted_from(self._pool), neighbours=self._neighbours)
+
+    @property
+    def _training(self) -> Cases | None:
+        sample = load_sample(self._log, "train")
+        return sample and sample.cases
+
+    def _runs(self, cases: Cases, most: float = np.inf) -> list[np.ndarray]:
+        return runs(len(cases), int(min(self._model.most_rows, most)))
+
+    def _questions(self, question: Question) -> list[Question]:
+        asked, caveats = self._model.questions(question, self._log.path)
+        for caveat in caveats:
+            warnings.warn(caveat, stacklevel=3)
+        return asked
 
     def _prediction(self, raw: Cases) -> Prediction:
         return Prediction(self._layout, self._spec, raw, self._pool, None, self._neighbours)
@@ -180,3 +299,22 @@ class OpenLog:
                 f"which {self.input_names[column]} cannot be"
             )
         return cases
+
+
+def _question(
+    quantiles: Sequence[float] | None, above: Sequence[float], times: Sequence[float]
+) -> Question:
+    levels = None if quantiles is None else np.ravel(quantiles).tolist()
+    if outside := [level for level in levels or () if not 0 < level < 1]:
+        raise UserError(f"a quantile's level must lie between 0 and 1, not {outside[0]:g}")
+    return Question(
+        levels,
+        times={
+            f"s_{it:.15g}": parse_real(str(it), "a time", positive=True) for it in np.ravel(times)
+        },
+        above={f"above_{it:.15g}": float(it) for it in np.ravel(above)},
+    )
+
+
+def _columns(answers: Sequence[Answer]) -> Columns:
+    return {each.name: np.asarray(each.values) for each in answers}

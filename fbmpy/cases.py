@@ -25,9 +25,11 @@ class StandIns:
     marks: np.ndarray  # cases by sorts of cell: whether the case has such a one
     inputs: Sequence[range]  # of each sort
     values: Sequence[Floats]  # of each sort: those inputs, in a row for each network in turn
+    offsets: Integers | None = None  # like `marks`: where in that turn each cell begins
 
     def take(self, rows: Integers, axis: int) -> "StandIns":
-        return replace(self, marks=self.marks.take(rows, axis))
+        offsets = None if self.offsets is None else self.offsets.take(rows, axis)
+        return replace(self, marks=self.marks.take(rows, axis), offsets=offsets)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +71,13 @@ class Cases:
     shifts: Floats | None = None  # of a network's outputs; see predict/neighbours.py
     expansion: Expansion | None = None  # if there is one, `inputs` holds its positions
 
+    @classmethod
+    def joined(cls, parts: Sequence["Cases"]) -> "Cases":
+        """Only their inputs and exposures."""
+        exposures = [each.exposures for each in parts if each.exposures is not None]
+        inputs = np.concatenate([each.inputs for each in parts])
+        return cls(inputs, exposures=np.concatenate(exposures) if exposures else None)
+
     def __len__(self) -> int:
         return len(self.inputs)
 
@@ -87,6 +96,15 @@ class Cases:
     def with_first_input(self: Alike, values: Floats) -> Alike:
         expansion = self.expansion and Expansion((Expansion.PLAIN, *self.expansion.tables))
         return replace(self, inputs=np.column_stack([values, self.inputs]), expansion=expansion)
+
+    def of_target(self: Alike, place: int) -> Alike:
+        return replace(self, targets=None if self.targets is None else self.targets[:, place, None])
+
+    def with_known_targets(self: Alike) -> Alike:
+        """The cases in which none is missing."""
+        assert self.targets is not None
+        known = ~np.isnan(self.targets).any(axis=1)
+        return self if known.all() else self.take(np.flatnonzero(known))
 
     def without_targets(self) -> "Cases":
         return replace(self, targets=None, case_weights=None)

@@ -82,8 +82,7 @@ def test_named_columns_are_encoded_as_the_table_was(cli, frame):
     assert (log.input_names, log.classes) == (["area", "garden = yes"], ["no", "yes"])
     chances = log.predict(frame({"garden": ["yes", "no"], "area": [2, 3]})).mean[:, 0]
     np.testing.assert_allclose(chances, stats.logistic.cdf([0, 3]), rtol=1e-5)
-    with pytest.raises(fbmpy.UserError, match="no quantiles"):
-        log.predict([[1, 0]], [0.5])
+    assert log.predict([[1, 0]], [0.5]).quantiles.item() == pytest.approx(stats.logistic.cdf(1))
 
 
 @pytest.mark.parametrize(("name", "outputs"), [("area", [1.5]), ("garden", [2, 0])])

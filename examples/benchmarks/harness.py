@@ -1,5 +1,6 @@
 """What the benchmarks share: the two sets of programs, and timing scripts that call them."""
 
+import io
 import os
 import platform
 import re
@@ -7,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -64,3 +66,19 @@ def best(script, programs, folder, before="rm -f log", repeats=3):
         run_script(before, programs, folder)
         runs.append(run_script(script, programs, folder))
     return min(runs, key=lambda run: run.seconds)
+
+
+@contextmanager
+def fitted(table, options):
+    """The open log of a data frame's fit, made in this process and on one core."""
+    import fbmpy
+    from fbmpy.cli.main import run
+
+    with tempfile.TemporaryDirectory() as folder, redirect_stdout(io.StringIO()):
+        table.to_csv(path := f"{folder}/table.csv", index=False)
+        with redirect_stderr(io.StringIO()) as errors:
+            status = run(["net-fit", path, f"{folder}/log", "--jobs", "1", *options.split()])
+        if status:
+            sys.exit(errors.getvalue())
+        with fbmpy.open_log(f"{folder}/log") as log:
+            yield log

@@ -9,6 +9,8 @@ TASKS: dict[str, dict[str, str]] = {
         "net-fit": "Learn to predict one column of a CSV or Excel table",
         "net-apply": "Predict the rows of a table, with uncertainty",
         "net-effects": "Show how the prediction changes with each column",
+        "net-explain": "Show what each column contributes to each row's prediction",
+        "net-suggest": "Print the rows to try next, to optimise a target or to learn",
         "net-report": "Write a report on a model, as an HTML page",
         "net-export": "Write a small model to share, or a file for ArviZ",
     },

@@ -33,7 +33,8 @@ def command(words: list[str], weights: bool, exposure: bool) -> None:
     "..." repeats the last one. For an input, ~K tames long tails, standardises, and adds K details
     as further inputs of the network, which let the input's effect bend anywhere. ~Kt is for a time,
     whose effect may go on wandering beyond the data. CK is for one of K labels, numbered from 0,
-    and gives the network an indicator of each; CK:E gives it E inputs, for net-spec's ei.
+    and gives the network an indicator of each; CK:E gives it E inputs, for net-spec's ei. A final T
+    marks a treatment, and adds a copy of its inputs and what the others predict of them.
 
     \b
     Example: five inputs and a target on each line; then chosen lines and columns, transformed.

@@ -2,13 +2,14 @@
 
 import json
 import sys
+from functools import cache
 
 import click
 
-from fbmpy.cli.options import precision_option, subcommand
+from fbmpy.cli.options import keep_option, precision_option, subcommand
 from fbmpy.cli.reading import reading_options
 from fbmpy.data.new_rows import cases_as_trained, open_new_rows, table_cases
-from fbmpy.data.targets.base import Question
+from fbmpy.data.targets.base import Question, after_kept
 from fbmpy.data.targets.quantity import USUAL_LEVELS
 from fbmpy.errors import UserError, note
 from fbmpy.log import Log
@@ -16,7 +17,7 @@ from fbmpy.nulls import with_nulls
 from fbmpy.report import prediction_table
 from fbmpy.report.printable import printable
 from fbmpy.run.fitting import fitted
-from fbmpy.run.fitting.baseline import load_baseline
+from fbmpy.run.fitting.baseline import load_baselines
 from fbmpy.run.fitting.scoring import score_table
 from fbmpy.spec.numbers import is_real, parse_real
 from fbmpy.spec.reading import Reading
@@ -25,9 +26,7 @@ from fbmpy.spec.reading import Reading
 @subcommand
 @click.argument("log")
 @click.argument("table")
-@click.option(
-    "--keep", multiple=True, metavar="COLUMN", help="Copy a column to the output; repeatable."
-)
+@keep_option
 @click.option(
     "--score",
     is_flag=True,
@@ -35,9 +34,22 @@ from fbmpy.spec.reading import Reading
     "baseline are of a guess that uses no column.",
 )
 @click.option(
+    "--total", is_flag=True, help="Predict the sum over the rows; of classes, their counts."
+)
+@click.option(
+    "--by", multiple=True, metavar="COLUMN", help="A total for each of its values; repeatable."
+)
+@click.option(
+    "--add", multiple=True, metavar="TARGET", help="With --total: also the sum of these targets."
+)
+@click.option(
+    "--above", metavar="X,...", help="Add the chances of exceeding these, for a row or a total."
+)
+@click.option(
     "--quantiles",
     metavar="P,...",
-    help=f"The chances for the q columns.  [default: {','.join(map(str, USUAL_LEVELS))}]",
+    help="The chances for the q columns; for classes, they bound each probability.  "
+    f"[default: {','.join(map(str, USUAL_LEVELS))}]",
 )
 @click.option(
     "--threshold",
@@ -66,6 +78,10 @@ def command(
     table: str,
     score: bool,
     keep: tuple[str, ...],
+    total: bool,
+    by: tuple[str, ...],
+    add: tuple[str, ...],
+    above: str | None,
     quantiles: str | None,
     threshold: str | None,
     times: str | None,
@@ -89,18 +105,25 @@ def command(
       noise_sd        the scatter that the columns do not explain
       q05 q50 q95   the truth has a 5%, 50% and 95% chance of lying below these
 
+    With several targets, each name begins with its target's, as in price_mean.
+
     \b
     Example:
       net-apply houses.h5 new.csv --keep id > predictions.csv
+      net-apply houses.h5 new.csv --total --by town --above 5e6
       net-apply houses.h5 sold-since.csv --score
     """
     if score and encode:
         raise UserError("give --score or --encode, not both")
-    if (score or encode) and (keep or quantiles or times):
+    if (score or encode) and (keep or quantiles or times or above or total):
         raise UserError(
             f"{'--score' if score else '--encode'} prints no predictions, so it takes no --keep, "
-            "--quantiles or --times"
+            "--quantiles, --times, --above or --total"
         )
+    if (by or add) and not total:
+        raise UserError(f"{'--by' if by else '--add'} needs --total")
+    if total and (keep or threshold):
+        raise UserError("--total prints no rows, so it takes no --keep or --threshold; try --by")
     if encode and threshold is not None:
         raise UserError("--encode predicts nothing, so it takes no --threshold")
     if encode:
@@ -109,32 +132,43 @@ def command(
         levels=None if quantiles is None else _levels(quantiles),
         threshold=None if threshold is None else _probability(threshold, "--threshold"),
         times={} if times is None else _times(times),
+        above={} if above is None else _limits(above),
+        is_total=total,
     )
     with Log(log) as opened:
         model = fitted.load_fitted(opened, draws)
-        baseline = load_baseline(opened) if score else None
-    target = model.table.sole_target
-    for caveat in target.check_question(question, log):
+        baselines = load_baselines(opened) if score else None
+    asked, caveats = model.questions(question, log)
+    for caveat in caveats:
         note(f"Warning: {caveat}")
-
-    if target.unit:
+    for target in (each for each in model.table.targets if each.unit):
         note(printable(f"'{target.name}' is in {target.unit}."))
 
-    with open_new_rows(table, model.table, reading, every_row=not score) as rows:
-        kept = [*map(rows.column, keep)]
-        if baseline:
-            scores = score_table(model, baseline, rows, allow_unseen, question.threshold, precision)
+    # A table's own row of totals must not be added to its total.
+    with open_new_rows(table, model.table, reading, every_row=not (score or total)) as rows:
+        kept = {name: rows.column(name) for name in (*keep, *by)}
+        chunks = table_cases(model.table, rows, False, allow_unseen, model.most_rows)
+        if baselines:
+            scores = score_table(
+                model, baselines, rows, allow_unseen, question.threshold, precision
+            )
             print(json.dumps(with_nulls(scores)))
+        elif total:
+            from fbmpy.run.answers.totals import Totals
+
+            totals = Totals(model, question, add, log, precision)
+            for chunk, cases in chunks:
+                texts = cache(lambda name, chunk=chunk: chunk.text(rows.column(name)))
+                totals.add(cases, [*kept], texts, chunk.named_error)
+            prediction_table.print_table([totals.answers([*kept])])
         else:
-            chunks = table_cases(model.table, rows, False, allow_unseen, model.most_rows)
-            for number, (chunk, cases) in enumerate(chunks):
-                answers = target.answers(
-                    model.predict(cases, precision, chunk.named_error), question
+            prediction_table.print_table(
+                after_kept(
+                    {name: chunk.text(place) for name, place in kept.items()},
+                    model.answers(cases, asked, precision, chunk.named_error),
                 )
-                # The header waits for the first rows, so that a wrong table prints nothing.
-                header = "" if number else prediction_table.header(answers, keep)
-                copied = [*map(chunk.text, kept)]
-                sys.stdout.write(header + prediction_table.rows(model, answers, copied))
+                for chunk, cases in chunks
+            )
     if model.from_warmup:
         note(f"Warning: {log} is hardly past its warm-up, so these are rough; net-mc continues it.")
 
@@ -150,6 +184,12 @@ def _encode(log: str, table: str, allow_unseen: bool, reading: Reading) -> None:
 def _times(text: str) -> dict[str, float]:
     words = map(str.strip, text.split(","))
     return {f"s_{word}": parse_real(word, "a time", positive=True) for word in words}
+
+
+def _limits(text: str) -> dict[str, float]:
+    return {
+        f"above_{word}": parse_real(word, "--above") for word in map(str.strip, text.split(","))
+    }
 
 
 def _levels(text: str) -> list[float]:

@@ -56,8 +56,8 @@ def command(
     """
     from fbmpy.log import Log
     from fbmpy.report.diagnosis import diagnosis_json, diagnosis_lines
-    from fbmpy.report.scores import validation_json, validation_lines
-    from fbmpy.run.fitting.validation import load_validation
+    from fbmpy.report.scores import all_validation_lines, validation_json
+    from fbmpy.run.fitting.validation import load_validations
     from fbmpy.run.inspection.diagnosis import diagnose
     from fbmpy.run.stored.names import load_names, load_table_spec
     from fbmpy.run.stored.network import load_layout
@@ -65,12 +65,12 @@ def command(
     chosen = None if span is None else IterationRange.parse(span, open_ended=True)
     with Log(path) as log:
         log.refuse_if_exported()
-        diagnosis, validation = diagnose(log, chosen, chain, precision), load_validation(log)
+        diagnosis, validation = diagnose(log, chosen, chain, precision), load_validations(log)
         input_sets = load_names(log, load_layout(log)).input_sets if load_table_spec(log) else []
     if as_json:
         print_lines([json.dumps(diagnosis_json(diagnosis) | validation_json(validation))])
     else:
-        print_lines(validation_lines(validation) if validation else [])
+        print_lines(all_validation_lines(validation))
         print_lines(diagnosis_lines(diagnosis, every_quantity, input_sets))
     if strict and not diagnosis.converged:
         raise UserError(f"{path} fails the diagnostics. {diagnosis.verdicts[0].finding}")

@@ -4,11 +4,17 @@ import sys
 
 import click
 
-from fbmpy.cli.options import figure_option, precision_option, subcommand
+from fbmpy.cli.options import (
+    figure_option,
+    precision_option,
+    subcommand,
+    target_option,
+    time_option,
+)
 from fbmpy.log import Log
 from fbmpy.report import effect_table
+from fbmpy.run.fitting.target_log import target_names
 from fbmpy.run.inspection.explanation import explain
-from fbmpy.spec.numbers import parse_real
 
 MOST_PRINTED, MOST_DRAWN = 50, 12  # columns, unless they are named
 
@@ -18,14 +24,21 @@ MOST_PRINTED, MOST_DRAWN = 50, 12  # columns, unless they are named
 @click.argument("columns", metavar="[COLUMN ...]", nargs=-1)
 @figure_option
 @click.option(
-    "--time",
-    metavar="T",
-    help="After net-fit --event: show the chance of no event by this time.  "
-    "[default: a typical event's]",
+    "--contrast",
+    is_flag=True,
+    help="Give each value's difference from the first, with the band of that.",
 )
+@target_option
+@time_option
 @precision_option
 def command(
-    path: str, columns: tuple[str, ...], out: str | None, time: str | None, precision: str | None
+    path: str,
+    columns: tuple[str, ...],
+    out: str | None,
+    contrast: bool,
+    target: str | None,
+    time: float | None,
+    precision: str | None,
 ) -> None:
     """Show how the prediction changes with each COLUMN, as CSV or as a figure.
 
@@ -41,10 +54,11 @@ def command(
       net-effects houses.h5 area town --out effects.png
       net-effects houses.h5 > effects.csv
     """
-    horizon = None if time is None else parse_real(time, "--time", positive=True)
     with Log(path) as log:
         most = MOST_PRINTED if out is None else MOST_DRAWN
-        effects = explain(log, columns, most, horizon, precision)
+        if out is not None:  # a figure has one target
+            target = target or target_names(log)[0]
+        effects = explain(log, columns, most, time, precision, target, contrast)
         if out is None:
             sys.stdout.writelines(effect_table.lines(effects))
         else:

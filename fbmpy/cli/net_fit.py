@@ -1,5 +1,6 @@
 """net-fit: from a table with named columns to a sampled posterior."""
 
+import csv
 import os
 import re
 import sys
@@ -38,7 +39,7 @@ from fbmpy.log.recognise import may_be_log
 from fbmpy.report.fit import ending_lines, plan_lines, relevance_lines
 from fbmpy.report.fit_script import command_lines, quoted_path
 from fbmpy.report.printable import printable
-from fbmpy.report.scores import validation_lines
+from fbmpy.report.scores import all_validation_lines
 from fbmpy.run.fitting.cross_validation import Recipe, cross_validate
 from fbmpy.run.fitting.job import available_cores, create_fit_log, run_fit
 from fbmpy.run.fitting.start import load_earlier_fit, start_chains
@@ -47,14 +48,14 @@ from fbmpy.run.stored.results import is_warmup, result_pool
 from fbmpy.spec.numbers import parse_real, parse_seed, parse_whole
 from fbmpy.spec.reading import Reading
 
-ONE_COLUMN = "--target", "--weights", "--exposure", "--event", "--cv-by", "--cv-forward"
+ONE_COLUMN = "--treatment", "--weights", "--exposure", "--event", "--cv-by", "--cv-forward"
 TABLE_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".xlsx", ".parquet")
 
 
 class _TakesSizes(Command):
     """Reads `--hidden 30 20` as `--hidden 30 --hidden 20`; click's options have a set length.
 
-    Click would also keep only the last of a repeated option, and so make a target an input.
+    Click would also keep only the last of a repeated option, and so make a column an input.
     """
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -71,7 +72,24 @@ class _TakesSizes(Command):
 @click.command(cls=_TakesSizes)
 @click.argument("table")
 @click.argument("log")
-@click.option("--target", required=True, metavar="COLUMN", help="The column to predict.")
+@click.option(
+    "--target",
+    metavar="COLUMN",
+    required=True,
+    multiple=True,
+    help="The column to predict; repeatable.",
+)
+@click.option(
+    "--ordered",
+    metavar="LOW,...,HIGH",
+    multiple=True,
+    help="A target's classes, which have this order.  [default: whole numbers, where that suits]",
+)
+@click.option(
+    "--treatment",
+    metavar="COLUMN",
+    help="An input whose effect is the question, so the prior must neither shrink nor confound it.",
+)
 @click.option("--drop", multiple=True, metavar="COLUMN", help="Leave out a column; repeatable.")
 @click.option(
     "--cv",
@@ -170,7 +188,9 @@ class _TakesSizes(Command):
 def command(
     table: str,
     log: str,
-    target: str,
+    target: tuple[str, ...],
+    ordered: tuple[str, ...],
+    treatment: str | None,
     regression: bool,
     classification: bool,
     weights: str | None,
@@ -219,6 +239,10 @@ def command(
     _refuse_table_as_log(table, log)
     if "" in (weights, exposure, event, start):  # as from a shell's variable that is not set
         raise UserError("--weights, --exposure, --event and --start each need a name, not ''")
+    if "" in ordered:
+        raise UserError("--ordered needs classes, such as low,mid,high")
+    if likelihood == "real" and len(target) > 1:
+        raise UserError("--likelihood real is for a single target; try varying")
     if weights_are and not weights:
         raise UserError("--weights-are needs --weights")
     if cv_by is not None and cv_forward is not None:
@@ -234,12 +258,15 @@ def command(
     named = {"weights": weights, "exposure": exposure, "event": event}
     roles = {role: name for role, name in named.items() if name}
     request = Request(
-        target, task, drop, categorical, numeric, roles, cv_by, match_case, keep_wild, reading
+        target[0], task, drop, categorical, numeric, roles, cv_by, match_case, keep_wild, reading
     )
-    request = replace(request, ordered_by=cv_forward, weights_are=weights_are)
+    orders = [[*map(str.strip, each)] for each in csv.reader(ordered)]
+    request = replace(request, ordered_by=cv_forward, weights_are=weights_are, treatment=treatment)
+    request = replace(request, more_targets=target[1:], orders=orders)
     training = read_training_set(table, request)
     folds = None if cv is cv_by is cv_forward is None else plan_folds(training, cv, seed)
-    earlier = None if start is None else load_earlier_fit(start, training.table.sole_target.name)
+    names = [each.name for each in training.table.targets]
+    earlier = None if start is None else load_earlier_fit(start, names)
     sizes = earlier.hidden if earlier and sizes is None else sizes
     cores = available_cores(machine["jobs"], machine["scheduler"], machine["device"])
     wishes = Wishes(limit or usual_minutes, cores, chains, iterations, exact, not no_neighbours)
@@ -266,7 +293,7 @@ def command(
             say(f"Cross-validating, in {folds.count} more fits.")
             recipe = Recipe(planner, seed, limit, cores, precision, machine["device"])
             places = machine["jobs"], machine["scheduler"]
-            say("", *validation_lines(cross_validate(path, training, folds, recipe, *places)))
+            say("", *all_validation_lines(cross_validate(path, training, folds, recipe, *places)))
         has_skipped = bool(training.skipped_rows)
         del training, folds  # the log has the rows, and they may be many
         if earlier:

@@ -9,6 +9,7 @@ import click
 from fbmpy import __version__
 from fbmpy.cli.usage import Command
 from fbmpy.errors import UserError, suggestion
+from fbmpy.spec.numbers import parse_real
 
 Decorator = Callable[[Callable[..., Any]], Any]
 
@@ -74,6 +75,21 @@ chain_option: Decorator = click.option(
 )
 figure_option: Decorator = click.option(
     "--out", metavar="FIGURE", help="Draw a .png, .svg or .pdf file instead."
+)
+keep_option: Decorator = click.option(
+    "--keep", multiple=True, metavar="COLUMN", help="Copy a column to the output; repeatable."
+)
+target_option: Decorator = click.option(
+    "--target", metavar="COLUMN", help="One of a fit's several targets."
+)
+time_option: Decorator = click.option(
+    "--time",
+    metavar="T",
+    callback=lambda *given: (
+        None if given[2] is None else parse_real(given[2], "--time", positive=True)
+    ),
+    help="After net-fit --event: show the chance of no event by this time.  "
+    "[default: a typical event's]",
 )
 salvage_option: Decorator = click.option(
     "--salvage", is_flag=True, help="Leave out whatever fails its checksum, and say what."

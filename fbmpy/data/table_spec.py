@@ -1,7 +1,7 @@
 """How net-fit turns a table's named columns into cases. The log stores it."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -13,6 +13,7 @@ from fbmpy.data import columns, targets
 from fbmpy.data.columns import Column
 from fbmpy.data.columns.date import SEASON_1
 from fbmpy.data.columns.number import Number
+from fbmpy.data.files.heading import place_of
 from fbmpy.data.targets.base import CellError, Target, Values, refuse_first
 from fbmpy.errors import UserError
 from fbmpy.spec.reading import Reading
@@ -31,6 +32,7 @@ class TableSpec:
     match_case: bool = False  # whether `a` and `A` are different categories
     reading: Reading | None = field(default_factory=Reading)  # None keeps the first release's rules
     weight_unit: float = 1.0  # the weight that counts as one case
+    treatment: str = ""  # the column whose effect is not to be shrunk
 
     @property
     def sole_target(self) -> Target:
@@ -94,6 +96,25 @@ class TableSpec:
         widths = [each.shape[1] for each in blocks]
         return np.hstack([encoded[:, :0], *blocks]), np.repeat(np.array(places, int), widths)
 
+    def indicators(self, cases: Cases) -> Floats:
+        """Cases by numbers with which useful inputs are correlated. A gap has their means."""
+        assert cases.targets is not None
+        blocks = [each.indicators(cases.of_target(n)).copy() for n, each in enumerate(self.targets)]
+        for block, gaps in zip(blocks, np.isnan(cases.targets.T), strict=True):
+            block[gaps] = block[~gaps].mean(axis=0) if not gaps.all() else 0
+        return np.hstack(blocks)
+
+    def alone(self, place: int) -> "TableSpec":
+        return replace(self, targets=(self.targets[place],))
+
+    def target_place(self, name: str, log: str) -> int:
+        names = [each.name for each in self.targets]
+        return place_of(name, names, f"{log} has no target '{name}'")
+
+    def column_place(self, name: str, log: str) -> int:
+        names = [each.name for each in self.columns]
+        return place_of(name, names, f"{log} has no input column '{name}'")
+
     def case_weights(self, outcomes: Values) -> Floats | None:
         return outcomes[self.weights] / self.weight_unit if self.weights in outcomes else None
 
@@ -117,6 +138,7 @@ class TableSpec:
             "targets": [target.to_json() for target in self.targets],
             "weights": self.weights,
             "weight_unit": self.weight_unit,
+            "treatment": self.treatment,
             "match_case": self.match_case,
             "reading": self.reading and asdict(self.reading),
         }
@@ -131,6 +153,7 @@ class TableSpec:
             value["match_case"],
             Reading.from_json(value["reading"]) if value.get("reading") else None,
             value["weight_unit"],
+            value.get("treatment", ""),
         )
 
 

@@ -46,14 +46,20 @@ class InputPlan:
 
     @property
     def is_detail(self) -> np.ndarray:
-        own = ([False] * (it.width - it.details) + [True] * it.details for it in self.transforms)
-        return np.concatenate([*own])
+        extra = [each.details + 2 * each.treated for each in self.transforms]
+        pairs = zip(self.transforms, extra, strict=True)
+        return np.concatenate([[False] * (each.width - n) + [True] * n for each, n in pairs])
 
     @property
     def is_wander(self) -> np.ndarray:
         """A time's details, which go straight to the outputs, as hidden units would cap them."""
         wanders = [bool(each.curve and each.curve.wanders) for each in self.transforms]
         return self.is_detail & self.by_unit(np.array(wanders))
+
+    @property
+    def is_unshrunk(self) -> np.ndarray:
+        """A treatment's copy and its propensity, which go straight there too."""
+        return self.is_detail & self.by_unit(np.array([bool(it.treated) for it in self.transforms]))
 
     @property
     def sets(self) -> tuple[InputSet, ...]:
@@ -73,7 +79,7 @@ def plan_inputs(training: TrainingSet, linear: bool) -> InputPlan:
     chance = None
     if is_wide(len(inputs), len(curved)):
         rows = np.random.default_rng(0).permutation(len(inputs))[:MOST_ROWS]
-        indicators = np.hstack([each.indicators(training.cases)[rows] for each in table.targets])
+        indicators = table.indicators(training.cases.take(rows))
         features, feature_owners = table.features(inputs[rows], curved)
         curved = screen(features, feature_owners, indicators)
         chance = 1.0 if curved else promise(features, indicators)
@@ -93,6 +99,11 @@ def plan_inputs(training: TrainingSet, linear: bool) -> InputPlan:
         if own[n].style == "time" and most:
             word = f"~{max(min(details, most), min(most // TIMES_A_DETAIL, TIME_DETAILS), 1) + 2}t"
         chosen[n] = Transform.parse(word)
+    for n in [n for n, owner in enumerate(owners) if table.columns[owner].name == table.treatment][
+        :1
+    ]:
+        word = f"C{counts[n]}" if n in counts else "~0" if chosen[n].curve else chosen[n].word()
+        chosen[n] = Transform.parse(f"{word}T")
     keys = [(owner, each.part) for owner, each in zip(owners, own, strict=True)]
     parts = np.cumsum([False, *(first != second for first, second in pairwise(keys))])
     return InputPlan(transforms.resolve(chosen, inputs), owners, parts, curved, chance)

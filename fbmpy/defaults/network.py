@@ -24,6 +24,7 @@ NARROW_HIDDEN, MANY_INPUTS = (16, 16), 600  # keeps the steps quick and the log 
 # number of sources.
 FROM_INPUTS, FROM_HIDDEN, TO_OUTPUTS, LINEAR = 1.0, 1.0, 0.7, 0.3
 TO_CLASSES = 2.5  # in place of TO_OUTPUTS: log odds range more widely than a standardised target
+UNSHRUNK = 5.0  # times TO_OUTPUTS, for a treatment: wide even if useless columns lower the rest
 CODE_WIDTH = 0.5
 WANDER = 8.0  # times LINEAR. From a small start, hidden units would take wandering for a pattern
 # Among very many columns the scales have Cauchy's tail, which a few such columns' worth reach.
@@ -45,16 +46,16 @@ def default_hidden(inputs: InputPlan, cases: int) -> tuple[int, ...]:
 
 
 def design_network(
-    inputs: InputPlan, hidden: Sequence[int], likelihood: Likelihood, classes: int
+    inputs: InputPlan, hidden: Sequence[int], likelihood: Likelihood, outputs: int
 ) -> NetSpec:
-    columns, roles = len(np.unique(inputs.owners)), len(likelihood.output_roles)
-    to_outputs = TO_CLASSES if classes else TO_OUTPUTS
-    by_column = BY_CLASS_COLUMN if classes else BY_COLUMN
+    columns, is_direct = len(np.unique(inputs.owners)), inputs.is_wander | inputs.is_unshrunk
+    to_outputs = TO_CLASSES if likelihood.classifies else TO_OUTPUTS
+    by_column = BY_CLASS_COLUMN if likelihood.classifies else BY_COLUMN
     output, groups = len(hidden) + 1, []
     if tables := tables_for(inputs.transforms):
         groups.append(GroupSpec("embeddings", 0, _prior(CODE_WIDTH), tables=tables))
     if hidden:
-        omitted = _places(~np.isin(inputs.unit_owners, inputs.curved) | inputs.is_wander)
+        omitted = _places(~np.isin(inputs.unit_owners, inputs.curved) | is_direct)
         prior = _shared(FROM_INPUTS, len(inputs.curved), by_column)
         groups.append(GroupSpec("weights", 1, prior, 0, omitted))
     for layer, size in enumerate(hidden, 1):
@@ -67,19 +68,20 @@ def design_network(
     if inputs.promise is not None:
         total = USEFUL * inputs.promise**2 * to_outputs / TO_OUTPUTS
         prior = _prior(float(f"{max(total, LEAST_USEFUL) / columns:.3g}"), *BY_WIDE_COLUMN)
-    groups.append(
-        GroupSpec("weights", output, prior, 0, _places(inputs.is_detail & ~inputs.is_wander))
-    )
+    groups.append(GroupSpec("weights", output, prior, 0, _places(inputs.is_detail & ~is_direct)))
     if inputs.is_detail.any():
         _, firsts = np.unique(inputs.by_unit(inputs.parts)[inputs.is_detail], return_index=True)
-        wanders = inputs.is_wander[inputs.is_detail][firsts]
-        widths = tuple(np.where(wanders, WANDER, 1).tolist()) * bool(wanders.any())
+        unshrunk = float(f"{UNSHRUNK * to_outputs / prior.width:.3g}")
+        by_unit = np.select([inputs.is_wander, inputs.is_unshrunk], [WANDER, unshrunk], 1)
+        widths = tuple(by_unit[inputs.is_detail][firsts].tolist()) * bool(is_direct.any())
         groups.append(GroupSpec("adjustments", 0, _prior(1, 2), widths=widths))
-    if roles > 1:
-        widths = likelihood.output_widths
+    if widths := likelihood.widths(outputs):
+        for own in (each.outputs for each in likelihood.parts if each.likelihood.classifies):
+            wider = (round(width * TO_CLASSES / TO_OUTPUTS, 2) for width in widths[own])
+            widths = (*widths[: own.start], *wider, *widths[own.stop :])
         groups.append(GroupSpec("adjustments", output, _prior(1, BY_OUTPUT), widths=widths))
-    groups.append(GroupSpec("biases", output, _prior(10 if roles > 1 else 3)))
-    sizes = len(inputs.is_detail), *hidden, classes if classes > 2 else roles
+    groups.append(GroupSpec("biases", output, _prior(10 if widths else 3)))
+    sizes = len(inputs.is_detail), *hidden, outputs
     net = NetSpec(sizes, ("tanh",) * len(hidden), tuple(groups), inputs.sets)
     return replace(net, groups=tuple(net.ordered_groups()))
 

@@ -16,14 +16,18 @@ from fbmpy.defaults.inputs import InputPlan, plan_inputs
 from fbmpy.defaults.network import default_hidden, design_network
 from fbmpy.net import transforms
 from fbmpy.net.layout import Layout
-from fbmpy.spec.data import DataSpec, IntTarget
+from fbmpy.net.likelihoods import Likelihood
+from fbmpy.net.likelihoods.several import Several
+from fbmpy.net.parts import whole_range
+from fbmpy.spec.data import DataSpec
 from fbmpy.spec.network import NetSpec
 
 
 @dataclass(frozen=True, eq=False)
 class FitPlan:
     inputs: InputPlan
-    choice: Choice
+    choices: list[Choice]  # for each target
+    likelihood: Likelihood
     data: DataSpec
     net: NetSpec
     budget: Budget
@@ -37,31 +41,44 @@ def plan_fit(
     assert cases.targets is not None
     is_linear = hidden is not None and not len(hidden)
     inputs = plan_inputs(training, is_linear)
-    tries_neighbours = wishes.neighbours and hidden is None and not wishes.exact
+    tries_neighbours = (
+        wishes.neighbours and hidden is None and not (wishes.exact or table.treatment)
+    )
 
-    def features(rows: Integers) -> Floats:
-        used = range(len(table.columns)) if is_linear else inputs.curved
-        return table.features(transforms.apply(inputs.transforms, cases.inputs[rows]), used)[0]
+    def choice_for(place: int) -> Choice:
+        own = cases.of_target(place).with_known_targets()
 
-    classes = len(table.sole_target.classes)
-    choice = table.sole_target.choose_likelihood(cases, features, likelihood, is_linear)
-    scale = transforms.resolve([choice.scale], cases.targets)
-    whole: IntTarget = classes or ("+" if choice.likelihood.discrete else None)
+        def features(rows: Integers) -> Floats:
+            used = range(len(table.columns)) if is_linear else inputs.curved
+            return table.features(transforms.apply(inputs.transforms, own.inputs[rows]), used)[0]
+
+        target, is_alone = table.targets[place], len(table.targets) == 1
+        wanted = likelihood if is_alone or not target.classes else None
+        return target.choose_likelihood(own, features, wanted, is_linear and is_alone)
+
+    choices = [*map(choice_for, range(len(table.targets)))]
+    models = [
+        (
+            len(target.classes) if each.likelihood.exclusive else len(each.likelihood.output_roles),
+            each.likelihood,
+        )
+        for target, each in zip(table.targets, choices, strict=True)
+    ]
+    model = Several.of(models) if len(models) > 1 else choices[0].likelihood
+    if hidden is None or not inputs.curved:
+        hidden = default_hidden(inputs, len(cases))
+    all_inputs = inputs.with_time() if model.time_points else inputs
+    layout = Layout(design_network(all_inputs, hidden, model, sum(n for n, _ in models)), model)
     data = DataSpec(
         len(inputs.owners),
-        1,
-        whole,
+        len(choices),
+        whole_range(layout),
         input_transforms=inputs.transforms,
-        target_transforms=scale,
+        target_transforms=transforms.resolve([each.scale for each in choices], cases.targets),
         weighted=cases.case_weights is not None,
         exposed=cases.exposures is not None,
         base_rate=transforms.base_rate(cases),
     )
-    if hidden is None or not inputs.curved:
-        hidden = default_hidden(inputs, len(cases))
-    all_inputs = inputs.with_time() if choice.likelihood.time_points else inputs
-    net = design_network(all_inputs, hidden, choice.likelihood, classes)
-    layout = Layout(net, choice.likelihood)
     bare = transforms.without_inputs(cases, data)
     budget = plan_budget(layout, layout.observe(bare), stored_bytes(cases), wishes)
-    return FitPlan(inputs, choice, data, net, budget, tries_neighbours)
+    return FitPlan(inputs, choices, model, data, layout.net, budget, tries_neighbours)

@@ -126,7 +126,7 @@ class Engine:
             self.network.assign(noisy_targets=self._known @ rows.multiplicities)
         self.network.loss_constant = (self._row_constants * rows.multiplicities).sum()
 
-    def change_inputs(self, units: Integers, rows: Integers, values: Floats) -> None:
+    def change_inputs(self, units: Integers, rows: Integers | slice, values: Floats) -> None:
         """Each of these cells takes its value. `rows` stays as it was bound."""
         self._inputs[units, rows] = values
 
@@ -244,11 +244,32 @@ class Engine:
             slab_gradients=self._zeros(slabs, self.network.slab_gradient_size),
             threads=max(1, min(self._threads, slabs, 1 + work // THREAD_WORK)),
         )
+        if self._loss.parts:
+            self._describe_parts()
         if embedded := sum(each.width for each in self.layout.net.tables):
             codes, slopes = self._zeros(2, embedded, padded)
             self.network.assign(codes=codes, code_slopes=slopes)
         if self.network.threads > 1:
             self._find_thread_kernels()
+
+    def _describe_parts(self) -> None:
+        self._part_parameters = [
+            np.array(it.likelihood.parameters, float) for it in self._loss.parts
+        ]
+        shared = {
+            name: getattr(self.network, name) for name in ("stride", "slopes_start", "input_stride")
+        }
+        rows = []
+        for (loss, outputs, columns), own in zip(
+            self._loss.parts, self._part_parameters, strict=True
+        ):
+            fields = dict.fromkeys(Network.fields, 0) | shared
+            fields["loss"] = load_kernels(loss.twin_module, self.precision).address_of(loss.twin)
+            fields |= {"loss_parameters": address(own), "noise": address(self.noise)}
+            fields["output_count"] = outputs.stop - outputs.start
+            fields["target_count"] = columns.stop - columns.start
+            rows.append(Network.row(**fields))
+        self.network.assign(parts=np.array(rows), part_count=len(rows))
 
     def _find_thread_kernels(self) -> None:
         needed = {"run_slab": self.kernels, "lead": self._sharing, "help_out": self._sharing}

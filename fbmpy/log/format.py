@@ -6,6 +6,7 @@ VERSION = 2
 SPECS = "specs/"  # a JSON history for each specification
 DATA = "data/"  # stored arrays
 CASE_GROUPS = ("train/", "test/")  # the stored arrays that go with the "data" specification
+BY_TARGET = "by_target"  # the key under which a specification has one for each of several
 NEIGHBOURS = "train/neighbours_"
 HELD_OUT = "train/held_out_"  # as private as the training cases, these go where those go
 ITERATIONS = "iterations/"  # columns, indexed by chain and position

@@ -8,7 +8,8 @@ import numpy as np
 from fbmpy.arrays import Floats
 from fbmpy.cases import Cases, Expansion, StandIns
 from fbmpy.errors import UserError
-from fbmpy.net import curves
+from fbmpy.net import curves, propensity
+from fbmpy.net.propensity import with_propensities
 from fbmpy.spec.data import DataSpec
 from fbmpy.spec.transform import IDENTITY, Labels, Transform
 
@@ -38,12 +39,12 @@ def apply(transforms: Sequence[Transform], raw: Floats) -> Floats:
 
 def transformed(raw: Cases, spec: DataSpec, compactly: bool = False) -> Cases:
     """Raw cases as a model sees them. Kept `compactly`, they have a number for each raw input."""
+    own = spec.input_transforms
     if compactly:
-        own = spec.input_transforms
         positions = _to_positions(own, apply(own, raw.inputs))
         cases = replace(raw, inputs=positions, expansion=_expansion(own))
     else:
-        cases = replace(raw, inputs=network_inputs(spec.input_transforms, raw.inputs))
+        cases = replace(raw, inputs=with_propensities(own, network_inputs(own, raw.inputs)))
     if raw.stand_ins:
         cases = replace(cases, stand_ins=_transformed_stand_ins(raw.stand_ins, spec))
     if spec.exposed:  # cases that come without are predicted for an exposure of 1
@@ -57,6 +58,8 @@ def transformed(raw: Cases, spec: DataSpec, compactly: bool = False) -> Cases:
 
 def suits_compact(spec: DataSpec, cases: int) -> bool:
     """Making inputs as they are needed takes as long as fetching them from beyond the caches."""
+    if any(each.treated for each in spec.input_transforms):  # whose propensity needs all the others
+        return False
     return spec.network_inputs >= 2 * spec.inputs and cases * spec.network_inputs > CACHED_VALUES
 
 
@@ -101,7 +104,7 @@ def network_inputs(transforms: Sequence[Transform], raw: Floats) -> Floats:
 
 
 def _is_tabled(transform: Transform) -> bool:
-    return bool(transform.details or transform.labels)
+    return bool(transform.details or transform.labels or transform.treated)
 
 
 def _expansion(transforms: Sequence[Transform]) -> Expansion:
@@ -109,6 +112,9 @@ def _expansion(transforms: Sequence[Transform]) -> Expansion:
 
 
 def _table(transform: Transform) -> Floats:
+    if transform.treated:
+        own = _table(replace(transform, propensity=None))
+        return np.hstack([own, own, 0 * own])
     if labels := transform.labels:
         if labels.embedding:
             return Expansion.PLAIN.repeat(labels.embedding, axis=1)
@@ -162,10 +168,13 @@ def log_jacobian(transforms: Sequence[Transform], values: Floats) -> Floats:
 
 def resolve(transforms: Sequence[Transform], raw: Floats) -> tuple[Transform, ...]:
     """Fill in each `@` from training values. A constant variable keeps a scale of 1."""
-    return tuple(
+    own = tuple(
         _resolved(transform, raw[:, index]) if transform.from_data else transform
         for index, transform in enumerate(transforms)
     )
+    if not any(each.treated for each in own):
+        return own
+    return propensity.learnt(own, network_inputs(own, raw[:: 1 + len(raw) // propensity.MOST_ROWS]))
 
 
 def _resolved(transform: Transform, raw: Floats) -> Transform:

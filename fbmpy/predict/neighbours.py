@@ -122,7 +122,7 @@ def _shifts(predictor: Predictor, guides: list[Networks], moves: Floats, saved: 
     """Those that move the means by so many sds, and save these shares of the variances."""
     likelihood, (means, variances, function) = predictor.likelihood, moments(predictor, guides)
     wanted = means + np.sqrt(variances) * moves
-    if likelihood.classifies:
+    if likelihood.classifies and not likelihood.widths(predictor.shape[0]):
         logs = np.log(np.maximum(wanted / means, LEAST_CHANCE))
         if not likelihood.exclusive:
             logs -= np.log(np.maximum((1 - wanted) / (1 - means), LEAST_CHANCE))
@@ -151,5 +151,7 @@ def _shifts(predictor: Predictor, guides: list[Networks], moves: Floats, saved: 
         solve(output, lambda each: each.variances**0.5, np.sqrt(variances[:, 0]) * noise)
         # Heaps and bounds may leave the noise little say in the variance.
         shifts[:, output] = np.clip(shifts[:, output], 2 * np.log(noise), 0)
-    solve(0, lambda each: each.means, wanted[:, 0])
+    # Ordered classes move together, by their mean place.
+    places = np.arange(1.0, means.shape[1] + 1)
+    solve(0, lambda each: (places @ each.means)[:, None], wanted @ places)
     return shifts

@@ -5,7 +5,7 @@ cache, so that NumPy runs along long rows and its overhead is shared by many net
 """
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
@@ -40,6 +40,12 @@ class Networks:
         flags = np.broadcast_to(np.asarray(logistic_outputs, dtype=bool), len(weights))
         return cls(weights, sigmas, flags, np.zeros(len(weights)))
 
+    @classmethod
+    def joined(cls, blocks: Sequence["Networks"]) -> "Networks":
+        return cls(
+            *(np.concatenate([getattr(it, own.name) for it in blocks]) for own in fields(cls))
+        )
+
     def __len__(self) -> int:
         return len(self.weights)
 
@@ -59,7 +65,7 @@ class Predictor:
         # A piecewise hazard's network is run once for each piece, and the pieces act as outputs.
         self.shape = layout.net.sizes[-1] * layout.piece_count, len(cases)
         self.block_size = max(1, BLOCK_VALUES // max(1, math.prod(self.shape)))
-        self._doubtful: dict[Engine, tuple[Integers, Integers, Integers, Floats]] = {}
+        self._doubtful: dict[Engine, tuple[np.ndarray, ...]] = {}
 
     def blocks(self, source: Iterable[Networks]) -> Iterator["Evaluation"]:
         # Once glibc has freed a large array, it stops handing each block's temporaries back to
@@ -79,9 +85,20 @@ class Predictor:
             sizes = [*map(len, stand_ins.inputs)]
             places, rows = np.nonzero(np.repeat(stand_ins.marks.T, sizes, axis=0))
             units = np.concatenate(stand_ins.inputs)[places] + self.piecewise  # time comes first
-            self._doubtful[engine] = units, rows, places, np.hstack(stand_ins.values)
-        units, rows, places, values = self._doubtful[engine]
-        engine.change_inputs(units, rows, values[network % len(values)][places])
+            offsets = np.zeros(len(rows), np.int64)
+            if stand_ins.offsets is not None:
+                offsets = stand_ins.offsets[rows, np.repeat(range(len(sizes)), sizes)[places]]
+            self._doubtful[engine] = units, rows, places, offsets, np.hstack(stand_ins.values)
+        units, rows, places, offsets, values = self._doubtful[engine]
+        engine.change_inputs(units, rows, values[(network + offsets) % len(values), places])
+
+    def change_inputs(self, units: Integers, values: Floats) -> None:
+        """For later outputs. The values are those units by the cases, or by one for them all."""
+        pieces = self.layout.piece_count if values.shape[1] > 1 else 1
+        tiled = np.tile(values, pieces) if pieces > 1 else values
+        self.output_engine.change_inputs(
+            units + self.piecewise, slice(self.output_engine.row_count), tiled
+        )
 
     @cached_property
     def network_inputs(self) -> Floats:
@@ -142,6 +159,12 @@ class Evaluation:
 
     def __len__(self) -> int:
         return len(self.networks)
+
+    def of_cases(self, rows: Integers) -> "Evaluation":
+        """Only for what follows from the outputs."""
+        some = Evaluation(self.predictor, self.networks)
+        some.outputs = self.outputs[:, :, rows]
+        return some
 
     @cached_property
     def noise(self) -> Floats:

@@ -12,6 +12,7 @@ from fbmpy.errors import UserError
 from fbmpy.net import transforms
 from fbmpy.net.layout import Layout
 from fbmpy.predict.average import Average, WeightedMean
+from fbmpy.predict.importance import weighted_quantiles
 from fbmpy.predict.mixture import Mixture
 from fbmpy.predict.neighbours import Neighbours
 from fbmpy.predict.outputs import Evaluation, Networks, Predictor
@@ -72,15 +73,23 @@ class Prediction:
         """Levels by cases by targets."""
         if not len(levels):
             return np.empty((0, len(self.cases), len(self.scale)))
-        if self._likelihood.classifies:
-            raise UserError("classes have no order, and so no quantiles")
         if outside := [level for level in levels if not 0 < level < 1]:
             raise UserError(f"a quantile's level must lie between 0 and 1, not {outside[0]:g}")
+        if self._likelihood.classifies:
+            return self.chance_quantiles(levels)
         found = self.mixture.quantiles(levels)
         if any(reversing := [transform.scale < 0 for transform in self.scale]):
             mirrored = self.mixture.quantiles([1 - level for level in levels])
             found = np.where(reversing, mirrored, found)
         return transforms.invert(self.scale, found)
+
+    def chance_quantiles(self, levels: Sequence[float], both: bool = False) -> Floats:
+        """Of the networks' own probabilities. With `both`, two classes have a column each."""
+        blocks = [(given.means, logs) for given, logs in self.mixture.components()]
+        chances, log_weights = map(np.concatenate, zip(*blocks, strict=True))
+        if both and chances.shape[1] == 1:
+            chances = np.concatenate([1 - chances, chances], axis=1)
+        return weighted_quantiles(chances, log_weights, levels).transpose(0, 2, 1)
 
     @np.errstate(all="ignore")
     def chances_above(self, values: Sequence[float]) -> Floats:
@@ -135,6 +144,9 @@ class _LogNormalMoments:
 
 def output_scale(layout: Layout, spec: DataSpec) -> Sequence[Transform]:
     """The transformation of each column of a prediction. Probabilities have none."""
+    if parts := layout.likelihood.parts:
+        counts = [each.columns.stop - each.columns.start for each in parts]
+        return [it for it, n in zip(spec.target_transforms, counts, strict=True) for _ in range(n)]
     return (IDENTITY,) * layout.columns if layout.likelihood.classifies else spec.target_transforms
 
 

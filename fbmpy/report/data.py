@@ -35,7 +35,7 @@ def describe_data(spec: DataSpec) -> str:
 
 
 def _shown(transform: Transform) -> str:
-    if transform.curve or transform.labels:
+    if transform.curve or transform.labels or transform.treated:
         return transform.word()
     text = "L" * transform.log
     if transform.shift or transform.centred:

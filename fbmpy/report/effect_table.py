@@ -4,28 +4,24 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from fbmpy.report.prediction_table import DIGITS
+from fbmpy.data.targets.base import DIGITS
 from fbmpy.report.spreadsheet import as_text, csv_text
-from fbmpy.run.inspection.effects import Effect
-
-HEADER = "column", "value", "share", "output", "mean", "low", "high"
+from fbmpy.run.inspection.effects import FIELDS, Effect
 
 
 def lines(effects: Iterable[Effect]) -> Iterator[str]:
     """The header waits for the first effect, so that a mistake prints nothing."""
-    header = csv_text([HEADER])
+    header = csv_text([FIELDS])
     for effect in effects:
         yield header + csv_text(_rows(effect))
         header = ""
 
 
 def _rows(effect: Effect) -> Iterator[list[str]]:
-    numbers = np.stack([effect.mean, effect.low, effect.high], axis=-1)
-    style = f".{_digits(numbers)}g"
-    for place, output in enumerate(effect.outputs):
-        for text, share, band in zip(effect.texts, effect.shares, numbers[:, place], strict=True):
-            point = as_text(effect.name), as_text(text), f"{share:.3g}", as_text(output)
-            yield [*point, *(format(number, style) for number in band)]
+    style = f".{_digits(np.array([effect.mean, effect.low, effect.high]))}g"
+    for name, text, share, output, *band in effect.rows():
+        point = as_text(name), as_text(text), f"{share:.3g}", as_text(output)
+        yield [*point, *(format(number, style) for number in band)]
 
 
 def _digits(numbers: np.ndarray) -> int:

@@ -24,10 +24,13 @@ SHOWN_LABELS, SHOWN_COLUMNS, NAME_WIDTH, BAR_WIDTH = 12, 40, 40, 30
 
 def plan_lines(training: TrainingSet, plan: FitPlan) -> list[str]:
     table, cases, lines = training.table, training.cases, []
-    for target in table.targets:
-        reason = f", as {training.reason}" * bool(training.reason)
+    for place, (target, why) in enumerate(zip(table.targets, training.reasons, strict=True)):
+        reason = f", as {why}" * bool(why)
         name = f"'{target.name}'" + f" in {target.unit}" * bool(target.unit)
-        lines += [f"{target.task.capitalize()} of {name}{reason}.", *target.summary(cases)]
+        lines += [
+            f"{target.task.capitalize()} of {name}{reason}.",
+            *target.summary(cases.of_target(place)),
+        ]
     lines.append(f"{len(cases):,} cases; input columns: {_column_counts(table)}.")
     if table.weights:
         meaning = f"they count as {cases.total_weight:,.10g}"
@@ -44,9 +47,18 @@ def plan_lines(training: TrainingSet, plan: FitPlan) -> list[str]:
         )
     elif plan.inputs.promise is not None and not curved:
         lines.append("Among so many columns none stands out from chance, so all act only linearly.")
-    if (choice := plan.choice).description:
-        reason = f", as {choice.reason} (--likelihood overrides this)" * bool(choice.reason)
-        lines.append(f"Likelihood '{choice.likelihood.word}': {choice.description}{reason}.")
+    for target, choice in zip(table.targets, plan.choices, strict=True):
+        if choice.description:
+            reason = f", as {choice.reason} (--likelihood overrides this)" * bool(choice.reason)
+            whose = f" of '{target.name}'" * (len(table.targets) > 1)
+            lines.append(
+                f"Likelihood '{choice.likelihood.word}'{whose}: {choice.description}{reason}."
+            )
+    if table.treatment:
+        lines.append(
+            f"The effect of '{table.treatment}' is not shrunk. It is a causal one only if the "
+            "other columns hold all that decided both it and the target, and nothing it changed."
+        )
     return [*map(printable, [*lines, _network_line(plan)])]
 
 

@@ -23,12 +23,13 @@ def command_lines(
     data_words = plan.data.words() + plan.data.options()
     data_words[data_words.index("/") + 1] = "encoded.txt"
     encode = f"net-apply {quoted_path(path)} {quoted_path(table)} --encode"
-    if has_skipped_rows:
-        encode += " --allow-unseen | grep -v '?$'"
+    if has_skipped_rows:  # those have no target
+        gaps = " ".join("?" * plan.data.targets)
+        encode += f" --allow-unseen | grep -v '{gaps}$'"
     lines = [
         f"{encode} > encoded.txt",
         f"net-spec {copy} {shlex.join(plan.net.words())}",
-        f"model-spec {copy} {shlex.join(plan.choice.likelihood.words())}",
+        f"model-spec {copy} {shlex.join(plan.likelihood.words())}",
         f"data-spec {copy} {shlex.join(data_words)}",
         f"rand-seed {copy} {seed}",
     ]

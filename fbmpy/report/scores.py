@@ -60,11 +60,24 @@ def folds_text(result: Validation) -> str:
     return f"{len(result.folds)} folds{ways.get(result.way, '')}"
 
 
-def validation_json(result: Validation | None) -> dict[str, Any]:
-    if result is None:
+def validation_json(results: dict[str, Validation]) -> dict[str, Any]:
+    """With several targets, the scores are under their names."""
+    if not (result := next(iter(results.values()), None)):
         return dict.fromkeys(["cv", "cv_folds", "cv_by", "cv_forward"])
     by, forward = (result.by if result.way == way else None for way in ("groups", "forward"))
-    return {"cv": result.scores, "cv_folds": result.folds, "cv_by": by, "cv_forward": forward}
+    scores = {
+        key: {name: getattr(it, own) for name, it in results.items()}
+        if len(results) > 1
+        else getattr(result, own)
+        for key, own in (("cv", "scores"), ("cv_folds", "folds"))
+    }
+    return scores | {"cv_by": by, "cv_forward": forward}
+
+
+def all_validation_lines(results: dict[str, Validation]) -> list[str]:
+    names = [[printable(f"'{name}':")] * (len(results) > 1) for name in results]
+    pairs = zip(names, results.values(), strict=True)
+    return [line for name, result in pairs for line in name + validation_lines(result)]
 
 
 def validation_caveats(result: Validation) -> list[str]:

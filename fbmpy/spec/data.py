@@ -85,12 +85,12 @@ class DataSpec:
             raise UserError("--weights and --exposure need the data, which -n leaves unread")
         spec.all_sources()  # refuses malformed ones
         for transform in spec.input_transforms + spec.target_transforms:
-            if not copied and transform.from_data:
+            if not copied and (transform.from_data or transform.treated):
                 raise UserError(f"'{transform.word()}' needs the data, which -n leaves unread")
         if any(transform.curve for transform in spec.target_transforms):
             raise UserError("'~' is for inputs; for a skewed target, see model-spec's 'mixture'")
-        if any(transform.labels for transform in spec.target_transforms):
-            raise UserError("'C' is for inputs; for classes, see model-spec's 'class'")
+        if any(transform.labels or transform.treated for transform in spec.target_transforms):
+            raise UserError("'T', like 'C', is for inputs; for classes, see model-spec's 'class'")
         if any(transform.scale == 0 for transform in spec.target_transforms):
             raise UserError("'x0' would erase a target, and could not be undone in predictions")
         return spec

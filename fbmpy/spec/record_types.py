@@ -11,6 +11,7 @@ SPEC_LETTERS = {
     "data": "D",
     "table": "D",
     "cv": "D",
+    "noise": "D",
     "neighbours": "D",
     "baseline": "D",
     "effects": "D",

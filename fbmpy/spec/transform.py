@@ -56,6 +56,8 @@ class Transform:
     standardised: bool = False  # likewise the scale
     curve: Curve | None = None
     labels: Labels | None = None
+    # Of a treatment: for each of its inputs, an intercept and a slope by each of the network's.
+    propensity: tuple[tuple[float, ...], ...] | None = None
 
     @property
     def from_data(self) -> bool:
@@ -68,10 +70,21 @@ class Transform:
     @property
     def width(self) -> int:
         """How many of the network's inputs it makes."""
-        return self.labels.embedding or self.labels.count if self.labels else 1 + self.details
+        own = self.labels.embedding or self.labels.count if self.labels else 1 + self.details
+        return own + 2 * self.treated
+
+    @property
+    def treated(self) -> int:
+        """The inputs of a treatment. Copies follow them, and then their propensities."""
+        return 0 if self.propensity is None else self.labels.count if self.labels else 1
 
     @classmethod
     def parse(cls, word: str) -> "Transform":
+        if word.endswith("T") and "T" not in word[:-1]:
+            plain = cls.parse(word[:-1] or "I")
+            if plain.details or (plain.labels and plain.labels.embedding):
+                raise UserError(f"'{word}': a treatment can have neither details nor an embedding")
+            return replace(plain, propensity=())
         if word.startswith("C"):
             return cls(labels=Labels.parse(word))
         if word.startswith("~"):
@@ -99,6 +112,8 @@ class Transform:
 
     def word(self) -> str:
         """The word as it is typed."""
+        if self.propensity is not None:
+            return replace(self, propensity=None).word() + "T"
         if self.labels:
             return self.labels.word()
         if self.curve:
@@ -116,7 +131,8 @@ class Transform:
         curve = Curve.from_json(value["curve"]) if "curve" in value else None
         if labels := value.get("labels"):
             labels = Labels(**labels | {"shares": tuple(labels["shares"])})
-        return replace(cls(**value), curve=curve, labels=labels)
+        propensity = tuple(map(tuple, value["propensity"])) if "propensity" in value else None
+        return replace(cls(**value), curve=curve, labels=labels, propensity=propensity)
 
 
 IDENTITY, STANDARDISED = Transform(), Transform(centred=True, standardised=True)

@@ -64,7 +64,7 @@ def test_numbers_categories_and_gaps_become_named_inputs(read):
 def test_the_task_follows_the_target(read, target, labels):
     training = read({"x": X, "y": target})
     assert training.table.sole_target.classes == labels
-    assert training.reason
+    assert training.reasons[0]
 
 
 def test_the_task_can_be_overridden(read):

@@ -15,7 +15,7 @@ from fbmpy.log import Log
 from fbmpy.net.forward import unit_values
 from fbmpy.net.transforms import transformed
 from fbmpy.run.fitting import fitted
-from fbmpy.run.fitting.baseline import load_baseline
+from fbmpy.run.fitting.baseline import load_baselines
 from fbmpy.run.fitting.scoring import score_table
 from tests.support.tables import NOISE, TOWNS, houses, parse_csv, write_table
 
@@ -175,7 +175,7 @@ def test_memory_does_not_grow_with_the_rows(cli, model, monkeypatch):
     monkeypatch.setattr("fbmpy.data.files.text.BLOCK_BYTES", 1 << 12)
     monkeypatch.setattr("fbmpy.predict.outputs.BLOCK_VALUES", 1000)
     with Log(model) as log:
-        kept, baseline = fitted.load_fitted(log, 2), load_baseline(log)
+        kept, baseline = fitted.load_fitted(log, 2), load_baselines(log)
     peaks = []
     for count in 1000, 1000, 6000:  # the first loads what is needed
         write_table("new.csv", houses(count, 7)[0])

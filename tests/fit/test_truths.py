@@ -1,46 +1,12 @@
 """Ordinary tables whose right answers are known, fitted with no options."""
 
-import io
 import json
 
 import numpy as np
 import pandas as pd
 import pytest
 
-
-class Fit:
-    def __init__(self, cli):
-        self.cli = cli
-
-    def __call__(self, table, options=""):
-        table.to_csv("train.csv", index=False)
-        self.cli(f"net-fit train.csv log --target y --jobs 1 {options}")
-        return self
-
-    def predict(self, table, options=""):
-        table.to_csv("new.csv", index=False)
-        return pd.read_csv(io.StringIO(self.cli(f"net-apply log new.csv {options}").out))
-
-    def covered(self, table):
-        found, truth = self.predict(table), table.y.to_numpy()
-        return np.mean((found.q05 <= truth) & (truth <= found.q95))
-
-    def validated(self, table):
-        return json.loads(self(table, "--cv 3").cli("net-diag log --json").out)["cv"]
-
-
-@pytest.fixture
-def fit(cli):
-    return Fit(cli)
-
-
-@pytest.fixture
-def rng():
-    return np.random.default_rng(1)
-
-
-def inputs(rng, rows, columns=3):
-    return pd.DataFrame(rng.normal(size=(rows, columns)).round(3)).add_prefix("x")
+from tests.support.fits import inputs
 
 
 def large_claims(rng, table):

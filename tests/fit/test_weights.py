@@ -148,7 +148,7 @@ def test_sample_weight_is_the_column_of_weights(cli):
         ("0", "", "every row's weight is 0"),
         ("1", "--weights y", "'y' is the target"),
         ("1", "--weights weight", "no column 'weight'"),
-        ("1", "--target x", "--target is given more than once"),
+        ("1", "--weights w --weights x", "--weights is given more than once"),
         ("1", "--exposure w", "'w' is used for --weights"),
     ],
 )

@@ -106,7 +106,7 @@ def test_they_are_learnt_by_the_ordinary_commands(cli, log, job):
         ("data-spec log 2 1 / cases . / C4 C3:2", "need the tables '3x2@5'"),
         ("data-spec log 2 1 / cases . / C3 C4:3", "need the tables '4x3@4'"),
         ("data-spec log 2 1 / cases,3,2 ,1 / C4 C4:2", "is not the number of one of its labels"),
-        ("data-spec log 2 1 / cases . / C4 C4:2 / C3", "'C' is for inputs"),
+        ("data-spec log 2 1 / cases . / C4 C4:2 / C3", "'C', is for inputs"),
         ("net-spec new 2 1 / ei=1 io=1", "'tables:' follows ei"),
         ("net-spec new 2 1 / ei=1:2 tables:4x2@1 io=1", "only a width"),
         ("net-spec new 2 1 / ei=1 tables:4x2@2 io=1", "the width in '4x2@2'"),

@@ -160,7 +160,7 @@ def test_jax_differentiates_its_reference(words, jax_back_end):
 
 
 @pytest.mark.parametrize(
-    "words", [words for words in EXAMPLES if len(parse_model(words.split()).output_roles) == 1]
+    "words", [words for words in EXAMPLES if parse_model(words.split()).has_derivatives]
 )
 def test_its_derivatives_for_ebl_match_finite_differences(words):
     problem = Problem(words)

@@ -49,6 +49,18 @@ def test_the_readme_and_the_tutorial_run_as_written_and_their_figures_hold(cli, 
     assert names["mass"].mean.item() == pytest.approx(5500, abs=150)
 
 
+def test_the_worked_answers_run_as_written(shell, tmp_path):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    shell(blocks("docs/answers.md", "sh"))
+    found = {path.stem: parse_csv(path.read_text()) for path in tmp_path.glob("*.csv")}
+    assert found["totals"]["mean"].sum() == pytest.approx(found["bakes"]["height"].sum(), rel=0.01)
+    assert found["contrast"]["mean"][1] == pytest.approx(4, abs=1.5)  # 3 standard errors
+    assert len(found["reasons"]["steam"]) == 4
+    assert [name for name in found["all"] if "_p_" in name][::2] == ["crust_p_pale", "crust_p_dark"]
+    assert found["next"]["heat"][0] == pytest.approx(218, abs=15)
+    assert found["next"]["minutes"][0] == pytest.approx(33, abs=5)
+
+
 def test_the_command_reference_is_current():
     def words(text):  # click's releases wrap lines differently
         return re.findall(r"\w+", text)

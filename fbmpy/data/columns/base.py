@@ -120,6 +120,7 @@ class Column(ABC):
     name: str
     fills: tuple[float, ...] = ()  # the training means of its own inputs, which stand in for a gap
     marks_gaps: bool = False  # one further input is 1 where the cell is missing
+    gap_share: float = field(default=0.0, kw_only=True)
 
     # In training
 
@@ -205,6 +206,15 @@ class Column(ABC):
     @abstractmethod
     def values_at(self, levels: Floats) -> Floats:
         """Its training values at these levels of their distribution; NaN if it kept none."""
+
+    def like_training(self, levels: Floats) -> Floats:
+        """As `values_at`, with its share of gaps."""
+        filled = (levels - self.gap_share) / (1 - self.gap_share or 1)
+        return np.where(filled < 0, np.nan, self.values_at(filled.clip(0)))
+
+    @abstractmethod
+    def cell(self, value: float, unit: str) -> str:
+        """As a table might spell it."""
 
     def far_rows(self, values: Floats) -> Integers:
         """Those whose predictions are extrapolations."""

@@ -9,7 +9,7 @@ import numpy as np
 from fbmpy.arrays import Floats
 from fbmpy.data.columns.base import CellReader, RawColumn, Sample, SpeltReader
 from fbmpy.data.columns.number import Number
-from fbmpy.data.files.cells import BadCell, Cells, refuse_unsaved
+from fbmpy.data.files.cells import BadCell, Cells, elapsed_text, refuse_unsaved
 from fbmpy.data.files.notes import shown
 from fbmpy.data.files.table import Setting
 from fbmpy.spec.reading import Spelling
@@ -39,6 +39,9 @@ class Duration(Number):
 
     def description(self) -> str:
         return "a duration, in seconds"
+
+    def cell(self, value: float, unit: str) -> str:
+        return elapsed_text(value)
 
     def reader(
         self, setting: Setting, learnt: Spelling, match_case: bool, is_input: bool

@@ -13,7 +13,7 @@ from fbmpy.data.columns.label import NAMES_POSTCODE, Label
 from fbmpy.data.columns.number import Number
 from fbmpy.data.files.cells import LITERAL, BadCell, Cells, elapsed_text, is_missing
 from fbmpy.data.files.table import Setting
-from fbmpy.errors import UserError
+from fbmpy.errors import UserError, suggestion
 from fbmpy.spec.reading import Spelling
 
 
@@ -50,6 +50,12 @@ def read_column(name: str, column: Any, setting: Setting, match_case: bool = Fal
         )
         raw = read_input(sample)
     return replace(raw, is_declared=False) if raw.overflowed else raw
+
+
+def column_texts(frame: Mapping[str, Any], name: str) -> list[str]:
+    if name not in frame:
+        raise UserError(f"the data have no column '{name}'{suggestion(name, map(str, frame))}")
+    return [_text(value, labels=True).rstrip(LITERAL) for value in as_array(frame[name])]
 
 
 def row_error(name: str, row: int, problem: str) -> UserError:

@@ -172,6 +172,9 @@ class Label(Column):
         )
         return recoded[np.nan_to_num(raw.values, nan=-1).astype(np.int64)]
 
+    def cell(self, value: float, unit: str) -> str:
+        return self.categories[int(value)]
+
     def doubts(self, values: Floats) -> list[Doubt]:
         """A new category is like any of the others, however rare."""
         unseen = Doubt(values == UNSEEN, lambda levels: np.floor(levels * len(self.categories)))

@@ -62,7 +62,7 @@ class Number(Column):
         means = np.clip((inputs / len(inputs)).sum(axis=0), inputs.min(axis=0), inputs.max(axis=0))
         extent = float(filled.min()), float(filled.max())
         ranks = (np.arange(QUANTILES) + 0.5) * len(filled) / QUANTILES
-        quantiles = () if column.marks_gaps else np.sort(filled)[ranks.astype(int)].tolist()
+        quantiles = np.sort(filled)[ranks.astype(int)].tolist()
         return replace(column, fills=(*means.tolist(),), extent=extent, quantiles=(*quantiles,))
 
     def suited_to(self, filled: Floats) -> "Number":
@@ -80,6 +80,11 @@ class Number(Column):
 
     def text(self, value: float) -> str:
         return f"{value:.10g}"
+
+    def cell(self, value: float, unit: str) -> str:
+        if unit == "%":
+            return self.text(100 * value) + unit
+        return self.text(value) + f" {unit}" * bool(unit and not numbers.is_currency(unit))
 
     def own_inputs(self) -> list[Input]:
         # A day or a month may well be a place in a cycle.

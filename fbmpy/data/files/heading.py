@@ -9,6 +9,7 @@ from itertools import accumulate, chain, pairwise
 
 from fbmpy.data.files.cells import LITERAL, is_missing, is_placeholder
 from fbmpy.data.files.numbers import is_number, is_word
+from fbmpy.errors import UserError, listing, suggestion
 
 SAMPLE_ROWS = 100  # in which the header is sought, and which show the table's form
 SAMPLE_COLUMNS = 200
@@ -33,6 +34,14 @@ def folded(name: str) -> str:
     """What the spellings of a name share. NumPy and others start a header with #."""
     plain = unicodedata.normalize("NFKC", name).casefold().rstrip(LITERAL)
     return " ".join(_JOINT.sub(" ", plain.lstrip("# ") or plain).split())
+
+
+def place_of(name: str, names: Sequence[str], refusal: str) -> int:
+    """Of this name, or else of the only one that is spelt alike."""
+    alike = [place for place, each in enumerate(names) if folded(each) == folded(name)]
+    if name not in names and len(alike) != 1:
+        raise UserError(refusal + (suggestion(name, names) or f"; it has {listing(names, 6)}"))
+    return names.index(name) if name in names else alike[0]
 
 
 def filled_width(cells: Sequence[str]) -> int:

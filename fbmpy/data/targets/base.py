@@ -24,6 +24,7 @@ from fbmpy.predict.prediction import Prediction
 from fbmpy.predict.scores import Forecast, Scores, Tally
 from fbmpy.spec.transform import IDENTITY, Transform
 
+DIGITS = 6  # significant ones, in print
 Task = Literal["regression", "classification"]
 Values = Mapping[str, Floats]
 Outcomes = Mapping[str, RawColumn]
@@ -39,6 +40,7 @@ class Offer:
     weights: Floats | None = None
     roles: Outcomes = field(default_factory=dict)  # the columns of net-fit's --event and the like
     role_values: Mapping[str, str] = field(default_factory=dict)  # from COLUMN=VALUE
+    order: Sequence[str] = ()  # of its classes, from --ordered
 
     @cached_property
     def numbers(self) -> RawColumn:
@@ -78,6 +80,12 @@ class Question:
     levels: Sequence[float] | None = None
     threshold: float | None = None
     times: Mapping[str, float] = field(default_factory=dict)  # by the names of their answers
+    above: Mapping[str, float] = field(default_factory=dict)  # likewise
+    is_total: bool = False
+
+
+def level_name(level: float) -> str:
+    return f"q{100 * level:02g}"
 
 
 class Answer(NamedTuple):
@@ -86,6 +94,16 @@ class Answer(NamedTuple):
     name: str
     values: Any  # numbers, or else labels
     is_located: bool = False  # it is a value of the target, and not a spread or a chance
+    digits: int = DIGITS
+
+
+def after_kept(kept: Mapping[str, Any], answers: Sequence[Answer]) -> list[Answer]:
+    """Columns of the user's table come first, under other names where theirs are taken."""
+    taken = {each.name for each in answers}
+    return [
+        *(Answer(f"table_{it}" if it in taken else it, own) for it, own in kept.items()),
+        *answers,
+    ]
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,16 @@ from fbmpy.data.columns.label import kind_of_labels
 from fbmpy.data.columns.number import Number
 from fbmpy.data.columns.wild import is_sentinel, unaccounted, wild_note, wild_values
 from fbmpy.data.ridge import Features
-from fbmpy.data.targets.base import Answer, Choice, Offer, Outcomes, Question, Taken, Target
+from fbmpy.data.targets.base import (
+    Answer,
+    Choice,
+    Offer,
+    Outcomes,
+    Question,
+    Taken,
+    Target,
+    level_name,
+)
 from fbmpy.data.targets.shapes import for_quantity
 from fbmpy.errors import UserError
 from fbmpy.predict.prediction import Prediction
@@ -45,7 +54,9 @@ class Quantity(Target):
 
     def learn(self, outcomes: Outcomes, inputs: Sequence[RawColumn], keep_wild: bool) -> "Quantity":
         raw = outcomes[self.name]
-        wild = () if keep_wild else unaccounted(raw.values, inputs)
+        known = ~np.isnan(raw.values)
+        others = inputs if known.all() else [each.take(known) for each in inputs]
+        wild = () if keep_wild else unaccounted(raw.values[known], others)
         return replace(self, wild=wild, is_duration=raw.kind is Duration)
 
     def wild_note(self, outcomes: Outcomes) -> str:
@@ -85,11 +96,13 @@ class Quantity(Target):
     def answers(self, prediction: Prediction, question: Question) -> list[Answer]:
         levels = USUAL_LEVELS if question.levels is None else question.levels
         summary = prediction.summary(levels)
+        above = prediction.chances_above([*question.above.values()]).T if question.above else ()
         quantiles = zip(levels, summary.quantiles[..., 0], strict=True)
         return [
             Answer("mean", summary.mean[:, 0], is_located=True),
             *(Answer(n, getattr(summary, n)[:, 0]) for n in ("sd", "function_sd", "noise_sd")),
-            *(Answer(f"q{100 * level:02g}", values, True) for level, values in quantiles),
+            *(Answer(level_name(level), values, True) for level, values in quantiles),
+            *map(Answer, question.above, above),
         ]
 
     def forecast(self, prediction: Prediction, log_probabilities: Floats) -> Forecast:

@@ -42,13 +42,6 @@ class Folds:
     way: Way = "rows"  # going forward, the earliest rows have the fold -1
     by: str = ""  # the column of the groups, or of the order
 
-    @property
-    def held_count(self) -> int:
-        """The rows that are scored."""
-        if self.of_rows is None:
-            return len(self.raw)
-        return int(np.isin(self.of_rows, range(self.count)).sum())
-
     def parts(self, fold: int) -> tuple[Part, Part]:
         """The rows to fit, and those that are held out."""
         if self.of_rows is not None:
@@ -102,7 +95,9 @@ def _is_tally(training: TrainingSet, count: int) -> bool:
     """
     cases, weights = training.cases, training.raw.weights
     are_counts = weights is not None and training.table.weight_unit == 1 and not (weights % 1).any()
-    if weights is None or not are_counts or not training.table.sole_target.classes:
+    if weights is None or not are_counts or len(training.table.targets) > 1:
+        return False
+    if not training.table.sole_target.classes:
         return False
     assert cases.targets is not None
     _, cells, sizes = np.unique(cases.inputs, axis=0, return_inverse=True, return_counts=True)
@@ -139,7 +134,7 @@ def _following_a_trend(training: TrainingSet, count: int) -> Folds | None:
     trends = {name: int(np.searchsorted(owners, place)) for name, place in trends.items()}
     ranks = standard_ranks(features)
     ridge = Ridge(np.delete(ranks, [*trends.values()], axis=1), np.ones(len(rows)))
-    signals = standard_ranks(table.targets[0].indicators(cases)[rows])
+    signals = standard_ranks(table.indicators(cases.take(rows)))
     left = np.column_stack([*map(ridge.residuals, signals.T)])
     shares = {name: _explained(left, ranks[:, place]) for name, place in trends.items()}
     name = max(shares, key=shares.__getitem__)

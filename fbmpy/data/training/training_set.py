@@ -58,8 +58,12 @@ class RawRows:
 
     def fault(self, rows: np.ndarray) -> str:
         """Why nothing can be learnt from these informative rows, if that is so."""
-        values = {name: each[rows] for name, each in self.outcome_values.items()}
-        return next(filter(None, (target.fault(values) for target in self.table.targets)), "")
+        values = self.outcome_values
+        for target in self.table.targets:
+            own = rows & ~np.isnan(values[target.name])
+            if fault := target.fault({name: each[own] for name, each in values.items()}):
+                return fault
+        return ""
 
     def outcome_notes(self) -> list[str]:
         """Which rows say nothing, what was assumed of the others, and what may be a mistake."""
@@ -79,7 +83,8 @@ class RawRows:
         for target, is_filled in zip(self.table.targets, filled, strict=True):
             notes += target.notes(self.outcomes, kept)
             if missing := int((~is_filled).sum()):
-                notes.append(f"Left out {missing} row(s) in which '{target.name}' is missing.")
+                lack = f"{missing} row(s) in which '{target.name}' is missing"
+                notes.append(f"Left out {lack}." if len(filled) == 1 else f"There are {lack}.")
         return notes
 
     def training_set(self, rows: np.ndarray, name: str = "") -> "TrainingSet":
@@ -91,6 +96,10 @@ class RawRows:
         usable, notes = _usable(raw.inputs)
         if not usable and not name:  # constant columns still make a model, which ignores them
             usable = [each for each in raw.inputs if not each.overflowed][:1]
+        if (treated := self.table.treatment) and name and treated not in [it.name for it in usable]:
+            raise UserError(
+                f"'{treated}' can be no treatment, as it is no input. {' '.join(notes[:3])}".strip()
+            )
         if not usable:
             lack = f"{name} has" if name else "there is"
             raise UserError(" ".join([f"{lack} no column to predict from.", *notes[:3]]))
@@ -101,8 +110,14 @@ class RawRows:
         )
         notes += filter(None, (target.wild_note(raw.outcomes) for target in targets))
         raw = offered = replace(raw, inputs=usable, table=replace(self.table, targets=targets))
-        wild = np.any([each.is_wild(raw.outcomes[each.name].values) for each in targets], axis=0)
-        raw = raw.take(~wild) if wild.any() else raw
+        outcomes = dict(raw.outcomes)
+        for target in targets:
+            own = outcomes[target.name]
+            outcomes[own.name] = replace(
+                own, values=np.where(target.is_wild(own.values), np.nan, own.values)
+            )
+        raw = replace(raw, outcomes=outcomes)
+        raw = raw if (kept := raw.informative()).all() else raw.take(kept)
 
         table = raw._learnt_table()
         require_room(
@@ -110,7 +125,9 @@ class RawRows:
         )
         notes += _wild_notes(table, raw.inputs) + _repeat_notes(raw)
         cases = table.cases([each.values for each in raw.inputs], raw.outcome_values)
-        return TrainingSet(table, cases, offered, "", tuple(notes), len(self) - len(raw))
+        return TrainingSet(
+            table, cases, offered, ("",) * len(targets), tuple(notes), len(self) - len(raw)
+        )
 
     def cases(self, rows: np.ndarray, table: TableSpec) -> Cases:
         """Encoded as another fit has it. A class that it never saw is missing."""
@@ -124,9 +141,13 @@ class RawRows:
 
     def _learnt_table(self) -> TableSpec:
         bare = self.table.cases([], self.outcome_values)
-        signal = self.table.targets[0].indicators(bare)[:, -1]
+        signal = self.table.alone(0).indicators(bare.of_target(0))[:, -1]
         columns = tuple(
             raw.kind.learn(raw, self.keep_wild).informed(raw.values, signal) for raw in self.inputs
+        )
+        pairs = zip(columns, self.inputs, strict=True)
+        columns = tuple(
+            replace(it, gap_share=round(float(it.gaps(raw.values).mean()), 3)) for it, raw in pairs
         )
         read = *self.outcomes.values(), *self.inputs
         spellings = tuple(raw.spelling for raw in read if raw.spelling)
@@ -139,7 +160,7 @@ class TrainingSet:
     table: TableSpec
     cases: Cases  # encoded, but in the table's units
     raw: RawRows  # the same rows, and those whose targets are wild
-    reason: str = ""  # for the kind of target; empty if the user chose
+    reasons: tuple[str, ...] = ()  # for the kind of each target; empty if the user chose
     notes: tuple[str, ...] = ()
     skipped_rows: int = 0  # that had no target, or a wild one
 

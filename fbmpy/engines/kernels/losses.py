@@ -18,7 +18,7 @@ from fbmpy.engines.kernels.elementary import (
     polynomial,
     softplus,
 )
-from fbmpy.engines.native.language import export, inline
+from fbmpy.engines.native.language import call, export, inline, row_reader
 from fbmpy.engines.native.structs import Reals
 from fbmpy.engines.native.vectors import WIDE, Vector, broadcast, load, select, store, total
 from fbmpy.engines.structs.network import Network
@@ -28,6 +28,7 @@ from fbmpy.net.likelihoods.varying import LOG_SCALE_SHIFT
 Term = tuple[Vector, Vector]  # a loss, and its slope
 JointTerm = tuple[Vector, ...]  # a loss, and its slope at each of a target's outputs
 
+_part = row_reader(Network)
 _STIRLING = (1 / 156, -691 / 360360, 1 / 1188, -1 / 1680, 1 / 1260, -1 / 360, 1 / 12)  # in 1/z²
 _STIRLING_SLOPE = tuple((2 * k - 13) * term for k, term in enumerate(_STIRLING))
 _STIRLING_FROM = 8
@@ -204,6 +205,58 @@ def _each_output(term: Any) -> Any:
                     store(losses, case, load(losses, case) + select(known, value, 0.0))
 
     return twin
+
+
+@export
+def ordered(
+    network: Network, outputs: Reals, targets: Reals, losses: Reals, with_losses: int, cases: int
+) -> None:
+    """Going up, each cut's row of slopes takes that by f - cₖ; coming down, those are summed."""
+    units, stride, slopes = network.output_count, network.stride, outputs + network.slopes_start
+    for case in range(0, cases, WIDE):
+        below = load(targets, case)
+        known, beyond, loss = below == below, load(outputs, case), broadcast(0.0)
+        for k in range(1, units):
+            output, own = (
+                load(outputs, k * stride + case),
+                load(targets, k * network.input_stride + case),
+            )
+            beyond = beyond - (softplus(output) if k > 1 else output)
+            store(slopes, k * stride + case, (below + own) * logistic(beyond) - own)
+            if with_losses:
+                loss = loss + own * softplus(-beyond) + below * softplus(beyond)
+                if k > 1:
+                    loss = loss + below * softplus(-output)
+            below = own
+        later = broadcast(0.0)
+        for k in range(units - 1, 0, -1):
+            later = later + load(slopes, k * stride + case)
+            slope = -later
+            if k > 1:
+                share = logistic(load(outputs, k * stride + case))
+                slope = slope * share - load(targets, (k - 1) * network.input_stride + case) * (
+                    1.0 - share
+                )
+            store(slopes, k * stride + case, select(known, slope, 0.0))
+        store(slopes, case, select(known, later, 0.0))
+        if with_losses:
+            store(losses, case, select(known, loss, 0.0))
+
+
+@export
+def several(
+    network: Network, outputs: Reals, targets: Reals, losses: Reals, with_losses: int, cases: int
+) -> None:
+    """The row after the losses is that of an input's slopes, which is free for now."""
+    unit, column = 0, 0
+    for number in range(network.part_count):
+        part, own = _part(network.parts, number), losses + min(number, 1) * network.stride
+        rows = outputs + unit * network.stride, targets + column * network.input_stride
+        call(part.loss, (part, rows[0], rows[1], own, with_losses, cases))
+        if with_losses and number:
+            for case in range(0, cases, WIDE):
+                store(losses, case, load(losses, case) + load(own, case))
+        unit, column = unit + part.output_count, column + part.target_count
 
 
 @export

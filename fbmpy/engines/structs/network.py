@@ -113,6 +113,8 @@ class Network(Struct):
     noise: Doubles  # each output's sigma
     noisy_targets: Doubles  # how many targets each noise sigma governs
     loss_constant: float
+    parts: Indexes  # for several targets, a table of Network with what each one's twin reads
+    part_count: int
 
     # Slabs of cases are summed apart and then in pairs, so that threads cannot change a result.
     slab_count: int  # a power of two

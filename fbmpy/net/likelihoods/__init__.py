@@ -9,8 +9,10 @@ from fbmpy.net.likelihoods import (
     count,
     mixture,
     negative_binomial,
+    ordered,
     positive,
     real,
+    several,
     survival,
     varying,
 )
@@ -28,6 +30,8 @@ REGISTRY: tuple[type[Likelihood], ...] = (
     positive.Positive,
     negative_binomial.NegativeBinomial,
     mixture.Mixture,
+    ordered.Ordered,
+    several.Several,
 )
 
 

@@ -92,6 +92,10 @@ class Likelihood(Loss):
             needs = f"this {self.word} model needs {needed} outputs"
             raise UserError(f"{needs}, but the network has {outputs}")
 
+    def widths(self, outputs: int) -> tuple[float, ...]:
+        """How freely each output should vary a priori; nothing if they are all alike."""
+        return self.output_widths * (len(self.output_roles) > 1)
+
     def target_count(self, outputs: int) -> int:
         return 1 if self.exclusive else self.columns(outputs)
 

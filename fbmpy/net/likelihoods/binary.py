@@ -8,13 +8,15 @@ from fbmpy.arrays import AnyArray, Floats
 from fbmpy.cases import Observations
 from fbmpy.net.activations import logistic, softplus
 from fbmpy.net.likelihoods.base import Given, Likelihood
+from fbmpy.net.likelihoods.loss import Loss
 from fbmpy.net.likelihoods.squares import LogisticSquares
 
 
 class Binary(Likelihood):
     word, title, twin = "binary", "Binary classification", "bernoulli"
     usage = "binary             a logistic probability for each target"
-    examples, unsuitable_options, squares = ("binary",), "rdDqQ", LogisticSquares()
+    examples, unsuitable_options = ("binary",), "rdDqQ"
+    squares: Loss | None = LogisticSquares()
     classifies = discrete = True
 
     def class_count(self, outputs: int) -> int:

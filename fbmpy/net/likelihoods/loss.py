@@ -1,12 +1,16 @@
 """What engines and trainers minimise: minus a log likelihood, or a sum of squares."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from fbmpy.arrays import AnyArray, Floats
 from fbmpy.spec.prior import Prior
+
+if TYPE_CHECKING:
+    from fbmpy.net.likelihoods.several import Part
 
 
 class Loss(ABC):
@@ -21,6 +25,12 @@ class Loss(ABC):
     output_roles: tuple[str, ...] = ("",)  # what follows a target's name in each of its outputs'
     noise: Prior | None = None  # if a target is its one output plus noise, with a sigma of its own
     is_sum_of_squares = False
+    parts: Sequence["Part"] = ()  # if it joins the losses of several targets
+
+    @property
+    def has_derivatives(self) -> bool:
+        """As EBL needs them: each output is one target's, or one class's."""
+        return len(self.output_roles) == 1 and not self.parts
 
     def columns(self, outputs: int) -> int:
         """How many columns coded targets and predicted means have: one a target, or one a class."""
@@ -56,5 +66,5 @@ class Loss(ABC):
         """Each target's loss, over an array namespace. Missing targets arrive as zeros."""
 
     def _derivatives(self, outputs: Floats, targets: Floats, noise: float) -> tuple[Any, Any]:
-        """Each term's first and second. Only EBL asks, and only if a target has one output."""
+        """Each term's first and second. See `has_derivatives`."""
         raise NotImplementedError

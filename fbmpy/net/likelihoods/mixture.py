@@ -141,7 +141,7 @@ class Mixture(Likelihood):
     def _nudge(self, values: Floats) -> Floats:
         return 1e-9 * np.maximum(np.abs(values), self.knee or self.spread)
 
-    def parts(self, outputs: AnyArray, xp: Any = np) -> Parts:
+    def components(self, outputs: AnyArray, xp: Any = np) -> Parts:
         """Of outputs that lie along the second axis."""
         end, base = 3 * self.count - 1, BASE_SCALE * _bend(outputs[:, 1:2], xp)
         zeros, sides = xp.zeros_like(base), outputs[:, 2:end]
@@ -154,7 +154,7 @@ class Mixture(Likelihood):
         return Parts(logs[:, : self.count], centres, scales, logs[:, self.count :])
 
     def _terms(self, outputs: AnyArray, targets: AnyArray, noise: AnyArray, xp: Any) -> AnyArray:
-        log_shares, centres, scales, log_heaps = self.parts(outputs, xp)
+        log_shares, centres, scales, log_heaps = self.components(outputs, xp)
         on_heaps = targets == self.latent_heaps.astype(targets.dtype)
         is_low, is_high = (
             targets == xp.asarray(each, targets.dtype) for each in self.parameters[LOW:HEAP_COUNT]
@@ -188,7 +188,7 @@ class Mixture(Likelihood):
     @np.errstate(all="ignore")
     def moments(self, given: Given) -> Pair:
         """By the Gaussian's partial moments, over the pieces in which the target is one formula."""
-        log_shares, centres, scales, log_heaps = self.parts(given.outputs.astype(float))
+        log_shares, centres, scales, log_heaps = self.components(given.outputs.astype(float))
         low, high = self.latent_low, self.latent_high
         below, above = (
             gaussian.cdf((low - centres) / scales),
@@ -234,7 +234,7 @@ class Mixture(Likelihood):
         return means, (within + (heaped * (heaps - means) ** 2).sum(axis=1))[:, None]
 
     def draw(self, given: Given, generator: "np.random.Generator") -> Floats:
-        log_shares, centres, scales, log_heaps = self.parts(given.outputs.astype(float))
+        log_shares, centres, scales, log_heaps = self.components(given.outputs.astype(float))
         logs = np.concatenate([log_shares, log_heaps], axis=1)
         chosen = (logs + generator.gumbel(size=logs.shape)).argmax(axis=1, keepdims=True)
         values = self.from_latent(centres + scales * generator.standard_normal(chosen.shape))
@@ -242,7 +242,7 @@ class Mixture(Likelihood):
         return np.take_along_axis(np.concatenate([values, heaps], axis=1), chosen, axis=1)
 
     def quantiles(self, given: Given, level: float) -> Floats:
-        parts = self.parts(given.outputs.astype(float))
+        parts = self.components(given.outputs.astype(float))
         # Halving in asinh crosses many orders of magnitude as fast as a narrow bracket.
         high = np.full(parts.centres[:, :1].shape, math.asinh(2 * FAR))
         low = -high
@@ -255,7 +255,7 @@ class Mixture(Likelihood):
         return found
 
     def cdf_and_density(self, given: Given, points: Floats) -> Pair:
-        parts, latent = self.parts(given.outputs.astype(float)), self.to_latent(points)
+        parts, latent = self.components(given.outputs.astype(float)), self.to_latent(points)
         cdf = np.where(points >= self.high, 1, self._latent_cdf(parts, latent))
         is_possible = points >= max(self.low, 0 if self.knee else -math.inf)
         densities = gaussian.density((latent - parts.centres) / parts.scales) / parts.scales

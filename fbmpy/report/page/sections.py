@@ -25,10 +25,10 @@ from fbmpy.report.page.fit import boundary_pictures, fit_pictures
 from fbmpy.report.page.traces import trace_picture
 from fbmpy.report.page.trust import judgements
 from fbmpy.report.scores import folds_text, score_texts, validation_caveats
-from fbmpy.run.fitting.baseline import load_baseline
+from fbmpy.run.fitting.baseline import load_baselines
 from fbmpy.run.fitting.fitted import fitted_from
 from fbmpy.run.fitting.scoring import score_trials, try_cases
-from fbmpy.run.fitting.validation import load_held_out, load_validation
+from fbmpy.run.fitting.validation import load_held_out, load_validations
 from fbmpy.run.inspection.assessment import assess
 from fbmpy.run.inspection.diagnosis import diagnose
 from fbmpy.run.inspection.effects import Effect, Explainer
@@ -129,7 +129,7 @@ def _describe_scores(
 ) -> Context:
     """Of unseen rows if the log has any. A cross-validation says nothing of a part of the log."""
     log, is_table = pool.log, load_table_spec(pool.log) is not None
-    validation = load_validation(log) if is_whole else None
+    validation = load_validations(log).get("") if is_whole else None
     found = load_held_out(log) if validation else None
     found = found or assess(pool, precision, MOST_SCORED if is_table else None)
     context: Context = {
@@ -143,7 +143,7 @@ def _describe_scores(
     accuracy = describe_accuracy(found, names)
     scores = validation.scores if validation else None
     if scores is None and is_table and found.raw and load_sample(log, "train"):
-        trial = try_cases(fitted_from(pool), load_baseline(log), found.raw, precision)
+        trial = try_cases(fitted_from(pool), load_baselines(log)[0], found.raw, precision)
         scores = score_trials(names.table.sole_target, [trial])
     if scores:
         rows = "the training rows" if found.part == "train" else "rows that it had not seen"

@@ -15,10 +15,12 @@ from fbmpy.cases import Cases, Observations
 from fbmpy.engines.cpu import Engine
 from fbmpy.errors import UserError
 from fbmpy.log import Log
+from fbmpy.log.format import BY_TARGET
 from fbmpy.net import transforms
 from fbmpy.net.forward import exposed
 from fbmpy.net.layout import Layout
 from fbmpy.net.likelihoods import Given
+from fbmpy.net.parts import alone
 from fbmpy.predict.scores import LEVELS, Forecast
 from fbmpy.run.stored.cases import load_sample, require_data_spec
 from fbmpy.run.stored.network import load_layout
@@ -76,14 +78,21 @@ class Baseline:
         return np.array([layout.likelihood.quantiles(given, each)[0, 0, places] for each in LEVELS])
 
 
-def load_baseline(log: Log) -> Baseline:
-    """An exported model stores it; a log has the cases to make it from."""
+def load_baselines(log: Log) -> list[Baseline]:
+    """For each target. An exported model stores them; a log has the cases to make them from."""
     if stored := log.spec("baseline"):
-        return Baseline(**stored)
+        return [Baseline(**each) for each in stored.get(BY_TARGET, {"": stored}).values()]
     train = load_sample(log, "train")
     if train is None:
         raise UserError(f"{log.path} has no training cases")
-    return fit_baseline(load_layout(log), require_data_spec(log), train.outcomes)
+    layout, spec = load_layout(log), require_data_spec(log)
+    parts = [alone(layout, spec, n)[:2] for n in range(len(layout.likelihood.parts))] or [
+        (layout, spec)
+    ]
+    return [
+        fit_baseline(*it, train.outcomes.of_target(n).with_known_targets())
+        for n, it in enumerate(parts)
+    ]
 
 
 def fit_baseline(layout: Layout, spec: DataSpec, raw: Cases) -> Baseline:

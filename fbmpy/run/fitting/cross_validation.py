@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fbmpy.arrays import Integers
+from fbmpy.arrays import Floats, Integers
 from fbmpy.cases import Cases
 from fbmpy.data.targets import Target
 from fbmpy.data.training.folds import Folds
@@ -21,11 +21,11 @@ from fbmpy.defaults.plan import FitPlan
 from fbmpy.errors import UserError
 from fbmpy.log import Log, LogWriter, Row
 from fbmpy.predict.scores import Scores
-from fbmpy.run.fitting.baseline import load_baseline
-from fbmpy.run.fitting.fitted import load_fitted
+from fbmpy.run.fitting.baseline import Baseline, load_baselines
+from fbmpy.run.fitting.fitted import FittedModel, load_fitted
 from fbmpy.run.fitting.job import create_fit_log, run_fit
 from fbmpy.run.fitting.scoring import RANKINGS, Trial, possible_cases, score_trials, try_cases
-from fbmpy.run.fitting.validation import Validation, store_validation
+from fbmpy.run.fitting.validation import Validation, store_validations
 from fbmpy.run.inspection.assessment import Assessment, assess_cases, pooled
 from fbmpy.run.jobs import run_tasks
 from fbmpy.scratch import scratch_folder
@@ -58,9 +58,9 @@ def cross_validate(
     recipe: Recipe,
     jobs: int | None = None,
     scheduler: str | None = None,
-) -> Validation:
-    """Fit the folds side by side, and keep the result in the log."""
-    count, outcomes = folds.count, list[_Outcome]()
+) -> dict[str, Validation]:
+    """Fit the folds side by side, and keep each target's result in the log."""
+    count, outcomes = folds.count, list[list[_Outcome | None]]()
     if recipe.device == "gpu" and scheduler is None:
         jobs = 1  # a GPU has room for one process
     with (
@@ -77,14 +77,22 @@ def cross_validate(
             ordered=True,
             progress=("Folds", count),
         )
-        target, trials = training.table.sole_target, [each.trial for each in outcomes]
-        own = [_numbers(score_trials(target, [trial])) for trial in trials]
-        # A tally's rows are in many folds, and count once.
-        scores = score_trials(target, trials) | _rankings(own) | {"cases": folds.held_count}
-        unsettled = sum(not each.settled for each in outcomes)
-        result = Validation(scores, own, folds.way, folds.by, unsettled)
-        store_validation(writer, result, pooled([each.assessment for each in outcomes]))
-    return result
+        results, samples = {}, []
+        for target, by_fold in zip(
+            training.table.targets, zip(*outcomes, strict=True), strict=True
+        ):
+            if not (found := [*filter(None, by_fold)]):
+                raise UserError(f"no held-out row has a value of '{target.name}'")
+            trials = [each.trial for each in found]
+            own = [_numbers(score_trials(target, [trial])) for trial in trials]
+            scores = score_trials(target, trials) | _rankings(own)
+            if folds.way == "tally":  # its rows are in many folds, and count once
+                scores["cases"] = len(folds.raw)
+            unsettled = sum(not each.settled for each in found)
+            results[target.name] = Validation(scores, own, folds.way, folds.by, unsettled)
+            samples.append(pooled([each.assessment for each in found]))
+        store_validations(writer, results, samples)
+    return results
 
 
 def _rankings(folds: Sequence[Scores]) -> Scores:
@@ -103,7 +111,7 @@ def _numbers(scores: Scores) -> Scores:
 
 @dataclass(frozen=True, eq=False)
 class _FoldFits:
-    """Work whose tasks are folds, each with one row: its outcome."""
+    """Work whose tasks are folds, each with one row: the outcome for each target."""
 
     folds: Folds
     recipe: Recipe
@@ -118,7 +126,7 @@ class _FoldFits:
                 raise UserError(f"without fold {task + 1}, {error}") from None
             yield {"outcome": outcome}
 
-    def _outcome(self, fold: int, path: str, threads: int) -> _Outcome:
+    def _outcome(self, fold: int, path: str, threads: int) -> list[_Outcome | None]:
         recipe, (rest, unseen) = self.recipe, self.folds.parts(fold)
         training = rest.raw.training_set(rest.rows)
         plan = recipe.plan(training)
@@ -128,31 +136,40 @@ class _FoldFits:
         precision, device = recipe.precision, recipe.device
         fit = run_fit(path, plan, minutes, jobs=threads, precision=precision, device=device)
         with Log(path) as log:
-            model, baseline = load_fitted(log), load_baseline(log)
+            model, baselines = load_fitted(log), load_baselines(log)
 
-        held = unseen.raw.cases(unseen.rows, training.table)
-        trial, kept = try_cases(model, baseline, held, precision), self._kept_rows(held)
-        trial = self._in_whole_terms(trial, training.table.sole_target, unseen.rows)
+        held, settled = unseen.raw.cases(unseen.rows, training.table), fit.diagnosis.settled
+        outcomes: list[_Outcome | None] = []
+        for place, (part, baseline) in enumerate(zip(model.parts, baselines, strict=True)):
+            whole = self.folds.raw.table.targets[place]
+            actual = whole.coded(self.folds.raw.outcome_values)[unseen.rows]
+            known = np.flatnonzero(~np.isnan(actual))
+            own = held.of_target(place).take(known)
+            found = len(known) and self._tried(part, baseline, own, whole, actual[known])
+            outcomes.append(_Outcome(*found, settled) if found else None)
+        return outcomes
+
+    def _tried(
+        self, model: FittedModel, baseline: Baseline, held: Cases, whole: Target, actual: Floats
+    ) -> tuple[Trial, Assessment]:
+        """In the terms of the whole table's target."""
+        precision, kept = self.recipe.precision, self._kept_rows(held, whole)
+        trial = try_cases(model, baseline, held, precision)
+        forecasts = (
+            model.table.sole_target.widened(it, whole) for it in (trial.model, trial.baseline)
+        )
+        trial = Trial(actual, trial.weights, *forecasts)
         if model.layout.likelihood.classifies:
             chances = trial.model.guesses[kept]
             chances = chances[:, 1:] if chances.shape[1] == 2 else chances
-            sample = Assessment(trial.targets[kept, None], chances, None)
-        else:
-            raw = possible_cases(model, held.take(kept))
-            sample = assess_cases(
-                model.layout, model.data, raw, model.networks, precision, len(raw)
-            )
-        return _Outcome(trial, sample, fit.diagnosis.settled)
+            return trial, Assessment(trial.targets[kept, None], chances, None)
+        raw = possible_cases(model, held.take(kept))
+        given = model.layout, model.data, raw, model.networks, precision
+        return trial, assess_cases(*given, len(raw), model.neighbours)
 
-    def _in_whole_terms(self, trial: Trial, own: Target, is_held: np.ndarray) -> Trial:
+    def _kept_rows(self, held: Cases, target: Target) -> Integers:
         raw = self.folds.raw
-        whole = raw.table.sole_target
-        forecasts = (own.widened(each, whole) for each in (trial.model, trial.baseline))
-        return Trial(whole.coded(raw.outcome_values)[is_held], trial.weights, *forecasts)
-
-    def _kept_rows(self, held: Cases) -> Integers:
-        raw = self.folds.raw
-        most = min(KEPT_CASES, KEPT_VALUES / max(len(raw.table.sole_target.classes), 1))
+        most = min(KEPT_CASES, KEPT_VALUES / max(len(target.classes), 1))
         total = len(raw) if raw.weights is None else raw.weights.sum()
         count = math.ceil(most * held.total_weight / total)
         return held.typical_rows(count, np.random.default_rng(0))

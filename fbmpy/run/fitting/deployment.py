@@ -13,10 +13,11 @@ import numpy as np
 from fbmpy import __version__
 from fbmpy.errors import note
 from fbmpy.log import Block, Log, export_model
-from fbmpy.log.format import size_text
+from fbmpy.log.format import BY_TARGET, size_text
 from fbmpy.nulls import with_nulls
-from fbmpy.run.fitting.baseline import load_baseline
+from fbmpy.run.fitting.baseline import load_baselines
 from fbmpy.run.fitting.neighbours import as_stored, load_neighbours
+from fbmpy.run.fitting.target_log import target_log, target_names
 from fbmpy.run.inspection.effects import Explainer
 from fbmpy.run.inspection.relevance import ranked_places, relevance
 from fbmpy.run.stored.cases import load_sample, require_data_spec
@@ -45,11 +46,19 @@ def write_model(
     if caveat := heating_caveat(pool.selections):
         note(f"Warning: {caveat}")
     data = replace(require_data_spec(log), train_words=(".", "."), test_words=(), copied=True)
-    specs = {name: spec for name in ("net", "model", "table", "cv") if (spec := log.spec(name))}
+    specs = {
+        name: spec for name in ("net", "model", "table", "cv", "noise") if (spec := log.spec(name))
+    }
     specs |= {"data": data.to_json(), "export": {"version": __version__}}
     if load_table_spec(log) and load_sample(log, "train"):
-        specs["baseline"] = load_baseline(log).to_json()
-        specs["effects"] = {"effects": _leading_effects(pool, precision)}
+        names, effects = target_names(log), []
+        for name in names:
+            with target_log(log, name) as own:
+                leading = _leading_effects(result_pool(own, span, chain), precision)
+            effects.append({"effects": leading})
+        baselines = [each.to_json() for each in load_baselines(log)]
+        for key, found in ("baseline", baselines), ("effects", effects):
+            specs[key] = {BY_TARGET: dict(zip(names, found, strict=True))} if names[0] else found[0]
 
     connections = pool.layout.net.arrays()  # of any configured groups
     other_bytes = len(json.dumps(specs)) + sum(each.nbytes for each in connections.values())
@@ -61,8 +70,8 @@ def write_model(
     rows["iteration"] = np.arange(1, len(kept) + 1)
     arrays = connections
     if with_neighbours and (neighbours := load_neighbours(log)):
-        specs["neighbours"], own = as_stored(neighbours)
-        arrays = connections | own
+        specs["neighbours"], rows_held = as_stored(neighbours)
+        arrays = connections | rows_held
     export_model(path, specs, arrays, rows)
     if "neighbours" in specs:
         note(f"{path} holds each training row's inputs and residual, so it is as private as they.")

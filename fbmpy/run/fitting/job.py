@@ -17,13 +17,14 @@ from fbmpy.engines.gpu.device import check_device
 from fbmpy.executors.cores import usable_cores
 from fbmpy.log import Log, LogWriter, create_log
 from fbmpy.predict.outputs import Predictor
+from fbmpy.run.fitting.fitted import load_fitted
 from fbmpy.run.fitting.neighbours import add_neighbours
 from fbmpy.run.inspection.diagnosis import MIN_LENGTH, Diagnosis, diagnose
 from fbmpy.run.inspection.settling import prediction_movement
 from fbmpy.run.jobs import Work
 from fbmpy.run.sampling.chains import Chains
 from fbmpy.run.sampling.job import run_chains
-from fbmpy.run.stored.cases import case_arrays, require_data_spec, typical_cases
+from fbmpy.run.stored.cases import case_arrays, load_sample, require_data_spec, typical_cases
 from fbmpy.run.stored.network import load_layout
 from fbmpy.run.stored.selection import filled_chains, posterior_rows
 from fbmpy.spec.operations import McSpec
@@ -32,6 +33,7 @@ from fbmpy.spec.sampling import Sampling
 Ending = Literal["settled", "time", "iterations"]
 NEARLY_MIXED = 1.1  # R-hat
 MOST_PROBES, FEWEST_PROBES, PROBED_VALUES = 20_000, 2000, 4_000_000
+RESIDUAL_ROWS, RESIDUAL_DRAWS = 5000, 40
 LONGER_PHASE = 6  # times a warm-up: the next one, and enough draws to judge
 CHANCE_LOSS = 30  # by which the mean of a few draws' whole losses may differ
 WORTH_GOING_ON = 0.01  # of the errors, saved by doubling the steps
@@ -62,7 +64,7 @@ def create_fit_log(path: str, training: TrainingSet, plan: FitPlan, seed: int) -
     """All at once, so that no half-made log ever takes the place of another."""
     specs = {
         "net": plan.net.to_json(),
-        "model": plan.choice.likelihood.to_json(),
+        "model": plan.likelihood.to_json(),
         "data": plan.data.to_json(),
         "table": training.table.to_json(),
         "seed": {"seed": seed},
@@ -113,6 +115,8 @@ def run_fit(
         diagnosis = diagnose(writer.log, precision=precision)
         if plan.tries_neighbours:
             add_neighbours(writer, precision)
+        if plan.likelihood.parts:
+            writer.set_spec("noise", {"correlations": _noise_correlations(writer.log, precision)})
         has_neighbours = "neighbours" in writer.log.stored_specs
         return Fit(ending, diagnosis, writer.log.last_iteration, runner.runs, has_neighbours)
 
@@ -180,6 +184,27 @@ def _probes(log: Log) -> tuple[Cases, int]:
     probes = typical_cases(log, int(np.clip(PROBED_VALUES // inputs, FEWEST_PROBES, MOST_PROBES)))
     assert probes is not None
     return probes, log.stored_arrays["train/inputs"].shape[0]
+
+
+@np.errstate(all="ignore")
+def _noise_correlations(log: Log, precision: str | None) -> list[list[float]]:
+    """Between the targets' residuals. One of three or more classes counts as independent."""
+    sample, parts = load_sample(log, "train"), load_fitted(log, RESIDUAL_DRAWS).parts
+    assert sample is not None
+    raw = sample.cases.take(sample.cases.typical_rows(RESIDUAL_ROWS, np.random.default_rng(0)))
+    assert raw.targets is not None
+    residuals = np.full(raw.targets.shape, np.nan)
+    for own, targets, part in zip(residuals.T, raw.targets.T, parts, strict=True):
+        if part.layout.columns == 1:
+            found = part.predict(raw.without_targets(), precision).summary()
+            own[:] = (targets - found.mean[:, 0]) / found.noise_sd[:, 0]
+    known, values = np.isfinite(residuals), np.nan_to_num(residuals, posinf=0, neginf=0)
+    squares = (values**2).T @ known + 1  # the 1 shrinks pairs that few rows have
+    sizes, axes = np.linalg.eigh(
+        np.where(np.eye(len(parts)), 1, values.T @ values / np.sqrt(squares * squares.T))
+    )
+    positive = (axes * sizes.clip(0.01)) @ axes.T  # pairs from different rows need not agree
+    return (positive / np.sqrt(np.outer(*[positive.diagonal()] * 2))).round(6).tolist()
 
 
 def _is_improving(log: Log, probes: Cases, cases: int, precision: str | None) -> bool:

@@ -59,7 +59,9 @@ def load_neighbours(log: Log) -> Neighbours | None:
 def learn_neighbours(pool: NetworkPool, precision: str | None) -> Neighbours | None:
     layout, spec, stored = pool.layout, require_data_spec(pool.log), pool.log.stored_arrays
     rows = stored["train/inputs"].shape[0] if "train/inputs" in stored else 0
-    is_plain = not (spec.weighted or spec.exposed or layout.likelihood.censors)
+    is_plain = not (
+        spec.weighted or spec.exposed or layout.likelihood.censors or layout.likelihood.parts
+    )
     if not (is_plain and FEWEST_ROWS <= rows <= MOST_ROWS and layout.columns <= MOST_CLASSES):
         return None
     raw, projection = load_raw_cases(pool.log, "train"), _projection(pool, precision)

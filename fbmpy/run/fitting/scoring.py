@@ -1,7 +1,7 @@
 """Score a fitted model on cases with targets, beside a baseline that ignores the inputs."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -112,24 +112,42 @@ class _Oddities:
 
 def score_table(
     model: FittedModel,
-    baseline: Baseline,
+    baselines: Sequence[Baseline],
     table: Table,
     allow_unseen: bool = False,
     threshold: float | None = None,
     precision: str | None = None,
 ) -> Scores:
-    """Over the rows that have a target."""
-    target = model.table.sole_target
-    scorer, impossible, wild = Scorer(target, threshold), _Oddities(), _Oddities()
+    """Over the rows that have a target. Several targets' scores are under their names."""
+    targets = model.table.targets
+    tallies = [
+        (Scorer(it, threshold if len(it.classes) == 2 else None), _Oddities(), _Oddities())
+        for it in targets
+    ]
     for whole, cases in table_cases(model.table, table, True, allow_unseen, model.most_rows):
         assert cases.targets is not None
-        if not len(known := np.flatnonzero(~np.isnan(cases.targets[:, 0]))):
-            continue
-        chunk = replace(whole, lines=whole.lines[known])
-        trial = try_cases(model, baseline, cases.take(known), precision, chunk.named_error)
-        scorer.add(trial)
-        impossible.add(trial.model.log_probabilities == -np.inf, chunk.lines, trial.targets)
-        wild.add(target.is_wild(trial.targets), chunk.lines, target.as_written(trial.targets))
+        for place, (scorer, impossible, wild) in enumerate(tallies):
+            if not len(known := np.flatnonzero(~np.isnan(cases.targets[:, place]))):
+                continue
+            chunk, target = replace(whole, lines=whole.lines[known]), targets[place]
+            own = cases.of_target(place).take(known)
+            trial = try_cases(
+                model.parts[place], baselines[place], own, precision, chunk.named_error
+            )
+            scorer.add(trial)
+            impossible.add(trial.model.log_probabilities == -np.inf, chunk.lines, trial.targets)
+            wild.add(target.is_wild(trial.targets), chunk.lines, target.as_written(trial.targets))
+    pairs = zip(model.parts, tallies, strict=True)
+    found = [_checked_scores(part, table, *own) for part, own in pairs]
+    return (
+        dict(zip((it.name for it in targets), found, strict=True)) if len(found) > 1 else found[0]
+    )
+
+
+def _checked_scores(
+    model: FittedModel, table: Table, scorer: Scorer, impossible: _Oddities, wild: _Oddities
+) -> Scores:
+    target = model.table.sole_target
     if not scorer.cases:
         factors = (each.name for role, each in model.table.roles().items() if role != "event")
         counting = "".join(f", where '{n}' is above 0" for n in factors if table.has_column(n))

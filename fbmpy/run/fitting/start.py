@@ -49,14 +49,15 @@ class EarlierFit:
         ]
 
 
-def load_earlier_fit(path: str, target: str) -> EarlierFit:
+def load_earlier_fit(path: str, targets: list[str]) -> EarlierFit:
     if not os.path.exists(path):
         raise UserError(f"--start needs an earlier fit's log, and there is no {path}")
     with Log(path) as log:
         table = load_table_spec(log)
         if table is None:
             raise UserError(f"--start needs a log that net-fit made, and {path} is not one")
-        if (earlier := table.sole_target.name).casefold() != target.casefold():
+        earlier, target = "', '".join(each.name for each in table.targets), "', '".join(targets)
+        if earlier.casefold() != target.casefold():
             raise UserError(f"{path} predicts '{earlier}', so it is no start for '{target}'")
         pool = result_pool(log)
         weights = np.concatenate([rows[-1:].read("weights") for rows in pool.selections])

@@ -10,6 +10,7 @@ from fbmpy.arrays import Floats, Integers
 from fbmpy.cases import Cases
 from fbmpy.net.layout import Layout
 from fbmpy.predict.mixture import Mixture
+from fbmpy.predict.neighbours import Neighbours
 from fbmpy.predict.outputs import Networks
 from fbmpy.predict.prediction import Prediction
 from fbmpy.predict.scores import INTERVAL
@@ -89,9 +90,10 @@ def assess_cases(
     networks: Iterable[Networks],
     precision: str | None,
     interval_cases: int,
+    neighbours: Neighbours | None = None,
 ) -> Assessment:
     likelihood = layout.likelihood
-    prediction = Prediction(layout, spec, raw, networks, precision)
+    prediction = Prediction(layout, spec, raw, networks, precision, neighbours)
     cases, summary = prediction.cases, prediction.summary()
     assert cases.targets is not None and raw.targets is not None
     logs = summary.log_probabilities
@@ -107,7 +109,9 @@ def assess_cases(
         result.guesses, result.by_median = prediction.quantiles([0.5])[0], True
     if layout.model is not None:
         first = raw.without_targets().first(interval_cases)
-        result.intervals = Prediction(layout, spec, first, networks, precision).quantiles(INTERVAL)
+        result.intervals = Prediction(
+            layout, spec, first, networks, precision, neighbours
+        ).quantiles(INTERVAL)
         result.ranks = _ranks(prediction.mixture, cases.targets)
     return result
 

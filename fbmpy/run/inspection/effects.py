@@ -4,7 +4,8 @@ A column is set to one value in many training rows, whose other columns stay as 
 network's predictions are averaged over those rows. The networks' spread gives the credible band.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,9 +15,11 @@ from fbmpy.cases import Cases
 from fbmpy.data.columns.axes import Axis, Kind
 from fbmpy.errors import UserError
 from fbmpy.net import transforms
+from fbmpy.net.propensity import with_propensities
 from fbmpy.predict.importance import weighted_quantiles
-from fbmpy.predict.outputs import Evaluation, Networks, Predictor
-from fbmpy.predict.prediction import network_means, output_scale
+from fbmpy.predict.measure import Measure
+from fbmpy.predict.outputs import Networks, Predictor
+from fbmpy.predict.prediction import output_scale
 from fbmpy.predict.scores import INTERVAL
 from fbmpy.run.stored.cases import load_data_spec, load_sample
 from fbmpy.run.stored.names import load_names
@@ -30,6 +33,7 @@ MOST_ROWS, FEWEST_ROWS = 200, 20  # that are averaged over
 MOST_CANDIDATES = 10_000  # rows that those are chosen from
 MOST_COUNTED = 100_000  # rows that show where a column's values lie
 BATCH_VALUES = 1 << 21  # of inputs
+FIELDS = "column", "value", "share", "output", "mean", "low", "high"
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +51,22 @@ class Effect:
     mean: Floats
     low: Floats
     high: Floats
+    # The band of each point's difference from the first; a model of format 1 has none.
+    contrast_band: Floats | None = None
+
+    def contrast(self, log: str) -> "Effect":
+        if self.contrast_band is None:
+            raise UserError(f"{log} was exported without contrasts; export it again")
+        measure = f"{self.measure}, less that at {self.texts[0]}"
+        low, high = self.contrast_band
+        return replace(self, mean=self.mean - self.mean[0], low=low, high=high, measure=measure)
+
+    def rows(self) -> Iterator[tuple[Any, ...]]:
+        """With the FIELDS."""
+        bands = np.stack([self.mean, self.low, self.high], axis=-1).swapaxes(0, 1)
+        for output, own in zip(self.outputs, bands, strict=True):
+            for text, share, band in zip(self.texts, self.shares, own, strict=True):
+                yield self.name, text, share, output, *band
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -56,8 +76,8 @@ class Effect:
 
     @classmethod
     def from_json(cls, value: dict[str, Any]) -> "Effect":
-        arrays = "positions", "shares", "mean", "low", "high"
-        fields: dict[str, Any] = {name: np.array(value[name], float) for name in arrays}
+        arrays = "positions", "shares", "mean", "low", "high", "contrast_band"
+        fields: dict[str, Any] = {it: np.array(value[it], float) for it in arrays if it in value}
         return cls(**value | fields)
 
 
@@ -77,7 +97,7 @@ class Explainer:
         self._networks = list(thinned(pool.selections, MOST_NETWORKS))
         self._few_networks = list(thinned(pool.selections, SORTING_NETWORKS))
         self._time = self._chosen_time(time, sample.outcomes)
-        self._train = train
+        self._train, self._measure = train, Measure(self._scale, [*filter(None, [self._time])])
         most = min(MOST_CANDIDATES, max(BATCH_VALUES // max(spec.network_inputs, 1), 2 * MOST_ROWS))
         rows = train.typical_rows(most, np.random.default_rng(0))
         self._candidates = transforms.transformed(Cases(train.inputs[rows]), spec)
@@ -112,6 +132,7 @@ class Explainer:
             mean=np.average(draws, axis=0, weights=np.exp(log_weights - log_weights.max())),
             low=low,
             high=high,
+            contrast_band=weighted_quantiles(draws - draws[:, :1], log_weights, INTERVAL),
         )
 
     def _background(self, axis: Axis) -> Cases:
@@ -139,6 +160,7 @@ class Explainer:
         units = transforms.network_inputs(own, axis.values[points])
         copies = cases.take(np.tile(np.arange(len(cases)), len(points)))
         copies.inputs[:, np.isin(self._unit_inputs, axis.inputs)] = units.repeat(len(cases), axis=0)
+        with_propensities(self._spec.input_transforms, copies.inputs)
         return copies
 
     @np.errstate(all="ignore")
@@ -147,19 +169,12 @@ class Explainer:
         blocks = Predictor(self._layout, cases, self._precision).blocks(networks)
         return np.concatenate(
             [
-                self._values(block).reshape(len(block), len(cases) // run, run, -1).mean(axis=2)
+                self._measure.means(block)
+                .reshape(len(block), len(cases) // run, run, -1)
+                .mean(axis=2)
                 for block in blocks
             ]
         )
-
-    def _values(self, block: Evaluation) -> Floats:
-        """Networks by cases by outputs."""
-        if self._time is not None:
-            point = transforms.apply(self._scale, np.array([[self._time]]))
-            return 1 - block.likelihood.cdf_and_density(block.given, point)[0].transpose(0, 2, 1)
-        if self._has_no_mean:
-            return transforms.invert(self._scale, block.means.transpose(0, 2, 1))
-        return network_means(block, self._scale)
 
     @property
     def _has_no_mean(self) -> bool:

@@ -1,11 +1,13 @@
 """The job behind net-effects: which columns to explain, from a log or from an exported model."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from fbmpy.data.files.heading import folded
+from fbmpy.data.files.heading import place_of
 from fbmpy.data.targets.base import Question
-from fbmpy.errors import UserError, listing, note, suggestion
+from fbmpy.errors import UserError, note
 from fbmpy.log import Log
+from fbmpy.run.fitting.target_log import target_log, target_names
 from fbmpy.run.inspection.effects import Effect, Explainer
 from fbmpy.run.inspection.relevance import ranked_places, relevance
 from fbmpy.run.stored.names import load_names, load_table_spec
@@ -19,8 +21,22 @@ def explain(
     most: int,
     time: float | None = None,
     precision: str | None = None,
+    target: str | None = None,
+    contrast: bool = False,
 ) -> Iterator[Effect]:
-    """The named columns, or else the `most` relevant. A wrong name is refused before the first."""
+    """The named columns, or else the `most` relevant; on one target, or else on each in turn."""
+    for name in target_names(log) if target is None else [target]:
+        with target_log(log, name) as own:
+            for effect in _effects(own, wanted, most, time, precision):
+                if name and target is None and effect.outputs != [name]:
+                    effect = replace(effect, outputs=[f"{name}_{each}" for each in effect.outputs])
+                yield effect.contrast(log.path) if contrast else effect
+
+
+def _effects(
+    log: Log, wanted: Sequence[str], most: int, time: float | None, precision: str | None
+) -> Iterator[Effect]:
+    """A wrong name is refused before the first."""
     pool = result_pool(log)
     table = load_names(log, pool.layout).table
     names = [column.name for column in table.columns]
@@ -61,10 +77,8 @@ def _place(log: Log, names: list[str], word: str) -> int:
     for spelling in word, f"input {word}":
         if spelling in names:
             return names.index(spelling)
-    alike = [place for place, name in enumerate(names) if folded(name) == folded(word)]
-    if len(alike) != 1:
-        hint = suggestion(word, names) or f"; it has {listing(names, 6)}"
-        if word.lower().endswith((".png", ".svg", ".pdf")):
-            hint = f"; to draw a figure, give --out {word}"
-        raise UserError(f"{log.path} has no input column '{word}'{hint}")
-    return alike[0]
+    if word.lower().endswith((".png", ".svg", ".pdf")):
+        raise UserError(
+            f"{log.path} has no input column '{word}'; to draw a figure, give --out {word}"
+        )
+    return place_of(word, names, f"{log.path} has no input column '{word}'")

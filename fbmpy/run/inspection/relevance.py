@@ -14,12 +14,14 @@ from fbmpy.arrays import Floats, Integers
 from fbmpy.cases import Cases
 from fbmpy.net.embeddings import with_embedded_sizes
 from fbmpy.net.layout import Layout
+from fbmpy.net.propensity import with_propensities
 from fbmpy.predict.average import average
 from fbmpy.predict.outputs import Networks, Predictor, with_time_input
-from fbmpy.run.stored.cases import typical_cases
+from fbmpy.run.stored.cases import require_data_spec, typical_cases
 from fbmpy.run.stored.names import load_names
 from fbmpy.run.stored.results import affordable_evaluations, thinned
 from fbmpy.run.stored.selection import NetworkPool
+from fbmpy.spec.transform import Transform
 
 MOST_CASES, FEWEST_CASES = 1000, 50
 MOST_NETWORKS, FEWEST_NETWORKS = 40, 4
@@ -47,7 +49,10 @@ def relevance(pool: NetworkPool, precision: str | None = None) -> list[ColumnSha
     if len(columns) > MOST_COLUMNS:
         reach = np.bincount(owners, input_reach(pool.layout, networks, train.inputs))
         teams = np.minimum(np.argsort(np.argsort(-reach)), MOST_COLUMNS // 4)
-    effects = column_effects(pool.layout, networks, train.inputs, teams[owners], size, precision)
+    own = require_data_spec(pool.log).input_transforms
+    effects = column_effects(
+        pool.layout, networks, train.inputs, teams[owners], size, precision, own
+    )
     if not np.isfinite(effects).all():
         return []
     shares = (effects / np.bincount(teams))[teams] / (effects.sum() or 1)
@@ -71,6 +76,7 @@ def column_effects(
     owners: Integers,
     size: int,
     precision: str | None,
+    transforms: Sequence[Transform] = (),
 ) -> Floats:
     """Measured on `size` cases. `owners` has the column that each input encodes."""
     generator = np.random.default_rng(0)  # the same answer every time
@@ -79,11 +85,15 @@ def column_effects(
     partners = generator.permutation(inputs)
 
     def predictions(shuffled: np.ndarray) -> Floats:
-        predictor = Predictor(layout, Cases(np.where(shuffled, partners, inputs)), precision)
+        moved = with_propensities(transforms, np.where(shuffled, partners, inputs))
+        predictor = Predictor(layout, Cases(moved), precision)
         return _average_prediction(predictor, networks)
 
     usual = predictions(np.zeros(len(owners), bool))
-    changes = (predictions(owners == column) - usual for column in np.unique(owners))
+    unit = (
+        usual.std(axis=0) + 1e-300 if layout.likelihood.parts else 1
+    )  # their targets' units differ
+    changes = ((predictions(owners == column) - usual) / unit for column in np.unique(owners))
     return np.sqrt([np.mean(change**2) for change in changes])
 
 

@@ -12,6 +12,7 @@ from fbmpy.net import transforms
 from fbmpy.net.forward import unit_values
 from fbmpy.net.layout import Layout
 from fbmpy.net.likelihoods import Given
+from fbmpy.net.propensity import with_propensities
 from fbmpy.predict.outputs import BLOCK_VALUES, with_time_input
 from fbmpy.run.stored.cases import load_data_spec, read_cases
 from fbmpy.run.stored.network import load_layout
@@ -39,6 +40,7 @@ def evaluate_networks(spec: EvaluationSpec, chain: int | None = None) -> Iterato
             for inputs in _grid(spec.grid, size) if given is None else _cut(layout, given, size):
                 if curved and given is None:
                     inputs = transforms.widened(curved.input_transforms, inputs)
+                    with_propensities(curved.input_transforms, inputs)
                 with np.errstate(all="ignore"):
                     layers = unit_values(layout, weights, inputs)
                     last = layers[-1]

@@ -1,7 +1,7 @@
 """What to call any log's inputs, targets and classes: net-fit's names, or else numbers."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -57,13 +57,19 @@ def load_names(log: Log, layout: Layout) -> Names:
             else Quantity("target"),
         ),
     )
-    target = table.sole_target
-    inputs, classes, targets = table.input_names(), list(target.classes), [target.name]
-    if target_count > 1:
+    target, inputs = table.targets[0], table.input_names()
+    classes, targets = (
+        list(target.classes * (not likelihood.parts)),
+        [it.name for it in table.targets],
+    )
+    if target_count > len(targets):
         targets = [f"{target.name} {number + 1}" for number in range(target_count)]
     time = ["time"] * (layout.net.sizes[0] - input_count)
     columns = classes if likelihood.exclusive else targets
     outputs = [name + role for name in columns for role in likelihood.output_roles]
+    if likelihood.parts:
+        pairs = zip(targets, likelihood.parts, strict=True)
+        outputs = [f"{name}, output {n + 1}" for name, part in pairs for n in range(part.size)]
     units = [*time]
     given = [each for column in table.columns for each in column.inputs]
     for each, transform in zip(given, own, strict=True):
@@ -86,6 +92,9 @@ def _unnamed(name: str, transform: Transform) -> Column:
 
 
 def _unit_names(given: Input, transform: Transform) -> list[str]:
+    if transform.treated:
+        own = _unit_names(given, replace(transform, propensity=None))
+        return [name + role for role in ("", ", unshrunk", ", propensity") for name in own]
     if transform.labels is None:
         return [given.name, *(f"{given.name}, detail {n + 1}" for n in range(transform.details))]
     if transform.labels.embedding:

@@ -166,7 +166,7 @@ def _settings(log: Log, given: dict[str, Any], restarts: int | None) -> tuple[Eb
 
 
 def _load_work(log: Log, spec: EblSpec, precision: str) -> EblWork:
-    if len((likelihood := load_likelihood(log)).output_roles) > 1:
+    if not (likelihood := load_likelihood(log)).has_derivatives:
         raise UserError(
             f"EBL needs one output for each target, so it cannot fit a {likelihood.word} model; "
             "use net-mc, net-gd or aleco-train"

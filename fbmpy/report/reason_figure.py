@@ -1,0 +1,65 @@
+"""Columns' contributions to predictions: bars for a few rows, or else a dot for every row."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from fbmpy.arrays import Floats
+from fbmpy.data.targets.base import Answer
+from fbmpy.report.canvas import GREY, PALETTE, label, page_style
+from fbmpy.report.output_file import replacing_figure
+
+MOST_PANELS, MOST_COLUMNS, MOST_DOTS = 6, 12, 2000
+
+
+def save_reasons(parts: Iterable[Sequence[Answer]], kept: int, path: str) -> None:
+    """The answers are so many kept columns, the output, prediction and base, and the reasons."""
+    with replacing_figure(path) as scratch, page_style():
+        columns: list[Any] = []
+        for part in parts:
+            columns = [
+                [*old, *new.values]
+                for old, new in zip(columns or [[]] * len(part), part, strict=True)
+            ]
+            if len(columns[0]) >= MOST_DOTS:
+                break
+        names, changes = [each.name for each in part[kept + 3 :]], np.array(columns[kept + 3 :])
+        outputs, predictions, bases = columns[kept : kept + 3]
+        panels = len(outputs) if len(outputs) <= MOST_PANELS else 1
+        across, height = min(panels, 2), 1.3 + 0.28 * min(len(names), MOST_COLUMNS + 1)
+        figure = Figure(figsize=(6 * across, height * -(-panels // across)), layout="constrained")
+        for row in range(panels):
+            axes = figure.add_subplot(-(-panels // across), across, row + 1)
+            if len(outputs) > MOST_PANELS:
+                shown = _shown(axes, names, changes)
+                jitter = np.random.default_rng(0).uniform(-0.3, 0.3, shown.shape)
+                axes.scatter(
+                    shown, np.arange(len(shown))[:, None] + jitter, 6, PALETTE[0], alpha=0.4, lw=0
+                )
+                output = outputs[0] if len({*outputs}) == 1 else "the likeliest class's chance"
+                title = f"Contributions to {label(output)}, in {len(outputs):,} rows"
+            else:
+                shown = _shown(axes, names, changes[:, row, None])[:, 0]
+                axes.barh(
+                    np.arange(len(shown)), shown, color=[PALETTE[int(it < 0)] for it in shown]
+                )
+                name = label(columns[0][row]) if kept else f"Row {row + 1}"
+                title = f"{name}: {label(outputs[row])} is {predictions[row]:.4g}"
+                title += f", from a base of {bases[row]:.4g}"
+            axes.set_title(title, fontsize=10, fontweight="bold")
+        figure.savefig(scratch, dpi=130)
+
+
+def _shown(axes: Axes, names: Sequence[str], changes: Floats) -> Floats:
+    """The greatest columns' changes, and then the sum of the others'. It names them on the axes."""
+    order = np.argsort(-np.abs(changes).mean(axis=1), kind="stable")
+    shown, texts = changes[order[:MOST_COLUMNS]], [label(names[n]) for n in order[:MOST_COLUMNS]]
+    if len(rest := order[MOST_COLUMNS:]):
+        shown, texts = np.vstack([shown, changes[rest].sum(axis=0)]), [*texts, f"{len(rest)} more"]
+    axes.set_yticks(range(len(texts)), texts)
+    axes.set_ylim(len(texts) - 0.4, -0.6)
+    axes.axvline(0, color=GREY, linewidth=0.8)
+    return shown

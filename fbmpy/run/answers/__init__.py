@@ -1,0 +1,1 @@
+"""What only a posterior can answer: totals, reasons, and the next experiment."""
