@@ -16,7 +16,8 @@ from fbmpy.spec.transform import IDENTITY, STANDARDISED, Labels, Transform
 
 MOST_DETAILS, ALL_DETAILS = 16, 200  # of a number, and of all numbers together
 TIME_DETAILS, TIMES_A_DETAIL = 40, 8  # a level may wander faster than other effects bend
-MOST_INDICATORS, WIDEST_EMBEDDING, EMBEDDED_WEIGHTS = 32, 4, 50_000
+MANY_CASES = 10_000  # beyond which embeddings, which make steps quicker, repay even a few labels
+MOST_INDICATORS, MOST_AMONG_MANY, WIDEST_EMBEDDING, EMBEDDED_WEIGHTS = 32, 4, 3, 50_000
 FEWEST_ROWS = 5  # for each number, below which details only fit noise
 # Indicators keep their scale, since standardising a rare one would make it huge. A lone one is
 # stretched, so that its two values are as far apart as two categories of several are.
@@ -92,16 +93,16 @@ def plan_inputs(training: TrainingSet, linear: bool) -> InputPlan:
     details = detail_count(len(inputs), sum(map(bool, room.values())))
     own = [each for column in table.columns for each in column.inputs]
     counts = {n: len(each.labels) for n, each in enumerate(own) if each.labels}
-    for n, labels in zip(counts, _labels([*counts.values()], bool(curved)), strict=True):
+    by_label = _labels([*counts.values()], len(inputs), bool(curved))
+    for n, labels in zip(counts, by_label, strict=True):
         chosen[n] = Transform(labels=labels)
     for n, most in room.items():
         word = f"~{min(details, most)}"
         if own[n].style == "time" and most:
             word = f"~{max(min(details, most), min(most // TIMES_A_DETAIL, TIME_DETAILS), 1) + 2}t"
         chosen[n] = Transform.parse(word)
-    for n in [n for n, owner in enumerate(owners) if table.columns[owner].name == table.treatment][
-        :1
-    ]:
+    if table.treatment:
+        n = int(np.searchsorted(owners, [it.name for it in table.columns].index(table.treatment)))
         word = f"C{counts[n]}" if n in counts else "~0" if chosen[n].curve else chosen[n].word()
         chosen[n] = Transform.parse(f"{word}T")
     keys = [(owner, each.part) for owner, each in zip(owners, own, strict=True)]
@@ -109,11 +110,12 @@ def plan_inputs(training: TrainingSet, linear: bool) -> InputPlan:
     return InputPlan(transforms.resolve(chosen, inputs), owners, parts, curved, chance)
 
 
-def _labels(counts: list[int], has_hidden: bool) -> list[Labels]:
+def _labels(counts: list[int], rows: int, has_hidden: bool) -> list[Labels]:
     """Embeddings are as wide as there is room for in the log; a linear model needs only one."""
-    embedded = [count for count in counts if count > MOST_INDICATORS]
+    most = MOST_AMONG_MANY if has_hidden and rows > MANY_CASES else MOST_INDICATORS
+    embedded = [count for count in counts if count > most]
     room = int(np.clip(EMBEDDED_WEIGHTS // max(sum(embedded), 1), 1, WIDEST_EMBEDDING))
-    return [Labels(n, (n > MOST_INDICATORS) * (room if has_hidden else 1)) for n in counts]
+    return [Labels(n, (n > most) * (room if has_hidden else 1)) for n in counts]
 
 
 def detail_count(rows: int, numbers: int) -> int:

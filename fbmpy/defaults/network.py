@@ -10,14 +10,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from fbmpy.defaults.inputs import InputPlan
+from fbmpy.defaults.inputs import MANY_CASES, InputPlan
 from fbmpy.net.likelihoods import Likelihood
 from fbmpy.spec.network import GroupSpec, NetSpec
 from fbmpy.spec.prior import Prior
 from fbmpy.spec.transform import tables_for
 
 USUAL_HIDDEN = (24, 24)
-WIDE_HIDDEN, MANY_CASES = (64, 64), 10_000
+WIDE_HIDDEN = (64, 64)
 NARROW_HIDDEN, MANY_INPUTS = (16, 16), 600  # keeps the steps quick and the log small
 
 # Of what a layer receives from another, a priori. A weight's width is this over the root of the

@@ -135,7 +135,7 @@ def test_a_column_with_hundreds_of_categories_is_embedded(cli):
     write_table("t.csv", {"place": [f"p{n}" for n in places], "x": y[::-1], "y": y})
     cli("net-fit t.csv log --target y --iterations 6 --chains 1 --hidden 4")
     assert json.loads(cli("net-apply log t.csv --score").out)["rmse"] < 0.35
-    assert "tables:300x4@1" in cli("net-spec log").out
+    assert "tables:300x3@1" in cli("net-spec log").out
 
 
 def test_two_useful_columns_are_found_among_thousands(cli):
