@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, partial
 from typing import Any
@@ -20,6 +20,7 @@ from fbmpy.log import Log
 from fbmpy.net.transforms import apply, not_labels
 from fbmpy.predict.mixture import runs
 from fbmpy.predict.neighbours import Neighbours
+from fbmpy.predict.outputs import HeldNetworks, Networks
 from fbmpy.predict.prediction import Prediction, Summary, network_means, output_scale
 from fbmpy.run.answers.reasons import ROWS, Reasons
 from fbmpy.run.answers.search_space import as_written, spans
@@ -40,6 +41,7 @@ from fbmpy.spec.data import DataSpec
 from fbmpy.spec.numbers import parse_real
 from fbmpy.spec.ranges import IterationRange
 
+HELD_WEIGHTS = 1 << 24
 Columns = dict[str, np.ndarray]  # by name, as pandas.DataFrame takes them
 
 # Those that the first release's net-fit gave a network with hidden layers, and a linear one.
@@ -245,7 +247,14 @@ class OpenLog:
         return asked
 
     def _prediction(self, raw: Cases) -> Prediction:
-        return Prediction(self._layout, self._spec, raw, self._pool, None, self._neighbours)
+        return Prediction(self._layout, self._spec, raw, self._networks, None, self._neighbours)
+
+    @cached_property
+    def _networks(self) -> Iterable[Networks]:
+        """In memory, unless they are very many."""
+        if len(self._pool) * self._layout.weight_count > HELD_WEIGHTS:
+            return self._pool
+        return [HeldNetworks.joined([*self._pool])]
 
     @cached_property
     def _neighbours(self) -> Neighbours | None:
@@ -268,19 +277,24 @@ class OpenLog:
         """The first release's copies bear no mark, but its net-fit always scaled the data."""
         return {each["prior"] for each in self._layout.net.to_json()["groups"]} in FIRST_FITS_PRIORS
 
+    @cached_property
+    def _has_data(self) -> bool:
+        """A data specification, which must suit the network."""
+        if has_data := self._log.spec("data") is not None:
+            check_data(self._layout, self._spec)
+        return has_data
+
     def _checked(self, inputs: Any) -> Cases:
         """A data frame or an array as raw cases, if the log's network can take them."""
-        if self._log.spec("data") is not None:
-            check_data(self._layout, self._spec)
-        else:
+        if not self._has_data:
             self._check_scales()
-        exposures = stand_ins = None
         if self._table is not None and (frame := named_columns(inputs)) is not None:
             rows = FrameRows(self._table, frame)
             for caveat in rows.caveats:
                 warnings.warn(caveat, stacklevel=3)
-            encoded = rows.cases()
-            inputs, exposures, stand_ins = encoded.inputs, encoded.exposures, encoded.stand_ins
+            if not len(rows):
+                raise UserError("the data have no rows")
+            return rows.cases()
         try:
             raw = np.array(inputs, dtype=float)
         except (TypeError, ValueError) as error:
@@ -290,7 +304,6 @@ class OpenLog:
         if raw.ndim != 2 or raw.shape[1] != self._spec.inputs or not len(raw):
             wanted = f"one or more cases by {self._spec.inputs} inputs"
             raise UserError(f"the inputs must be {wanted}, not of shape {raw.shape}")
-        cases = Cases(raw, exposures=exposures, stand_ins=stand_ins)
         own = self._spec.input_transforms
         if len(faults := np.argwhere(~np.isfinite(apply(own, raw)) | not_labels(own, raw))):
             case, column = faults[0]
@@ -298,7 +311,7 @@ class OpenLog:
                 f"inputs[{case}, {column}] is {raw[case, column]:g}, "
                 f"which {self.input_names[column]} cannot be"
             )
-        return cases
+        return Cases(raw)
 
 
 def _question(

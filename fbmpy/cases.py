@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
 
 from fbmpy.arrays import Floats, Integers
 
+PIECE = 1 << 16  # values at a time, so that temporary arrays stay small
 MAX_WEIGHT = 1e12
 MAX_MAGNITUDE = 1e30  # after transformation; single precision ends at 3e38
 
@@ -47,16 +49,24 @@ class Expansion:
         return self
 
     def inputs(self, positions: Floats) -> Floats:
-        ends = np.cumsum([table.shape[1] for table in self.tables])
-        inputs = np.empty((len(positions), ends[-1]), order="F")
-        for table, own, end in zip(self.tables, positions.T, ends, strict=True):
-            if table is self.PLAIN:
-                inputs[:, end - 1] = own
-                continue
-            left = np.fmax(np.fmin(own, len(table) - 2), 0).astype(np.int64)
-            found = table[left] + (own - left)[:, None] * np.diff(table, axis=0)[left]
-            inputs[:, end - table.shape[1] : end] = found
-        return inputs
+        values, slopes, columns, firsts, last_rows = self._flat
+        inputs, size = np.empty((len(columns), len(positions))), 1 + PIECE // len(columns)
+        for start in range(0, len(positions), size):
+            own = positions[start : start + size].T
+            left = np.fmax(np.fmin(own, last_rows), 0).astype(np.int64)
+            places = firsts + left[columns]
+            found = slopes.take(places) * (own - left)[columns]
+            np.add(found, values.take(places), out=inputs[:, start : start + size])
+        return inputs.T
+
+    @cached_property
+    def _flat(self) -> tuple[np.ndarray, ...]:
+        """All inputs' values, and their slopes; each one's column and start; the columns' ends."""
+        values = np.concatenate([each.T.ravel() for each in self.tables])
+        columns = np.repeat(range(len(self.tables)), [each.shape[1] for each in self.tables])
+        heights = np.array([[len(each)] for each in self.tables])
+        firsts = heights[columns].cumsum(axis=0) - heights[columns]
+        return values, np.diff(values), columns, firsts, heights - 2
 
 
 @dataclass(frozen=True, eq=False)

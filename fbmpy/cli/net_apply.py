@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Iterator
 from functools import cache
 
 import click
@@ -9,13 +10,14 @@ import click
 from fbmpy.cli.options import keep_option, precision_option, subcommand
 from fbmpy.cli.reading import reading_options
 from fbmpy.data.new_rows import cases_as_trained, open_new_rows, table_cases
-from fbmpy.data.targets.base import Question, after_kept
+from fbmpy.data.targets.base import Answer, Question, after_kept
 from fbmpy.data.targets.quantity import USUAL_LEVELS
 from fbmpy.errors import UserError, note
 from fbmpy.log import Log
 from fbmpy.nulls import with_nulls
 from fbmpy.report import prediction_table
 from fbmpy.report.printable import printable
+from fbmpy.report.table_file import write_table
 from fbmpy.run.fitting import fitted
 from fbmpy.run.fitting.baseline import load_baselines
 from fbmpy.run.fitting.scoring import score_table
@@ -27,6 +29,7 @@ from fbmpy.spec.reading import Reading
 @click.argument("log")
 @click.argument("table")
 @keep_option
+@click.option("--out", metavar="FILE", help="Write a .csv, .parquet or .xlsx file instead.")
 @click.option(
     "--score",
     is_flag=True,
@@ -78,6 +81,7 @@ def command(
     table: str,
     score: bool,
     keep: tuple[str, ...],
+    out: str | None,
     total: bool,
     by: tuple[str, ...],
     add: tuple[str, ...],
@@ -94,7 +98,8 @@ def command(
     """Predict each row of TABLE with the model in LOG, and print the predictions as CSV.
 
     LOG is from net-fit or net-export --model. TABLE needs the columns that the model learnt from,
-    by name and in any order; others are ignored. - is standard input.
+    by name and in any order; others are ignored. - is standard input; on a pipe, each line is
+    answered as it arrives.
 
     For classes, it prints the likeliest and the probability of each. For a quantity:
 
@@ -115,10 +120,10 @@ def command(
     """
     if score and encode:
         raise UserError("give --score or --encode, not both")
-    if (score or encode) and (keep or quantiles or times or above or total):
+    if (score or encode) and (keep or quantiles or times or above or total or out is not None):
         raise UserError(
             f"{'--score' if score else '--encode'} prints no predictions, so it takes no --keep, "
-            "--quantiles, --times, --above or --total"
+            "--quantiles, --times, --above, --total or --out"
         )
     if (by or add) and not total:
         raise UserError(f"{'--by' if by else '--add'} needs --total")
@@ -147,28 +152,32 @@ def command(
     # A table's own row of totals must not be added to its total.
     with open_new_rows(table, model.table, reading, every_row=not (score or total)) as rows:
         kept = {name: rows.column(name) for name in (*keep, *by)}
-        chunks = table_cases(model.table, rows, False, allow_unseen, model.most_rows)
-        if baselines:
-            scores = score_table(
-                model, baselines, rows, allow_unseen, question.threshold, precision
-            )
-            print(json.dumps(with_nulls(scores)))
-        elif total:
+        chunks = table_cases(model.table, rows, False, allow_unseen, model.most_rows, not total)
+
+        def by_row() -> Iterator[list[Answer]]:
+            for chunk, cases in chunks:
+                answers = model.answers(cases, asked, precision, chunk.named_error)
+                texts = {name: chunk.text(place) for name, place in kept.items()}
+                yield after_kept(
+                    texts, [it._replace(values=it.values[: len(chunk)]) for it in answers]
+                )
+
+        def summed() -> Iterator[list[Answer]]:
             from fbmpy.run.answers.totals import Totals
 
             totals = Totals(model, question, add, log, precision)
             for chunk, cases in chunks:
                 texts = cache(lambda name, chunk=chunk: chunk.text(rows.column(name)))
                 totals.add(cases, [*kept], texts, chunk.named_error)
-            prediction_table.print_table([totals.answers([*kept])])
-        else:
-            prediction_table.print_table(
-                after_kept(
-                    {name: chunk.text(place) for name, place in kept.items()},
-                    model.answers(cases, asked, precision, chunk.named_error),
-                )
-                for chunk, cases in chunks
+            yield totals.answers([*kept])
+
+        if baselines:
+            scores = score_table(
+                model, baselines, rows, allow_unseen, question.threshold, precision
             )
+            print(json.dumps(with_nulls(scores)))
+        else:
+            write_table(summed() if total else by_row(), out, table)
     if model.from_warmup:
         note(f"Warning: {log} is hardly past its warm-up, so these are rough; net-mc continues it.")
 

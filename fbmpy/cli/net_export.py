@@ -1,10 +1,19 @@
 """net-export: a small model to ship, or the draws as netCDF for ArviZ."""
 
+from typing import TYPE_CHECKING
+
 import click
 
 from fbmpy.cli.options import chain_option, fbm_command, precision_option
 from fbmpy.cli.sources import parse_log_and_output
-from fbmpy.errors import note
+from fbmpy.errors import UserError, extra_advice, note
+from fbmpy.report.printable import printable
+
+if TYPE_CHECKING:
+    from fbmpy.log import Log
+    from fbmpy.run.fitting.deployment import Shipment
+
+ONNX = ".onnx"
 
 
 @fbm_command("LOG [RANGE] FILE")
@@ -21,6 +30,9 @@ from fbmpy.errors import note
     help="With --model, keep the training rows too, if the fit predicts better by the nearest.",
 )
 @click.option(
+    "--rare-labels", is_flag=True, help="With --model, name even labels that only a few rows have."
+)
+@click.option(
     "--no-likelihood", is_flag=True, help="Leave netCDF's log likelihood out, to save space."
 )
 @chain_option
@@ -30,6 +42,7 @@ def command(
     model: bool,
     draws: int | None,
     neighbours: bool,
+    rare_labels: bool,
     no_likelihood: bool,
     chain: int | None,
     precision: str | None,
@@ -37,7 +50,8 @@ def command(
     """Write a small model to share (with --model), or a file for the ArviZ library to analyse.
 
     With --model, FILE has what predicting needs, and none of the training rows. net-apply,
-    net-effects and Python's open_log take it in place of LOG.
+    net-effects and Python's open_log take it in place of LOG. A FILE that ends in .onnx runs
+    without fbmpy instead, in any ONNX runtime.
 
     Without it, FILE is netCDF. It holds the weights and sigmas with named dimensions, the sampler's
     statistics, the training cases, and each case's log likelihood for az.loo. The warm-up has
@@ -46,27 +60,52 @@ def command(
     \b
     Example:
       net-export --model houses.h5 small.h5
+      net-export --model houses.h5 houses.onnx
       net-export houses.h5 draws.nc
       python -c 'import arviz as az; print(az.loo(az.from_netcdf("draws.nc")))'
     """
     from fbmpy.log import Log
+    from fbmpy.report.output_file import refuse_other_format
 
-    if (model and no_likelihood) or ((draws or neighbours) and not model):
-        own = "--neighbours" if neighbours else "--draws"
+    if (model and no_likelihood) or ((draws or neighbours or rare_labels) and not model):
+        own = "--neighbours" if neighbours else "--rare-labels" if rare_labels else "--draws"
         raise click.UsageError(f"{own} goes only with --model, and --no-likelihood only without")
     path, span, output = parse_log_and_output(words)
     with Log(path) as log:
         log.refuse_if_exported()
         if model:
-            from fbmpy.run.fitting.deployment import write_model
+            from fbmpy.run.fitting.deployment import Shipment, Wanted
 
-            write_model(log, output, span, chain, draws, precision, neighbours)
+            refuse_other_format(output, [ONNX], f"--model writes .h5 or {ONNX}")
+            is_onnx = output.lower().endswith(ONNX)
+            if is_onnx and neighbours:
+                raise UserError("ONNX cannot express --neighbours; a name that ends in .h5 can")
+            shipment = Shipment(log, Wanted(span, chain, draws, precision, neighbours, rare_labels))
+            if is_onnx:
+                _write_onnx(log, shipment, output)
+            else:
+                shipment.write_log(output)
+            note("\n".join(map(printable, shipment.remarks(output))))
         else:
             from fbmpy.report.netcdf import SUFFIXES, write_netcdf
 
+            refuse_other_format(output, SUFFIXES, "name it .nc for ArviZ, or give --model")
             write_netcdf(log, output, span, chain, not no_likelihood, precision)
             if not output.lower().endswith(SUFFIXES):
                 note(
                     f"Warning: {output} is netCDF for ArviZ, and holds the training rows; "
                     "for a model that net-apply can use, give --model."
                 )
+
+
+def _write_onnx(log: "Log", shipment: "Shipment", path: str) -> None:
+    from fbmpy.report.output_file import replacing
+    from fbmpy.run.stored.cases import load_sample
+
+    try:
+        from fbmpy.report.graph import write_onnx
+    except ImportError:
+        raise UserError(f"ONNX needs the package onnx: {extra_advice('onnx')}") from None
+    with replacing(path, [ONNX], log.path) as scratch:
+        sample = load_sample(log, "train")
+        write_onnx(shipment.model(), sample and sample.outcomes.targets, scratch)

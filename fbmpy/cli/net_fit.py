@@ -278,7 +278,7 @@ def command(
         print(*lines, sep="\n", file=output, flush=True)
 
     with refitting(log) as path, _advice_if_cut_short(path, log, plan.budget.chains):
-        create_fit_log(path, training, plan, seed)
+        create_fit_log(path, training, plan, seed, table)
         if log.lower().endswith(TABLE_SUFFIXES):
             note(f"Warning: {log} will hold the model, not a table; net-apply prints predictions.")
         for line in *training.notes, *(earlier.forgotten_roles(training.table) if earlier else ()):

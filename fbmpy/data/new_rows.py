@@ -15,6 +15,7 @@ from fbmpy.data.columns.base import CellReader, Column
 from fbmpy.data.columns.frames import as_array, frame_cells, row_error
 from fbmpy.data.columns.label import UNSEEN, Label
 from fbmpy.data.columns.number import AS_WRITTEN
+from fbmpy.data.drift import Drift
 from fbmpy.data.files.notes import shown
 from fbmpy.data.files.table import Chunk, Setting, Table, open_table, placed
 from fbmpy.data.table_spec import FORMAT_1, TableSpec
@@ -44,10 +45,12 @@ def table_cases(
     with_targets: bool,
     allow_unseen: bool = False,
     most_rows: int = BATCH_VALUES,
+    with_header: bool = False,
 ) -> Iterator[tuple[Chunk, Cases]]:
     """A chunk at a time, and then warnings of what was assumed. The columns may be in any order.
 
-    A target is NaN where it is missing, or its row has no weight or no exposure.
+    A target is NaN where it is missing, or its row has no weight or no exposure. `with_header`
+    lets through a live pipe's empty first chunk.
     """
     why = ", which the model needs, though its cells may be blank"
     positions = [table.column(column.name, why) for column in spec.columns]
@@ -55,13 +58,17 @@ def table_cases(
     outcomes, assumed = _OutcomeReader(spec, table, with_targets), Assumptions(spec)
     width = len(spec.input_columns()) + sum(len(target.classes) for target in spec.targets)
     size = max(1, min(BATCH_VALUES // width, most_rows))
+    drift = Drift(spec.columns, spec.rows)
     for whole in table:
+        if with_header and not len(whole):  # a row of gaps will do for the names of the answers
+            yield whole, spec.cases([np.full(1, np.nan)] * len(spec.columns), {})
         for start in range(0, len(whole), size):
             chunk = whole if len(whole) <= size else whole.part(slice(start, start + size))
             inputs = [_read(chunk, *each) for each in zip(positions, readers, strict=True)]
             assumed.add(inputs, "line", chunk.lines, partial(_cell, chunk, positions))
+            drift.add(inputs)
             yield chunk, spec.cases(inputs, outcomes.read(chunk))
-    for caveat in assumed.caveats(allow_unseen):
+    for caveat in assumed.caveats(allow_unseen) + _first_few(drift.caveats()):
         note(f"Warning: {caveat}.")
 
 
@@ -143,7 +150,7 @@ class FrameRows:
             hint = suggestion(name, map(str, self._frame))
             raise UserError(f"the data have no column '{name}'{hint}")
         values = as_array(self._frame[name])
-        if (plain := column.from_array(values)) is not None:
+        if (plain := column.from_memory(values)) is not None:
             return plain
         with frame_cells(name, values, isinstance(column, Label)) as cells:
             return column_reader(self._spec, column, Setting(), is_input=True)(cells)
@@ -194,11 +201,12 @@ class Assumptions:
             for name, count in self._gaps.items()
         ]
         far = [self._columns[n].far_caveat(**vars(each)) for n, each in self._far.items()]
-        caveats = []
-        for alike in unseen * (not allow_unseen), gaps, far:
-            more = f"the same goes for {len(alike) - SHOWN_COLUMNS:,} more column(s)"
-            caveats += alike[:SHOWN_COLUMNS] + [more] * (len(alike) > SHOWN_COLUMNS)
-        return caveats
+        return _first_few(unseen * (not allow_unseen)) + _first_few(gaps) + _first_few(far)
+
+
+def _first_few(alike: list[str]) -> list[str]:
+    more = f"the same goes for {len(alike) - SHOWN_COLUMNS:,} more column(s)"
+    return alike[:SHOWN_COLUMNS] + [more] * (len(alike) > SHOWN_COLUMNS)
 
 
 def _without_column(role: str, column: Column) -> str:

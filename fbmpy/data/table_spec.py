@@ -33,6 +33,7 @@ class TableSpec:
     reading: Reading | None = field(default_factory=Reading)  # None keeps the first release's rules
     weight_unit: float = 1.0  # the weight that counts as one case
     treatment: str = ""  # the column whose effect is not to be shrunk
+    rows: int = 0  # in training; format 1 did not keep it
 
     @property
     def sole_target(self) -> Target:
@@ -139,6 +140,7 @@ class TableSpec:
             "weights": self.weights,
             "weight_unit": self.weight_unit,
             "treatment": self.treatment,
+            "rows": self.rows,
             "match_case": self.match_case,
             "reading": self.reading and asdict(self.reading),
         }
@@ -154,6 +156,7 @@ class TableSpec:
             Reading.from_json(value["reading"]) if value.get("reading") else None,
             value["weight_unit"],
             value.get("treatment", ""),
+            value.get("rows", 0),
         )
 
 

@@ -40,6 +40,7 @@ class Contents:
     chains: list[Iterable[Block]] = field(default_factory=lambda: [[]])
     to_compress: Collection[str] = ()  # among the arrays; a stored one stays as it is
     lineage: bytes | None = None  # of the file before, if this one only adds to it
+    source: str | None = None  # the path of a file that it must be as private as
 
     @property
     def nbytes(self) -> int:
@@ -61,6 +62,7 @@ def built_file(path: str, scratch: str, contents: Contents) -> Iterator[Places]:
     descriptor = os.open(scratch, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
     try:
         disk.inherit_access(descriptor, path)
+        disk.keep_as_private(descriptor, contents.source)
         places = _write(descriptor, contents)
         disk.sync(descriptor)
         yield places

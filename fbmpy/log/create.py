@@ -24,6 +24,7 @@ def create_log(
     specs: Mapping[str, Spec],
     arrays: Mapping[str, np.ndarray] | None = None,
     compress: bool = False,
+    source: str | None = None,
 ) -> None:
     """Create a log with these specifications and stored arrays, and no iterations.
 
@@ -32,7 +33,7 @@ def create_log(
     encoded = {name: encode_history([(-1, value)]) for name, value in specs.items()}
     arrays = arrays or {}
     shrinking = [name for name, it in arrays.items() if compress and is_worth_compressing(it)]
-    _install(os.fspath(path), Contents(encoded, arrays, to_compress=shrinking))
+    _install(os.fspath(path), Contents(encoded, arrays, to_compress=shrinking, source=source))
 
 
 @contextmanager
@@ -86,20 +87,20 @@ def copy_log(
     for array in arrays.values():
         if not array.is_sound():
             raise damaged_dataset(source.path, array.name)
-    _install(os.fspath(path), Contents(encoded, arrays, columns, room, list(chains)))
+    contents = Contents(encoded, arrays, columns, room, list(chains), source=source.path)
+    _install(os.fspath(path), contents)
 
 
 def export_model(
-    path: str, specs: Mapping[str, Spec], arrays: Mapping[str, np.ndarray], rows: Block
+    path: str, specs: Mapping[str, Spec], arrays: Mapping[str, np.ndarray], rows: Block, source: str
 ) -> None:
     """Create a log of one chain, whose rows keep their types. It replaces only its own kind."""
     if os.path.exists(path) and os.path.getsize(path) and not _is_exported(path):
         raise UserError(f"{path} exists and is no exported model, so it is not overwritten")
     encoded = {name: encode_history([(-1, value)]) for name, value in specs.items()}
     columns = {name: Column(values.dtype, values.shape[1:]) for name, values in rows.items()}
-    _install(
-        path, Contents(encoded, arrays, columns, len(rows["iteration"]), [[rows]]), backup=False
-    )
+    contents = Contents(encoded, arrays, columns, len(rows["iteration"]), [[rows]], source=source)
+    _install(path, contents, backup=False)
 
 
 def _is_exported(path: str) -> bool:

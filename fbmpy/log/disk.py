@@ -108,6 +108,21 @@ def inherit_access(descriptor: int, path: str) -> None:
             os.fchown(descriptor, old.st_uid, -1)
 
 
+def keep_as_private(descriptor: int, source: str | None) -> None:
+    """Let nobody use a new file who may not use the one that it was made from."""
+    if source is None or not os.path.isfile(source):
+        return
+    old, new = os.stat(source), os.fstat(descriptor)
+    allowed = old.st_mode | 0o700
+    if new.st_gid != old.st_gid and allowed & 0o070 != allowed << 3 & 0o070:
+        allowed &= 0o707  # unless the file can have the source's group
+        with suppress(OSError):
+            os.fchown(descriptor, -1, old.st_gid)
+            allowed |= old.st_mode
+    with if_supported():
+        os.fchmod(descriptor, new.st_mode & allowed & 0o777)
+
+
 def rename(source: str, target: str) -> None:
     """Rename, and sync the folder so that the new name survives a crash."""
     os.replace(source, target)

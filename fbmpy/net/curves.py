@@ -20,11 +20,13 @@ from dataclasses import replace
 import numpy as np
 
 from fbmpy.arrays import Floats
+from fbmpy.blurring import FEWEST_SHARING, rounded
 from fbmpy.spec.curve import Curve
 
 FEWEST_INTERVALS, INTERVALS_A_DETAIL = 16, 2
 DETAIL_SIZE = 2.0  # times the motion, which leaves the first detail about a third of z's spread
 HORIZONS, DRIFT = 4.0 ** np.arange(-5, 2), 4.0  # values of t for knots; the size of the line
+HIDDEN_WANDER = 1.25  # as seasons and hidden units take some of the motion for their own
 DIGITS = 6  # of the stored shapes
 
 PLAIN_SKEW, PLAIN_REACH = 0.5, 4.5  # a number within both, the second in sds, is not bent
@@ -50,9 +52,11 @@ def choose_bend(curve: Curve, values: Floats) -> Curve:
     spread = (high - low) / 2.56 or sd  # a Gaussian's sd
     bends = [(middle, MIDDLE_WIDTH * spread)]
     bends += [(end, width * spread) for end in sample[[0, -1]] for width in END_WIDTHS]
-    skews = np.array([_skew(np.arcsinh((sample - anchor) / width)) for anchor, width in bends])
+    skews = np.array([_skew(bend(sample, *each)) for each in bends])
     skews[1:] += END_PENALTY
     anchor, width = bends[int(skews.argmin())]
+    # As it was found it is one row's value, which a shared model must not hold.
+    anchor += (sample.mean() - anchor + width / 60) % (width / 30) - width / 60
     return replace(curve, anchor=float(anchor * size), width=float(width * size))
 
 
@@ -62,12 +66,12 @@ def _skew(values: Floats) -> float:
     return abs(np.mean(deviations**3)) / variance**1.5 if variance > 1e-200 else 0.0
 
 
-def bend(curve: Curve, values: Floats) -> Floats:
-    return np.arcsinh((values - curve.anchor) / curve.width) if curve.width else values
+def bend(values: Floats, anchor: Floats | float, width: Floats | float) -> Floats:
+    return np.arcsinh((values - anchor) / width)
 
 
-def unbend(curve: Curve, values: Floats) -> Floats:
-    return curve.anchor + curve.width * np.sinh(values) if curve.width else values
+def unbend(values: Floats, anchor: Floats, width: Floats) -> Floats:
+    return anchor + width * np.sinh(values)
 
 
 def rein_in(z: Floats) -> Floats:
@@ -91,19 +95,22 @@ def choose_details(curve: Curve, z: Floats) -> Curve:
         return curve
     ordered = np.sort(z)
     knots = _knots(ordered, max(FEWEST_INTERVALS, INTERVALS_A_DETAIL * curve.details))
+    below, up_to = (np.searchsorted(ordered, knots, side) for side in ("left", "right"))
+    ranks = (below + up_to) / (2 * len(ordered))
+    knots = np.where(up_to - below >= FEWEST_SHARING, knots, _rounded_knots(knots))
     shapes = np.zeros((curve.details, len(knots)))  # zero beyond what the knots can support
     if (count := min(curve.details - 2 * curve.wanders, len(knots) - 2)) > 0:
-        shapes[:count] = _principal_shapes(ordered, knots)[:count]
+        shapes[:count] = _principal_shapes(ordered, knots, ranks)[:count]
     if curve.wanders and (span := np.ptp(knots)):
         first, last = let_out(knots[[0, -1]])
         before, after = first - span * HORIZONS[::-1], last + span * HORIZONS
         knots = np.concatenate([rein_in(before), knots, rein_in(after)])
         shapes = np.pad(shapes, ((0, 0), (len(HORIZONS), len(HORIZONS))), "edge")
-        horizon = np.sqrt(HORIZONS + HORIZONS**2)
+        horizon = HIDDEN_WANDER * np.sqrt(HORIZONS + HORIZONS**2)
         shapes[-1, : len(horizon)], shapes[-1, -len(horizon) :] = horizon[::-1], horizon
         shapes[-2] = DRIFT * let_out(knots)
-    rounded = (DETAIL_SIZE * shapes).round(DIGITS).tolist()
-    return replace(curve, knots=tuple(knots.tolist()), shapes=tuple(map(tuple, rounded)))
+    stored = (DETAIL_SIZE * shapes).round(DIGITS).tolist()
+    return replace(curve, knots=tuple(knots.tolist()), shapes=tuple(map(tuple, stored)))
 
 
 def _knots(ordered: Floats, intervals: int) -> Floats:
@@ -117,10 +124,17 @@ def _knots(ordered: Floats, intervals: int) -> Floats:
     return np.unique(np.concatenate([even, distinct[beside]]))
 
 
-def _principal_shapes(ordered: Floats, knots: Floats) -> Floats:
+def _rounded_knots(knots: Floats) -> Floats:
+    """So that they are no rows' values, and still enclose them all."""
+    gaps = np.r_[1, np.diff(knots), 1]
+    steps = np.minimum(gaps[1:], gaps[:-1]) / 10
+    found = rounded(knots, steps)
+    found[0], found[-1] = rounded(knots, steps, np.floor)[0], rounded(knots, steps, np.ceil)[-1]
+    return found
+
+
+def _principal_shapes(ordered: Floats, knots: Floats, ranks: Floats) -> Floats:
     """Components by knots, the greatest first."""
-    below, up_to = (np.searchsorted(ordered, knots, side) for side in ("left", "right"))
-    ranks = (below + up_to) / (2 * len(ordered))
     # Knots by intervals: the motion's increment over each interval, at every later knot.
     motion = np.tri(len(knots), len(knots) - 1, -1) * np.sqrt(np.diff(ranks))
     products = _mean_products(ordered, knots)

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from fbmpy.arrays import AnyArray, Floats
+from fbmpy.arrays import AnyArray, Floats, look_up
 
 MOST_STEPS = 200
-LAST_STEP = 0.03  # of the narrowest component's scale; the error left is about its square
+LAST_STEP = 0.01  # of the narrowest component's scale; the error left is about its square
 
 
 def student_normaliser(alpha: float) -> float:
@@ -46,8 +46,8 @@ class StudentTable:
     def cdf_and_density(self, errors: Floats) -> tuple[Floats, Floats]:
         place = np.clip((np.arcsinh(errors) + self.REACH) / self.step, 0, self.STEPS - 1)
         knot = place.astype(np.intp)
-        rise = self.rises.take(knot, mode="clip")
-        cdf = self.levels.take(knot, mode="clip") + (place - knot) * rise
+        rise = look_up(knot, self.rises)
+        cdf = look_up(knot, self.levels) + (place - knot) * rise
         return cdf, rise / (self.step * np.sqrt(1 + errors * errors))
 
 

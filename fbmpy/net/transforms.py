@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from fbmpy.arrays import Floats
-from fbmpy.cases import Cases, Expansion, StandIns
+from fbmpy.cases import PIECE, Cases, Expansion, StandIns
 from fbmpy.errors import UserError
 from fbmpy.net import curves, propensity
 from fbmpy.net.propensity import with_propensities
@@ -14,26 +15,72 @@ from fbmpy.spec.data import DataSpec
 from fbmpy.spec.transform import IDENTITY, Labels, Transform
 
 CACHED_VALUES = 1 << 21
-PIECE = 1 << 18  # values at a time, so that temporary arrays stay small
 # A spread this small beside the values themselves is rounding error in their mean.
 _CONSTANT = 4 * np.finfo(float).eps
 
 
+class _Arrays:
+    """Of some transformations. Making them takes far longer than transforming a row."""
+
+    def __init__(self, transforms: Sequence[Transform]) -> None:
+        self._transforms = transforms
+        self.change_nothing = all(each == IDENTITY for each in transforms)
+        self.logs = np.array([each.log for each in transforms], dtype=bool)
+        self.shifts = np.array([each.shift for each in transforms])
+        self.scales = np.array([each.scale for each in transforms])
+        self.curved = np.flatnonzero([each.curve is not None for each in transforms])
+        bends = {n: it.curve for n, it in enumerate(transforms) if it.curve and it.curve.width}
+        self.bent, self.has_logs = np.array([*bends], int), bool(self.logs.any())
+        self.anchors = np.array([each.anchor for each in bends.values()])
+        self.widths = np.array([each.width for each in bends.values()])
+        self.are_tabled = any(it.details or it.labels or it.treated for it in transforms)
+
+    @cached_property
+    def expansion(self) -> Expansion:
+        return Expansion(tuple(map(input_table, self._transforms)))
+
+    @cached_property
+    def _points(self) -> dict[int, Floats]:
+        """Values, above their positions in the tables. A label's follows an unknown one's."""
+        found = {}
+        for place, (each, table) in enumerate(
+            zip(self._transforms, self.expansion.tables, strict=True)
+        ):
+            if each.details or (each.labels and not each.labels.embedding):
+                positions = np.arange(len(table), dtype=float)
+                found[place] = np.array([table[:, 0] if each.details else positions - 1, positions])
+        return found
+
+    def to_positions(self, values: Floats) -> Floats:
+        """In place, from transformed values."""
+        for place, (points, positions) in self._points.items():
+            values[:, place] = np.interp(values[:, place], points, positions)
+        return values
+
+
+_arrays_of = lru_cache(maxsize=16)(_Arrays)
+
+
+def _arrays(transforms: Sequence[Transform]) -> _Arrays:
+    return _arrays_of(tuple(transforms))
+
+
+@np.errstate(all="ignore")  # readers check the result, and can name the line
 def apply(transforms: Sequence[Transform], raw: Floats) -> Floats:
     """Transformed values; `raw` itself where nothing changes."""
-    if all(transform == IDENTITY for transform in transforms):
+    if (own := _arrays(transforms)).change_nothing:
         return raw
-    logs, shifts, scales = _parts(transforms)
-    values = np.array(raw, dtype=float)
-    with np.errstate(all="ignore"):  # readers check the result, and can name the line
-        np.log(values, out=values, where=logs)
-        for index, transform in enumerate(transforms):
-            if transform.curve:
-                values[..., index] = curves.bend(transform.curve, values[..., index])
-        values += shifts
-        values *= scales
-        for places in np.array_split(np.flatnonzero(_curved(transforms)), 1 + values.size // PIECE):
-            values[..., places] = curves.rein_in(values[..., places])
+    values = np.array(raw, dtype=float, order="C")
+    rows, size = values.reshape(-1, len(transforms)), 1 + PIECE // len(transforms)
+    for some in (rows[start : start + size] for start in range(0, len(rows), size)):
+        if own.has_logs:
+            np.log(some, out=some, where=own.logs)
+        if len(own.bent):
+            some[:, own.bent] = curves.bend(some[:, own.bent], own.anchors, own.widths)
+        some += own.shifts
+        some *= own.scales
+        if not np.abs(some[:, own.curved]).max(initial=0) <= curves.REACH:
+            some[:, own.curved] = curves.rein_in(some[:, own.curved])
     return values
 
 
@@ -41,8 +88,8 @@ def transformed(raw: Cases, spec: DataSpec, compactly: bool = False) -> Cases:
     """Raw cases as a model sees them. Kept `compactly`, they have a number for each raw input."""
     own = spec.input_transforms
     if compactly:
-        positions = _to_positions(own, apply(own, raw.inputs))
-        cases = replace(raw, inputs=positions, expansion=_expansion(own))
+        positions = _arrays(own).to_positions(apply(own, raw.inputs))
+        cases = replace(raw, inputs=positions, expansion=_arrays(own).expansion)
     else:
         cases = replace(raw, inputs=with_propensities(own, network_inputs(own, raw.inputs)))
     if raw.stand_ins:
@@ -83,9 +130,9 @@ def base_rate(raw: Cases) -> float:
 
 def widened(transforms: Sequence[Transform], values: Floats) -> Floats:
     """Transformed cases as the network's inputs; `values` itself if each makes just one."""
-    if not any(map(_is_tabled, transforms)):
+    if not (own := _arrays(transforms)).are_tabled:
         return values
-    return _expansion(transforms).inputs(_to_positions(transforms, np.array(values, order="F")))
+    return own.expansion.inputs(own.to_positions(np.array(values, order="F")))
 
 
 def narrowed(transforms: Sequence[Transform], inputs: Floats) -> Floats:
@@ -103,17 +150,10 @@ def network_inputs(transforms: Sequence[Transform], raw: Floats) -> Floats:
     return widened(transforms, apply(transforms, raw))
 
 
-def _is_tabled(transform: Transform) -> bool:
-    return bool(transform.details or transform.labels or transform.treated)
-
-
-def _expansion(transforms: Sequence[Transform]) -> Expansion:
-    return Expansion(tuple(map(_table, transforms)))
-
-
-def _table(transform: Transform) -> Floats:
+def input_table(transform: Transform) -> Floats:
+    """Rows of the network's inputs; see `Expansion`."""
     if transform.treated:
-        own = _table(replace(transform, propensity=None))
+        own = input_table(replace(transform, propensity=None))
         return np.hstack([own, own, 0 * own])
     if labels := transform.labels:
         if labels.embedding:
@@ -124,17 +164,6 @@ def _table(transform: Transform) -> Floats:
     )
 
 
-def _to_positions(transforms: Sequence[Transform], values: Floats) -> Floats:
-    """In place: from transformed values, to positions in their tables."""
-    for transform, own in zip(transforms, values.T, strict=True):
-        if transform.details:
-            points = _table(transform)[:, 0]
-            own[:] = np.interp(own, points, np.arange(len(points)))
-        elif transform.labels and not transform.labels.embedding:
-            own += 1  # the first row is for an unknown label
-    return values
-
-
 def not_labels(transforms: Sequence[Transform], raw: Floats) -> np.ndarray:
     """Whether each value should be a label's number, and is not."""
     counts = np.array([each.labels.count if each.labels else 0 for each in transforms])
@@ -143,17 +172,16 @@ def not_labels(transforms: Sequence[Transform], raw: Floats) -> np.ndarray:
     return faults
 
 
+@np.errstate(all="ignore")
 def invert(transforms: Sequence[Transform], values: Floats) -> Floats:
     """Values in the data's own units."""
-    logs, shifts, scales = _parts(transforms)
-    with np.errstate(all="ignore"):
-        if (curved := _curved(transforms)).any():
-            values = np.where(curved, curves.let_out(values), values)
-        raw = values / scales - shifts
-        for index, transform in enumerate(transforms):
-            if transform.curve:
-                raw[..., index] = curves.unbend(transform.curve, raw[..., index])
-        return np.exp(raw, out=raw, where=logs)
+    own, raw = _arrays(transforms), np.array(values, dtype=float)
+    if len(own.curved):
+        raw[..., own.curved] = curves.let_out(raw[..., own.curved])
+    raw = raw / own.scales - own.shifts
+    if len(own.bent):
+        raw[..., own.bent] = curves.unbend(raw[..., own.bent], own.anchors, own.widths)
+    return np.exp(raw, out=raw, where=own.logs) if own.has_logs else raw
 
 
 def log_jacobian(transforms: Sequence[Transform], values: Floats) -> Floats:
@@ -161,8 +189,8 @@ def log_jacobian(transforms: Sequence[Transform], values: Floats) -> Floats:
 
     Added to a log density of transformed values, it gives that of the raw ones.
     """
-    logs, shifts, scales = _parts(transforms)
-    terms = np.log(np.abs(scales)) - np.where(logs, values / scales - shifts, 0)
+    own = _arrays(transforms)
+    terms = np.log(np.abs(own.scales)) - np.where(own.logs, values / own.scales - own.shifts, 0)
     return np.where(np.isnan(values), 0, terms)
 
 
@@ -182,14 +210,13 @@ def _resolved(transform: Transform, raw: Floats) -> Transform:
     if not len(values):
         raise UserError(f"'{transform.word()}' has no training values to go by")
     if labels := transform.labels:
-        shares = np.bincount(values.astype(np.int64) + 1, minlength=labels.count + 1)[1:] / len(
-            values
-        )
-        return replace(transform, labels=Labels(labels.count, shares=tuple(shares.tolist())))
+        counts = np.bincount(values.astype(np.int64) + 1, minlength=labels.count + 1)[1:]
+        shares = tuple((counts / len(values)).tolist())
+        return replace(transform, labels=Labels(labels.count, shares=shares))
     if transform.curve is None:
         return _centred_and_scaled(transform, np.log(values) if transform.log else values)
     curve = curves.choose_bend(transform.curve, values)
-    bent = curves.bend(curve, values)
+    bent = curves.bend(values, curve.anchor, curve.width) if curve.width else values
     transform = _centred_and_scaled(transform, bent)
     curve = curves.choose_details(curve, curves.rein_in((bent + transform.shift) * transform.scale))
     return replace(transform, curve=curve)
@@ -203,18 +230,6 @@ def _centred_and_scaled(transform: Transform, values: Floats) -> Transform:
         transform,
         shift=-float(mean) if transform.centred else transform.shift,
         scale=float(1 / spread) if transform.standardised and not constant else transform.scale,
-    )
-
-
-def _curved(transforms: Sequence[Transform]) -> np.ndarray:
-    return np.array([transform.curve is not None for transform in transforms], dtype=bool)
-
-
-def _parts(transforms: Sequence[Transform]) -> tuple[np.ndarray, Floats, Floats]:
-    return (
-        np.array([transform.log for transform in transforms], dtype=bool),
-        np.array([transform.shift for transform in transforms]),
-        np.array([transform.scale for transform in transforms]),
     )
 
 

@@ -17,11 +17,14 @@ from fbmpy.cases import Cases, Observations
 from fbmpy.engines.cpu import Engine
 from fbmpy.engines.mixture import MixtureParts
 from fbmpy.engines.precision import REAL_TYPES, resolve_precision
+from fbmpy.net.forward import exposed
 from fbmpy.net.layout import Layout
 from fbmpy.net.likelihoods import Given
 from fbmpy.net.likelihoods.mixture import Mixture
+from fbmpy.net.stack import Stack, obstacle
 
 BLOCK_VALUES = 1 << 17
+FEW_CASES = 32  # for which a stack is quicker than the engines
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,8 +52,24 @@ class Networks:
     def __len__(self) -> int:
         return len(self.weights)
 
+    def stack(self, layout: Layout, dtype: Any) -> Stack | None:
+        return None
+
     def __getitem__(self, rows: Any) -> "Networks":
         return Networks(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+
+class HeldNetworks(Networks):
+    """Those that will be used again and again, and so repay stacking."""
+
+    def stack(self, layout: Layout, dtype: Any) -> Stack | None:
+        if dtype not in self._stacks:
+            self._stacks[dtype] = None if obstacle(layout) else Stack(layout, self.weights, dtype)
+        return self._stacks[dtype]
+
+    @cached_property
+    def _stacks(self) -> dict[Any, Stack | None]:
+        return {}
 
 
 class Predictor:
@@ -74,7 +93,9 @@ class Predictor:
         earlier = 0
         for networks in source:
             for start in range(0, len(networks), self.block_size):
-                yield Evaluation(self, networks[start : start + self.block_size], earlier + start)
+                is_whole = len(networks) <= self.block_size
+                block = networks if is_whole else networks[start : start + self.block_size]
+                yield Evaluation(self, block, earlier + start)
             earlier += len(networks)
 
     def stand_in(self, engine: Engine, network: int) -> None:
@@ -91,6 +112,21 @@ class Predictor:
             self._doubtful[engine] = units, rows, places, offsets, np.hstack(stand_ins.values)
         units, rows, places, offsets, values = self._doubtful[engine]
         engine.change_inputs(units, rows, values[(network + offsets) % len(values), places])
+
+    @np.errstate(all="ignore")
+    def stacked_outputs(self, networks: Networks) -> Floats | None:
+        """If that is the quicker way."""
+        cases = self.cases
+        if len(cases) > FEW_CASES or cases.stand_ins or "output_engine" in vars(self):
+            return None
+        if not (stack := networks.stack(self.layout, self.dtype)):
+            return None
+        outputs = stack.outputs(cases.inputs.T)
+        if cases.exposures is not None:
+            outputs += exposed(self.layout, np.zeros(self.shape[::-1]), cases.exposures).T
+        if cases.shifts is not None:
+            outputs += cases.shifts.T
+        return outputs
 
     def change_inputs(self, units: Integers, values: Floats) -> None:
         """For later outputs. The values are those units by the cases, or by one for them all."""
@@ -174,6 +210,8 @@ class Evaluation:
     @cached_property
     def outputs(self) -> Floats:
         """Networks by outputs by cases, in the engine's precision."""
+        if (stacked := self.predictor.stacked_outputs(self.networks)) is not None:
+            return stacked
         engine, shape = self.predictor.output_engine, self.predictor.shape
         outputs = np.empty((len(self), *shape), self.predictor.dtype)
         for place, weights in enumerate(self.networks.weights):

@@ -2,18 +2,23 @@
 
 import base64
 import io
+import logging
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 import numpy as np
-from matplotlib import style
+from matplotlib import font_manager, style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ft2font import FT2Font
+from matplotlib.text import Text
 
 from fbmpy.arrays import Floats
+from fbmpy.errors import note
 from fbmpy.report.printable import printable
 
 BLUE, ORANGE, INK, GREY, SHADE = "#2a6fbb", "#d9661f", "#28313b", "#8792a0", "#eef1f4"
@@ -59,6 +64,37 @@ def page_style() -> Iterator[None]:
     with style.context(["default", STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # only from the font that measures
         yield
+
+
+def save(figure: Figure, path: str, dpi: int) -> None:
+    """As a file, in any installed font that has the characters that the usual one lacks."""
+    texts = figure.findobj(Text)
+    lacking = {*map(ord, "".join(each.get_text() for each in texts))} - {*range(0x250)}
+    fonts = []
+    usual = font_manager.findfont(font_manager.FontProperties())
+    for file in chain([usual], _installed_fonts()) if lacking else ():
+        with suppress(OSError, RuntimeError):  # as from a font of bitmaps
+            if found := lacking & FT2Font(file).get_charmap().keys():
+                font_manager.fontManager.addfont(file)
+                fonts.append(FT2Font(file).family_name)
+                lacking -= found
+        if not lacking:
+            break
+    logging.getLogger(font_manager.__name__).setLevel(logging.ERROR)  # of a font with no bold
+    for text in texts if fonts else ():
+        text.set_fontfamily([*dict.fromkeys([*text.get_fontfamily(), *fonts])])
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure.savefig(path, dpi=dpi)
+    if lacking and not path.lower().endswith(".svg"):  # whose viewer draws the text
+        example = "".join(map(chr, sorted(lacking)[:5]))
+        note(f"Warning: no font here has {example}, so they are boxes; add one, or write .svg.")
+
+
+def _installed_fonts() -> Iterator[str]:
+    """Plain ones first. Matplotlib's own list misses any installed since it was made."""
+    files = sorted(font_manager.findSystemFonts())
+    yield from sorted(files, key=lambda it: ("Sans" not in it, "Bold" in it, "Mono" in it))
 
 
 def new_axes(across: str, up: str, inches: tuple[float, float] = (4.6, 3.5)) -> Axes:

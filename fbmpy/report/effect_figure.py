@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 
 from fbmpy.arrays import Floats, Integers
 from fbmpy.errors import UserError
-from fbmpy.report.canvas import GREY, PALETTE, drawable, label, padded_range, page_style
+from fbmpy.report.canvas import GREY, PALETTE, drawable, label, padded_range, page_style, save
 from fbmpy.report.output_file import replacing_figure
 from fbmpy.report.ticks import mark_positions, name_labels, tick_text
 from fbmpy.run.inspection.effects import Effect
@@ -42,7 +42,7 @@ def save_effects(found: Iterable[Effect], path: str) -> None:
             handles = [Line2D([], [], color=colour) for colour, _ in entries]
             names = [label(name, 20) for _, name in entries]
             figure.legend(handles, names, loc="outside lower center", ncols=3, frameon=False)
-        figure.savefig(scratch, dpi=130)
+        save(figure, scratch, dpi=130)
 
 
 def omission(effect: Effect) -> str:

@@ -31,7 +31,7 @@ def write_netcdf(
         advice = f"{extra_advice('arviz')}; or give --model, for a model that net-apply can use"
         raise UserError(f"netCDF needs h5netcdf: {advice}") from None
 
-    with replacing(path, SUFFIXES) as scratch:
+    with replacing(path, SUFFIXES, log.path) as scratch:
         export = plan_export(log, span, chain, likelihood, precision)
         disk.check_space(path, export.nbytes)
         # Nobody else knows the name, and HDF5 would stop on a file system without locks.

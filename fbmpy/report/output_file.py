@@ -10,13 +10,24 @@ from fbmpy.log.recognise import may_be_log
 from fbmpy.scratch import scratch_folder
 
 FIGURE_SUFFIXES = (".png", ".svg", ".pdf")
+KNOWN_SUFFIXES = """.onnx .ort .pmml .pt .pth .safetensors .pb .tflite .keras .mlmodel .cbm .pkl
+.pickle .joblib .rds .rdata .npy .npz .mat .json .xml .yaml .yml .csv .tsv .txt .xls .xlsx .parquet
+.feather .html .htm .md .docx .pdf .png .svg .jpg .jpeg .zip .gz .nc .nc4 .netcdf .cdf""".split()
+
+
+def refuse_other_format(path: str, own: Sequence[str], advice: str) -> None:
+    """If the name's suffix promises a format that is not among those that may be written."""
+    suffix = os.path.splitext(path)[1].lower()
+    if suffix in KNOWN_SUFFIXES and suffix not in own:
+        raise UserError(f"{path} would not be a {suffix} file; {advice}")
 
 
 @contextmanager
-def replacing(path: str, suffixes: Sequence[str]) -> Iterator[str]:
+def replacing(path: str, suffixes: Sequence[str], source: str | None = None) -> Iterator[str]:
     """Give a name to write to, which becomes `path` if all goes well.
 
     A file that is there already is replaced only if it has one of the suffixes and is no log.
+    The new one is as private as that, and as any `source`.
     """
     target = os.path.realpath(path)
     _check_replaceable(path, suffixes)
@@ -34,6 +45,8 @@ def replacing(path: str, suffixes: Sequence[str]) -> Iterator[str]:
         _check_replaceable(path, suffixes)
         with disk.naming_failures(path):
             with open(scratch, "r+b") as file:  # NFS may tell of a full disk only now
+                disk.inherit_access(file.fileno(), target)
+                disk.keep_as_private(file.fileno(), source)
                 disk.sync(file.fileno())
             disk.rename(scratch, target)
 

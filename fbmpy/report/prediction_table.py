@@ -2,40 +2,51 @@
 
 import sys
 from collections.abc import Iterable, Sequence
+from itertools import islice
 
 import numpy as np
 
 from fbmpy.cases import Cases
+from fbmpy.data.files.notes import shown
 from fbmpy.data.targets.base import Answer
+from fbmpy.errors import note
 from fbmpy.report.number_rows import number_rows
 from fbmpy.report.spreadsheet import as_text, csv_text
 
 
-def header(answers: Sequence[Answer]) -> str:
-    return csv_text([[as_text(answer.name) for answer in answers]])
+def print_table(parts: Iterable[Sequence[Answer]]) -> None:
+    """The header waits for the first part, so that a mistake prints nothing."""
+    changed: dict[str, str] = {}  # the first such cell
+    for number, answers in enumerate(parts):
+        if not number:
+            sys.stdout.write(csv_text([_guarded([each.name for each in answers], changed)]))
+        sys.stdout.write(_rows(answers, changed))
+        sys.stdout.flush()
+    for cell, written in changed.items():
+        note(
+            f"Some text was changed so that no spreadsheet or terminal runs it: {shown(cell)} "
+            f"became {written[:41]}. Parquet and xlsx, by net-apply --out, keep it exactly."
+        )
 
 
-def rows(answers: Sequence[Answer]) -> str:
+def _rows(answers: Sequence[Answer], changed: dict[str, str]) -> str:
     numeric = [each for each in answers if not isinstance(each.values, list)]
     formats = ",".join(f"%.{each.digits}g" for each in numeric)
     numbers = "".join(number_rows(formats, np.column_stack([each.values for each in numeric])))
-    if len(numeric) == len(answers):
+    if len(numeric) == len(answers) or not numbers:
         return numbers
     columns = zip(*(line.split(",") for line in numbers.splitlines()), strict=True)
     texts = [
-        _as_texts(it.values) if isinstance(it.values, list) else next(columns) for it in answers
+        _guarded(it.values, changed) if isinstance(it.values, list) else next(columns)
+        for it in answers
     ]
     return csv_text(zip(*texts, strict=True))
 
 
-def print_table(parts: Iterable[Sequence[Answer]]) -> None:
-    """The header waits for the first rows, so that a mistake prints nothing."""
-    for number, answers in enumerate(parts):
-        sys.stdout.write(("" if number else header(answers)) + rows(answers))
-
-
-def _as_texts(cells: Sequence[str]) -> list[str]:
-    guarded = {cell: as_text(cell) for cell in {*cells}}
+def _guarded(cells: Sequence[str], changed: dict[str, str]) -> list[str]:
+    guarded = {cell: as_text(cell) for cell in dict.fromkeys(cells)}
+    if not changed:
+        changed.update(islice((each for each in guarded.items() if each[0] != each[1]), 1))
     return [guarded[cell] for cell in cells]
 
 

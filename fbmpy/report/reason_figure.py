@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from fbmpy.arrays import Floats
 from fbmpy.data.targets.base import Answer
-from fbmpy.report.canvas import GREY, PALETTE, label, page_style
+from fbmpy.report.canvas import GREY, PALETTE, label, page_style, save
 from fbmpy.report.output_file import replacing_figure
 
 MOST_PANELS, MOST_COLUMNS, MOST_DOTS = 6, 12, 2000
@@ -50,7 +50,7 @@ def save_reasons(parts: Iterable[Sequence[Answer]], kept: int, path: str) -> Non
                 title = f"{name}: {label(outputs[row])} is {predictions[row]:.4g}"
                 title += f", from a base of {bases[row]:.4g}"
             axes.set_title(title, fontsize=10, fontweight="bold")
-        figure.savefig(scratch, dpi=130)
+        save(figure, scratch, dpi=130)
 
 
 def _shown(axes: Axes, names: Sequence[str], changes: Floats) -> Floats:

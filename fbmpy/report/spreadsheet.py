@@ -5,6 +5,8 @@ import io
 import re
 from collections.abc import Iterable
 
+from fbmpy.errors import inert
+
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "＝", "＋", "－", "＠")
 SIGNED_NUMBER = re.compile(r"[-+][.,]?\d[\d.,' \u00a0\u202f]*([eE][-+]?\d+)?")
 # Some spreadsheets split at semicolons or tabs, and older Pythons leave a lone CR unquoted.
@@ -13,6 +15,7 @@ SPLITTERS = re.compile("[;\t\r]")
 
 def as_text(cell: str) -> str:
     """A leading apostrophe stops a spreadsheet from running the cell as a formula."""
+    cell = inert(cell)
     is_formula = cell.startswith(FORMULA_STARTS) and not SIGNED_NUMBER.fullmatch(cell)
     return f"'{cell}" if is_formula else cell
 

@@ -11,6 +11,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from fbmpy.errors import UserError
+from fbmpy.report.canvas import save
 from fbmpy.report.output_file import replacing_figure
 from fbmpy.report.traces import Curve
 from fbmpy.spec.quantities import Quantity
@@ -38,7 +39,7 @@ def save_curves(
     points: bool = False,
 ) -> None:
     with replacing_figure(path) as scratch:
-        _figure(list(found), x_axis, y_axis, log_y, points).savefig(scratch, dpi=150)
+        save(_figure(list(found), x_axis, y_axis, log_y, points), scratch, dpi=150)
 
 
 def _figure(

@@ -25,6 +25,15 @@ _TYPED = str, date, time, timedelta, np.datetime64, np.timedelta64
 
 def checked_columns(estimator: BaseEstimator, X: Any, reset: bool) -> Columns:
     """A data frame's keep their types, as do those of an array that holds text or times."""
+    known = () if reset else getattr(estimator, "feature_names_in_", ())
+    if (
+        len(known)
+        and hasattr(X, "iloc")
+        and X.ndim == 2
+        and len(X)
+        and X.columns.tolist() == [*known]
+    ):
+        return dict(X.items())  # the checks below take longer than predicting a row
     X = X.to_pandas() if hasattr(X, "column_names") else X  # Arrow
     if hasattr(X, "columns") or _holds_more_than_numbers(X):
         X = X if hasattr(X, "columns") or isinstance(X, np.ndarray) else np.asarray(X, object)

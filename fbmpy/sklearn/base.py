@@ -165,17 +165,19 @@ class BayesianMLP(BaseEstimator):
 
     def _predictions(self, X: Any) -> Iterator[Prediction]:
         """Predictions, a batch of rows at a time."""
-        check_is_fitted(self, "n_iter_")
+        if not hasattr(self, "n_iter_"):
+            check_is_fitted(self, "n_iter_")
         columns = checked_columns(self, X, reset=False)
         with _as_value_errors():
             rows = FrameRows(self._model.table, columns)
         for caveat in rows.caveats:
             warnings.warn(caveat, stacklevel=3)
         size = min(PREDICTED_ROWS, self._model.most_rows)
+        # In double precision, a row's prediction does not depend on the rows beside it.
+        precision = "double" if len(rows) <= PREDICTED_ROWS else self.precision
         for start in range(0, len(rows), size):
             with _as_value_errors():
-                # In double precision, a row's prediction does not depend on the rows beside it.
-                prediction = self._model.predict(rows.cases(slice(start, start + size)), "double")
+                prediction = self._model.predict(rows.cases(slice(start, start + size)), precision)
             yield prediction
 
 

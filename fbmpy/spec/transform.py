@@ -59,6 +59,9 @@ class Transform:
     # Of a treatment: for each of its inputs, an intercept and a slope by each of the network's.
     propensity: tuple[tuple[float, ...], ...] | None = None
 
+    def __hash__(self) -> int:
+        return hash((self.shift, self.scale))  # its curve's would be slow
+
     @property
     def from_data(self) -> bool:
         return self.centred or self.standardised or bool(self.labels and not self.labels.embedding)

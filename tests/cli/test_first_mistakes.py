@@ -62,7 +62,8 @@ def test_a_file_that_is_not_what_its_name_says_draws_a_warning(cli, files):
     fit = "net-fit train.csv out.csv --target y --hidden 0 --iterations 1 --chains 1 --jobs 1"
     assert "will hold the model, not a table" in cli(fit).err
     cli("net-spec bare 1 1 / io=1")
-    assert "holds HTML" in cli("net-report bare report.pdf").err
+    assert "holds HTML" in cli("net-report bare report").err
+    assert "not be a .pdf" in cli.refused("net-report bare report.pdf")
     assert "holds HTML" not in cli("net-report bare report.html").err
     assert "give --model" in cli("net-export log 1: model.h5").err
     assert "give --model" not in cli("net-export log 1: draws.nc").err

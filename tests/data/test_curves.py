@@ -57,7 +57,9 @@ def test_a_times_last_detail_is_the_sd_of_a_drifting_walk_beyond_the_data():
     assert curve[0].word() == "~6t"
     spans = np.array([0, 0, 1 / 16, 1 / 4, 1, 1])
     horizon = transforms.network_inputs(curve, np.c_[[1, 99, 106.25, 125, 200, -100]])[:, -1]
-    assert horizon / curves.DETAIL_SIZE == pytest.approx(np.sqrt(spans + spans**2), rel=0.05)
+    assert horizon / (curves.DETAIL_SIZE * curves.HIDDEN_WANDER) == pytest.approx(
+        np.sqrt(spans + spans**2), rel=0.05
+    )
 
 
 def test_data_spec_makes_details_that_only_the_network_sees(cli):

@@ -23,7 +23,7 @@ def made(tmp_path_factory):
     table, log, small = (str(folder / name) for name in ("t.csv", "log", "small"))
     options = "--target price --hidden 4 --iterations 100 --chains 2 --jobs 1 --cv 2"
     assert run(["net-fit", table, log, *options.split()]) == 0
-    assert run(["net-export", "--model", log, small, "--draws", "60"]) == 0
+    assert run(["net-export", "--model", log, small, "--draws", "40"]) == 0
     return folder
 
 
@@ -37,13 +37,13 @@ def test_the_model_scores_and_explains_as_the_log_does(cli, here):
         strict_json(cli(f"net-apply {n} new.csv --score").out) for n in ("log", "small")
     )
     assert small == pytest.approx(whole, rel=0.02) and small["rmse"] != whole["rmse"]
-    assert small["baseline_crps"] == whole["baseline_crps"]
+    assert small["baseline_rmse"] == whole["baseline_rmse"]  # only its quantiles are rounded
     for columns in "", "TOWN area":
         assert cli(f"net-effects small {columns}").out == cli(f"net-effects log {columns}").out
     printed = parse_csv(cli("net-apply small new.csv").out)
     with fbmpy.open_log("small") as model:
         found = model.predict(houses(500, 2)[0], [0.95])
-        assert model.read("weights").shape[:2] == (1, 60)
+        assert model.read("weights").shape[:2] == (1, 40)
     assert found.mean[:, 0] == pytest.approx(printed["mean"], rel=1e-5)
     assert found.quantiles[0, :, 0] == pytest.approx(printed["q95"], rel=1e-5)
 
@@ -79,7 +79,7 @@ def test_columns_beyond_the_room_for_effects_are_sent_to_the_log(cli, here, monk
         ("net-report small page.html", "is an exported model"),
         ("net-export --model small log", "is an exported model"),
         ("net-export --model log log", "not overwritten"),
-        ("net-export --model log t.csv", "not overwritten"),
+        ("net-export --model log t.csv", "would not be a .csv"),
         ("net-export --model log absent/small", "absent"),
         ("net-export log draws.nc --draws 5", "only with --model"),
     ],

@@ -156,7 +156,7 @@ def test_a_figure_has_a_panel_for_each_effect_and_mistakes_get_one_line(cli, sal
 def test_the_report_opens_with_the_answer_and_ends_with_the_diagnostics(cli, sales):
     cli(f"net-report {sales[0]} page.html")
     page = Page("page.html")
-    order = "answer relevance effects predictions diagnostics traces specification"
+    order = "answer data relevance effects expected predictions diagnostics traces specification"
     assert page.sections == order.split()
     assert "On the training rows" in page.text and "net-fit --cv 5" in page.text
     assert "depend most on “town”" in page.text and "Effect of sold: season" in page.figures

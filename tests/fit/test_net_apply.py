@@ -14,6 +14,7 @@ from fbmpy.engines.cpu import Engine
 from fbmpy.log import Log
 from fbmpy.net.forward import unit_values
 from fbmpy.net.transforms import transformed
+from fbmpy.predict.outputs import FEW_CASES
 from fbmpy.run.fitting import fitted
 from fbmpy.run.fitting.baseline import load_baselines
 from fbmpy.run.fitting.scoring import score_table
@@ -199,7 +200,7 @@ def test_the_networks_run_once_for_moments_and_quantiles(apply, monkeypatch):
     monkeypatch.setattr(Engine, "outputs", lambda *given: runs.append(1) or outputs(*given))
     for draws in 1, 7:
         runs.clear()
-        apply(houses(20, 9)[0], f"--draws {draws} --quantiles 0.01,0.3")
+        apply(houses(2 * FEW_CASES, 9)[0], f"--draws {draws} --quantiles 0.01,0.3")
         assert len(runs) == draws
 
 

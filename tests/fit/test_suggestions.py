@@ -72,9 +72,10 @@ def test_options_shape_the_search_of_a_log_or_an_export(fit, cli, rng):
 def test_to_learn_it_goes_where_there_are_no_rows_and_spreads_out(fit, rng):
     x = np.r_[rng.uniform(0, 1, 40), rng.uniform(3, 4, 40), rng.uniform(6, 7, 40)].round(3)
     fit(pd.DataFrame({"x": x, "y": np.sin(2 * x) + 0.05 * rng.normal(size=120)}))
-    first, second = sorted(fit.ask("net-suggest log --batch 2").x)
-    assert 1 < first < 3
-    assert 4 < second < 6
+    batch = fit.ask("net-suggest log --batch 4").x
+    in_gaps = batch.between(1, 3).sum(), batch.between(4, 6).sum()
+    assert min(in_gaps) > 0
+    assert sum(in_gaps) == 4
 
 
 def test_units_and_dates_are_written_as_the_table_has_them(fit, cli, rng):

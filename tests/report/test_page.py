@@ -148,9 +148,9 @@ def hostile_log(cli):
 def test_names_and_labels_stay_text(cli):
     hostile_log(cli)
     page = report(cli)
-    assert all(name in page.text for name in HOSTILE)
+    assert all(name.replace("\x07", r"\x07") in page.text for name in HOSTILE)
     assert not {"script", "b"} & {tag for tag, _ in page.tags}
-    boundary = page.figures[f"Decision boundary of {HOSTILE[2]}"]
+    boundary = page.figures[r'Decision boundary of "><img src=x>\x07']
     assert {HOSTILE[1], "$a$", "<b>", "東京"} <= set(boundary)
 
 

@@ -45,11 +45,13 @@ class Axis:
         """With no more labels than that."""
         if len(self.labels) <= most:
             return self
-        kept = np.sort(np.argsort(-self.counts, kind="stable")[:most])
+        return self.only(np.sort(np.argsort(-self.counts, kind="stable")[:most]))
+
+    def only(self, kept: Integers) -> "Axis":
+        """With just the labels in these places."""
         places = np.where(np.isin(self.cases, kept), np.searchsorted(kept, self.cases), np.nan)
-        texts, positions = [self.texts[n] for n in kept], self.positions[:most]
-        return replace(
-            self, values=self.values[kept], positions=positions, texts=texts, cases=places
+        return label_axis(
+            self.name, self.inputs, self.values[kept], [self.texts[n] for n in kept], places
         )
 
     def with_zero_at(self, place: int) -> "Axis":

@@ -116,6 +116,7 @@ class Column(ABC):
 
     kind: ClassVar[str]  # stored in logs, so never changed
     noun: ClassVar[str]  # follows a count of such columns
+    word: ClassVar[str]  # for what it holds
 
     name: str
     fills: tuple[float, ...] = ()  # the training means of its own inputs, which stand in for a gap
@@ -182,6 +183,15 @@ class Column(ABC):
         encoded = np.where(gaps, self.fills, self.encode_filled(values))
         return np.hstack([encoded, gaps]) if self.marks_gaps else encoded
 
+    def decoded(self, encoded: Floats) -> Floats:
+        """The inverse of `encode`, where that has lost nothing."""
+        return np.where(
+            self.marks_gaps & (encoded[:, -1] != 0), np.nan, self.decoded_filled(encoded)
+        )
+
+    def decoded_filled(self, encoded: Floats) -> Floats:
+        return encoded[:, 0]
+
     def features(self, encoded: Floats) -> Floats:
         """A few columns that stand for it in a quick linear fit."""
         return encoded
@@ -193,6 +203,10 @@ class Column(ABC):
         self, setting: Setting, learnt: Spelling, match_case: bool, is_input: bool
     ) -> CellReader:
         """It reads as training did, and holds all the cells that it is given to one spelling."""
+
+    def from_memory(self, values: np.ndarray) -> Floats | None:
+        """As `from_array`; or objects, if none needs to be read as text."""
+        return self.from_array(values)
 
     def values_of(self, raw: RawColumn) -> Floats:
         """Other rows of the training table, as this column would read them."""
@@ -215,6 +229,14 @@ class Column(ABC):
     @abstractmethod
     def cell(self, value: float, unit: str) -> str:
         """As a table might spell it."""
+
+    def tally(self, filled: Floats) -> Floats:
+        """Counts of some sorts of value, whose shares in training it knows."""
+        return np.zeros(1)
+
+    def shift(self, shares: Floats) -> tuple[str, float, float] | None:
+        """From their shares: the sort that has changed most, its share, and what that was."""
+        return None
 
     def far_rows(self, values: Floats) -> Integers:
         """Those whose predictions are extrapolations."""

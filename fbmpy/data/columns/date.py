@@ -12,7 +12,8 @@ from datetime import date, timedelta
 
 import numpy as np
 
-from fbmpy.arrays import Floats, Integers
+from fbmpy.arrays import Floats, Integers, look_up
+from fbmpy.blurring import blurred
 from fbmpy.data.columns import special_days
 from fbmpy.data.columns.axes import Axis, Kind, grid_of, indicated_places, label_axis
 from fbmpy.data.columns.base import CellReader, Input, RawColumn, Sample
@@ -40,7 +41,7 @@ _SERIAL_DAYS = (10_000, 55_000)  # from 1927 to 2050
 
 @dataclass(frozen=True)
 class Date(Number):
-    kind, noun = "date", "of dates or times"
+    kind, noun, word = "date", "of dates or times", "dates or times"
 
     cycles: tuple[str, ...] = ()  # among CYCLES; their inputs follow the trend's
     # Calendar slots that stand out, and their shifts. The shift is the last of its own inputs.
@@ -111,6 +112,7 @@ class Date(Number):
             hours = grid_of((24 * days).round(6), points, evenly)
             values, texts = self.encode_filled(hours / 24), [*map(clock_text, hours)]
             return [Axis(self.name, "hour", inputs, values, hours, texts, 24 * cases)]
+        days = days if evenly else blurred(days)
         trend = grid_of(np.floor(days) if np.ptp(days) > points else days, points, evenly)
         texts = [*map(self.text, trend.tolist())]
         axes, start = [Axis(self.name, "date", inputs[:1], trend[:, None], trend, texts, cases)], 1
@@ -162,12 +164,12 @@ class _Season:
     def __init__(self) -> None:
         names = (f"season {wave} {k}" for k in self.ORDERS for wave in ("sine", "cosine"))
         self.inputs, self.places = [Input(name, "indicator") for name in names], _days_of_year
+        angles = 2 * np.pi * np.arange(366)[:, None] * self.ORDERS / YEAR
+        waves = np.stack([np.sin(angles), np.cos(angles)], axis=2) / self.ORDERS[:, None]
+        self._by_day = waves.reshape(-1, 2 * HARMONICS).round(12)
 
     def encode(self, places: Floats) -> Floats:
-        distinct, rows = np.unique(places, return_inverse=True)
-        angles = 2 * np.pi * distinct[:, None] * self.ORDERS / YEAR
-        waves = np.stack([np.sin(angles), np.cos(angles)], axis=2) / self.ORDERS[:, None]
-        return waves.reshape(len(distinct), 2 * HARMONICS).round(12)[rows]
+        return look_up(places.astype(int), self._by_day)
 
     def axis(self, name: str, inputs: Integers, encoded: Floats, points: int, evenly: bool) -> Axis:
         places = (np.arctan2(*encoded[:, :2].T) / (2 * np.pi) * YEAR % YEAR).round()
@@ -244,7 +246,10 @@ def _weekdays(days: Floats) -> Floats:
 
 
 def _days_of_year(days: Floats) -> Floats:
-    return np.floor(days) - _dates(days).astype("M8[Y]").astype("M8[D]").astype(float)
+    """From 0, by taking away whole spans of 400, 100, 4 and 1 years from the year 1 on."""
+    left = (np.floor(days) + 719_162) % 146_097
+    left = (left - 36_524 * np.minimum(left // 36_524, 3)) % 1461
+    return left - 365 * np.minimum(left // 365, 3)
 
 
 def _hours(days: Floats) -> Floats:

@@ -24,7 +24,7 @@ _A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 @dataclass(frozen=True)
 class Duration(Number):
-    kind, noun = "duration", "of durations"
+    kind, noun, word = "duration", "of durations", "seconds"
 
     @classmethod
     def from_cells(cls, sample: Sample) -> RawColumn | None:

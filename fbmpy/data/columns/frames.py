@@ -68,12 +68,15 @@ def _is_categorical(column: Any) -> bool:
 
 
 def _type(column: Any) -> Any:
-    return getattr(column, "dtype", getattr(column, "type", None))
+    return column.dtype if hasattr(column, "dtype") else getattr(column, "type", None)
 
 
 def as_array(column: Any) -> np.ndarray:
     """NumPy alone would make text of a mixed list, and turn local times into UTC's."""
-    kind = _type(column)
+    if isinstance(kind := _type(column), np.dtype):
+        return np.asarray(getattr(column, "values", column))
+    if getattr(kind, "name", "") in ("str", "string", "category") and hasattr(column, "array"):
+        return np.asarray(column.array)  # pandas, which would look for other protocols first
     if getattr(kind, "tz", None) or getattr(kind, "time_zone", None):
         return np.array(getattr(column, "to_pylist", lambda: [*column])(), object)
     if hasattr(column, "to_pylist"):  # Arrow

@@ -12,6 +12,7 @@ from typing import Literal
 import numpy as np
 
 from fbmpy.arrays import Floats, Integers
+from fbmpy.blurring import FEWEST_SHARING
 from fbmpy.data.columns.axes import MISSING as GAP
 from fbmpy.data.columns.axes import Axis, indicated_places, label_axis
 from fbmpy.data.columns.base import (
@@ -51,6 +52,7 @@ UNSEEN = -1.0  # the value of a label that training did not have
 NUMBERED_CLASSES = 30  # the most, if they are called 0, 1, 2, ...
 
 _PLAIN_NUMBER = re.compile(r"[-+]?\d{1,20}([.,](\d{0,2}|\d{4,20}|\d{1,20}[eE][-+]\d\d))?", re.ASCII)
+_WITHHELD = re.compile(r"\(rare label \d+\)")
 _NAMES = "Na", "Nan", "Null"  # sodium and people; no program spells a gap so
 _HIDDEN = str.maketrans("", "", LITERAL + ASIDE + INVISIBLE)
 _AS_TYPED = str.maketrans("‘’“”‐–—−", "''\"\"----")  # before a word processor replaced them
@@ -75,7 +77,7 @@ COMMON_WORD, COMMON_CLASS, COMMON_CODE = 0.4, 0.2, 0.05
 class Label(Column):
     """Two categories are one indicator. More are `ManyLabels`, but have one each in older logs."""
 
-    kind, noun = "label", "categorical"
+    kind, noun, word = "label", "categorical", "labels"
 
     categories: tuple[str, ...] = ()
 
@@ -111,8 +113,25 @@ class Label(Column):
         return np.arange(len(self.categories) == 2, len(self.categories))
 
     @cached_property
-    def _places(self) -> dict[str, int]:
+    def places(self) -> dict[str, int]:
         return {label: place for place, label in enumerate(self.categories)}
+
+    @cached_property
+    def shown(self) -> Integers:
+        """The places of the categories whose names an export has not withheld."""
+        return np.flatnonzero([not _WITHHELD.fullmatch(each) for each in self.categories])
+
+    def are_rare(self, rows: int, heaviness: float) -> np.ndarray:
+        """For each category, whether naming it could point to a person."""
+        return self.row_counts(rows) * heaviness < FEWEST_SHARING - 0.5
+
+    def row_counts(self, rows: int) -> Floats:
+        """Of the categories, in so many training rows."""
+        return self._shares * (rows * (1 - self.gap_share))
+
+    @property
+    def _shares(self) -> Floats:
+        return np.array([1 - sum(self.fills), *self.fills][-len(self.categories) :])
 
     @cached_property
     def _keyed(self) -> dict[tuple[bool, ...], dict[str, int]]:
@@ -133,9 +152,7 @@ class Label(Column):
         return [Input(f"{self.name} = {self.categories[n]}", style) for n in self._indicated]
 
     def encode_filled(self, values: Floats) -> Floats:
-        encoded = values[:, None] == self._indicated
-        unseen = values[:, None] == UNSEEN
-        return np.where(unseen, self.fills, encoded) if unseen.any() else encoded
+        return np.where(values[:, None] == UNSEEN, self.fills, values[:, None] == self._indicated)
 
     def reader(
         self, setting: Setting, learnt: Spelling, match_case: bool, is_input: bool
@@ -143,10 +160,10 @@ class Label(Column):
         labels, by_value = self.categories, learnt.by_value
 
         def place_of(text: str) -> float:
-            if text in self._places and not is_missing(text):
-                return self._places[text]
+            if text in self.places and not is_missing(text):
+                return self.places[text]
             # A spreadsheet drops the quotation marks of "NA". It is a gap only if training had any.
-            is_label = is_missing(text) and text in self._places and not self.marks_gaps
+            is_label = is_missing(text) and text in self.places and not self.marks_gaps
             key = label_key(text + LITERAL * is_label, True, by_value)
             if key not in (places := self._keyed_places(True, by_value)):
                 key = label_key(text + LITERAL * is_label, match_case, by_value)
@@ -166,9 +183,15 @@ class Label(Column):
 
         return read
 
+    def from_memory(self, values: np.ndarray) -> Floats | None:
+        try:
+            return np.array([*map(self.places.__getitem__, values.tolist())], float)
+        except (KeyError, TypeError):
+            return None
+
     def values_of(self, raw: RawColumn) -> Floats:
         recoded = np.array(
-            [*(self._places.get(each, UNSEEN) for each in raw.categories or ()), np.nan]
+            [*(self.places.get(each, UNSEEN) for each in raw.categories or ()), np.nan]
         )
         return recoded[np.nan_to_num(raw.values, nan=-1).astype(np.int64)]
 
@@ -176,13 +199,29 @@ class Label(Column):
         return self.categories[int(value)]
 
     def doubts(self, values: Floats) -> list[Doubt]:
-        """A new category is like any of the others, however rare."""
-        unseen = Doubt(values == UNSEEN, lambda levels: np.floor(levels * len(self.categories)))
-        return super().doubts(values) + [unseen] * bool(unseen.rows.any())
+        """A new category is like any of the others, however rare; or like any that is withheld."""
+        if not (is_new := values == UNSEEN).any():
+            return super().doubts(values)
+        like = np.arange(len(self.categories))
+        like = np.delete(like, self.shown) if len(self.shown) < len(like) else like
+        unseen = Doubt(is_new, lambda levels: like[(levels * len(like)).astype(int)].astype(float))
+        return [*super().doubts(values), unseen]
 
     def values_at(self, levels: Floats) -> Floats:
-        shares = (1 - sum(self.fills), *self.fills)[-len(self.categories) :]
-        return np.searchsorted(np.cumsum(shares[:-1]), levels).astype(float)
+        return np.searchsorted(np.cumsum(self._shares[:-1]), levels).astype(float)
+
+    def tally(self, filled: Floats) -> Floats:
+        return np.bincount(filled.astype(int) + 1, minlength=len(self.categories) + 1)[1:] + 0.0
+
+    def shift(self, shares: Floats) -> tuple[str, float, float] | None:
+        trained = self.row_counts(1) / self.row_counts(1).sum()
+        most = int(np.abs(shares - trained).argmax())
+        return shown(self.categories[most]), shares[most], trained[most]
+
+    def decoded_filled(self, encoded: Floats) -> Floats:
+        if len(self.categories) == 2:
+            return np.where(encoded[:, 0] % 1, np.nan, encoded[:, 0])
+        return encoded[:, : len(self.categories)].argmax(axis=1).astype(float)
 
     def own_axes(self, inputs: Integers, encoded: Floats, points: int, evenly: bool) -> list[Axis]:
         count = len(self.categories)
@@ -216,6 +255,14 @@ class ManyLabels(Label):
         indicators = encoded == np.append(common, [len(self.categories)] * self.marks_gaps)
         return indicators - indicators.mean(axis=0)
 
+    def decoded(self, encoded: Floats) -> Floats:
+        return np.where(
+            np.isin(encoded[:, 0], (UNSEEN, len(self.categories))), np.nan, encoded[:, 0]
+        )
+
+    def row_counts(self, rows: int) -> Floats:
+        return np.array(self.counts)
+
     def values_at(self, levels: Floats) -> Floats:
         passed = np.cumsum(self.counts)
         return np.searchsorted(passed, levels * passed[-1], "right").astype(float)
@@ -229,6 +276,10 @@ class ManyLabels(Label):
 
     def gap_axis(self, inputs: Integers, encoded: Floats) -> Axis:
         return super().gap_axis(inputs, encoded == len(self.categories))
+
+
+def withheld_name(number: int) -> str:
+    return f"(rare label {number + 1})"
 
 
 @lru_cache(maxsize=1 << 14)

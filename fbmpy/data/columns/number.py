@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from statistics import median
 
 import numpy as np
 
 from fbmpy.arrays import Floats, Integers
+from fbmpy.blurring import blurred
 from fbmpy.data.columns.axes import Axis, grid_of, label_axis
 from fbmpy.data.columns.base import CellReader, Column, Input, RawColumn, Sample, SpeltReader
 from fbmpy.data.columns.wild import wild_note, wild_values
@@ -18,6 +20,7 @@ from fbmpy.data.files.table import Setting
 from fbmpy.spec.reading import Spelling
 
 QUANTILES = 16
+_PLAIN_TYPES = {float, int, np.float64, np.int64, type(None)}
 FAR = 0.5  # beyond a column's values in training, as a share of their range
 AS_WRITTEN = "either"  # the first release's decimal mark: 1.050 is 1.05, and 1,050 too after a ;
 _MARKS = "[.,．]"
@@ -33,7 +36,7 @@ _ORDER_NAME = re.compile(rf"(?i)(^|[\W_])({_TIMES}|x|hours?|age|rank|step|epoch|
 
 @dataclass(frozen=True)
 class Number(Column):
-    kind, noun = "number", "numeric"
+    kind, noun, word = "number", "numeric", "numbers"
 
     wild: tuple[float, ...] = ()  # values that count as missing
     extent: tuple[float, ...] = ()  # the least and greatest of the others in training
@@ -62,7 +65,7 @@ class Number(Column):
         means = np.clip((inputs / len(inputs)).sum(axis=0), inputs.min(axis=0), inputs.max(axis=0))
         extent = float(filled.min()), float(filled.max())
         ranks = (np.arange(QUANTILES) + 0.5) * len(filled) / QUANTILES
-        quantiles = np.sort(filled)[ranks.astype(int)].tolist()
+        quantiles = blurred(np.sort(filled)[ranks.astype(int)], filled).tolist()
         return replace(column, fills=(*means.tolist(),), extent=extent, quantiles=(*quantiles,))
 
     def suited_to(self, filled: Floats) -> "Number":
@@ -103,9 +106,29 @@ class Number(Column):
         reader = NumberReader(self.name, setting, learnt, self)
         return lambda cells: reader.read([cells])
 
+    def from_memory(self, values: np.ndarray) -> Floats | None:
+        if values.dtype.kind == "O" and _PLAIN_TYPES.issuperset(map(type, values)):
+            with suppress(OverflowError):
+                values = values.astype(float)
+        return self.from_array(values)
+
     def values_at(self, levels: Floats) -> Floats:
         kept = np.array(self.quantiles or [np.nan])
         return kept[(levels * len(kept)).astype(int)]
+
+    def tally(self, filled: Floats) -> Floats:
+        """Those below each quantile, and then those above."""
+        ordered = np.sort(filled)
+        below, up_to = (ordered.searchsorted(self.quantiles, side) for side in ("left", "right"))
+        return np.append(below, len(filled) - up_to).astype(float)
+
+    def shift(self, shares: Floats) -> tuple[str, float, float] | None:
+        if not self.quantiles or self.inputs[0].style == "time":  # which is meant to move on
+            return None
+        trained = self.tally(np.array(self.quantiles)) / QUANTILES + 0.5 / QUANTILES
+        is_above, place = divmod(most := int(np.argmax(shares - trained)), QUANTILES)
+        side = "above" if is_above else "below"
+        return f"{side} {self.text(self.quantiles[place])}", shares[most], trained[most]
 
     @np.errstate(over="ignore")
     def far_rows(self, values: Floats) -> Integers:
@@ -124,7 +147,7 @@ class Number(Column):
         )
 
     def own_axes(self, inputs: Integers, encoded: Floats, points: int, evenly: bool) -> list[Axis]:
-        cases = encoded[:, 0]
+        cases = encoded[:, 0] if evenly else blurred(encoded[:, 0])
         if len(distinct := np.unique(cases[~np.isnan(cases)])) <= 2:
             texts = [f"{value:.15g}" for value in distinct]
             places = np.where(np.isnan(cases), np.nan, np.searchsorted(distinct, cases))

@@ -9,10 +9,11 @@ its days rank near one end that chance would hardly do that for any slot.
 import calendar
 import math
 from collections.abc import Sequence
+from functools import singledispatch
 
 import numpy as np
 
-from fbmpy.arrays import Floats, Integers
+from fbmpy.arrays import AnyArray, Floats, Integers
 
 MOST_SLOTS = 30
 CHANCE = 2e-5  # for one slot and one end; there are about 1,000 slots
@@ -54,7 +55,8 @@ def name(slot: int) -> str:
     return f"{order} {calendar.day_name[place % 7]} of {calendar.month_abbr[month + 1]}"
 
 
-def shifts(days: Floats, special: Sequence[int], sizes: Sequence[float]) -> Floats:
+@singledispatch  # report/graph has its own
+def shifts(days: AnyArray, special: Sequence[int], sizes: Sequence[float]) -> Floats:
     """Each day's: that of the first special slot that it is in, or else 0."""
     distinct, places = np.unique(np.floor(days).astype(np.int64), return_inverse=True)
     own, found = slots(distinct), np.zeros(len(distinct))

@@ -209,6 +209,7 @@ class Source(ABC):
     separator = ""
     types: Sequence[Type] = ()  # if it has any, its first row is names and the others are cases
     serial_of_1970 = SERIAL_OF_1970
+    is_paused = False  # after its last batch: its writer may be waiting for an answer
 
     @abstractmethod
     def __iter__(self) -> Iterator[Batch]:

@@ -11,7 +11,7 @@ from typing import Any
 from fbmpy.data.files.cells import LITERAL, MISSING_WORDS, RULE_MARKS, Batch, Block, Row, Source
 from fbmpy.data.files.heading import SAMPLE_ROWS, folded
 from fbmpy.data.files.notes import Notes
-from fbmpy.data.files.text import MAX_ROW_MB, long_row
+from fbmpy.data.files.text import MAX_ROW_MB, PAUSE, long_row
 from fbmpy.errors import UserError
 
 BLANKS = " "  # as a separator: any run of spaces and tabs
@@ -95,7 +95,12 @@ class Delimited(Source):
         for block in self._blocks:
             pending += _QUOTED_MISSING.sub(rf'"\1{LITERAL}"', block) if '"' in block else block
             stretch = STRETCH_CHARACTERS * min(16, 1 + self._width // 200)
-            if len(pending) > max(stretch, len(unfinished)):
+            self.is_paused = self._notes.every_row and block == PAUSE and self._has_header(pending)
+            if self.is_paused:
+                self.separator = self.separator or self._found_separator(pending)
+                (rows, unfinished), pending = self._rows(unfinished + pending), ""
+                yield rows
+            elif len(pending) > max(stretch, len(unfinished)):
                 self.separator = self.separator or self._found_separator(pending)
                 pending = unfinished + pending
                 cut = _cut(pending)
@@ -107,11 +112,15 @@ class Delimited(Source):
                 if len(unfinished) > MAX_ROW_MB << 20:
                     raise long_row(self._notes.name, self._line)
                 yield rows
-        self.separator = self.separator or self._found_separator(pending)
+        self.separator, self.is_paused = self.separator or self._found_separator(pending), False
         rows, unfinished = self._rows(unfinished + pending)
         if unfinished:
             raise self._open_quote(self._line)
         yield rows
+
+    def _has_header(self, text: str) -> bool:
+        """A title alone shows neither the separator nor the names."""
+        return bool(self.separator) or all(map(folded(text).__contains__, self._wanted))
 
     def _found_separator(self, text: str) -> str:
         return "" if text.isspace() else find_separator(text, self._wanted)

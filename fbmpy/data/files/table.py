@@ -6,8 +6,10 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain, pairwise
+from itertools import chain
 from typing import Any
+
+import numpy as np
 
 from fbmpy.arrays import Integers
 from fbmpy.data.files.cells import (
@@ -34,6 +36,7 @@ from fbmpy.data.files.heading import (
     folded,
     numeric_columns,
 )
+from fbmpy.data.files.live import Live
 from fbmpy.data.files.notes import Notes, shown
 from fbmpy.data.files.numbers import evident_mark, is_number
 from fbmpy.data.files.sifting import Sieve
@@ -74,6 +77,7 @@ def open_table(
             source = binary_source(stream, notes, names)
             if source is None:
                 encoding = options.encoding or _unless_unicode(trained_encoding, stream)
+                stream = Live.if_so(stream) if every_row else stream
                 source = Delimited(text_blocks(stream, notes, encoding), notes, names)
             yield Table(source, notes, names, options)
     notes.tell()
@@ -123,7 +127,7 @@ class Table(Setting):
         self, source: Source, notes: Notes, wanted: Collection[str], options: Reading
     ) -> None:
         super().__init__(options, notes)
-        self.name = notes.name
+        self.name, self._source = notes.name, source
         batches = iter(source)
         all_rows = self._first_rows(batches)
         self.separator, self.serial_of_1970 = source.separator, source.serial_of_1970
@@ -144,7 +148,9 @@ class Table(Setting):
         self.row_names = 0 if heading.has_row_names else None  # the column that only names the rows
         self.sample = [cell for cells in body for cell in cells[:SAMPLE_COLUMNS]]
         self.mark = evident_mark(self.sample)
-        numeric = [column for column in numeric_columns(body) if column < self.width]
+        numeric = [
+            column for column in (numeric_columns(body) if body else ()) if column < self.width
+        ]
         if heading.header is not None and wanted:
             self._check_header(rows[heading.header].line, numeric)
 
@@ -161,6 +167,7 @@ class Table(Setting):
         while (
             len(self._filled(rows)) < SAMPLE_ROWS
             and len(rows) < MAX_BLANK_LINES
+            and not (self._source.is_paused and rows)
             and (batch := next(batches, None)) is not None
         ):
             rows += batch.rows() if isinstance(batch, Block) else batch
@@ -186,7 +193,7 @@ class Table(Setting):
         if heading.header is None and wanted:
             named = f" with the name '{min(wanted)}'"
             raise UserError(f"{self.name}, line {top[0].line}: expected a header{named}")
-        if heading.length >= len(top):
+        if heading.length >= len(top) and not self._source.is_paused:
             raise self._no_rows()
         return heading
 
@@ -229,14 +236,29 @@ class Table(Setting):
         return UserError(f"{self.name} has no rows of data")
 
     def __iter__(self) -> Iterator["Chunk"]:
+        """A live pipe that has sent only its header gives a chunk of no rows."""
         is_empty = True
-        for batch, following in pairwise(chain(filter(None, self._batches), [[]])):
-            block = self._cases(batch, is_last=not following)
+        for batch, is_last in self._marked_batches():
+            block = self._cases(batch, is_last) if batch else None
             if block is not None and len(block.lines):
                 is_empty = False
                 yield Chunk(self, block.lines, block.columns)
+            elif is_empty and self._source.is_paused:
+                yield Chunk(self, np.empty(0, np.int64), [Cells([])] * self.width)
         if is_empty:
             raise self._no_rows()
+
+    def _marked_batches(self) -> Iterator[tuple[Batch, bool]]:
+        """Each with whether it is the last, at least for now."""
+        held: Batch = []
+        for batch in self._batches:
+            if batch and held:
+                yield held, False
+            held = batch or held
+            if self._source.is_paused:
+                yield held, True
+                held = []
+        yield held, True
 
     def _cases(self, batch: Batch, is_last: bool) -> Block | None:
         if self._types:

@@ -17,6 +17,7 @@ STANDARD_INPUT = "-"
 MAX_ROW_MB = 16
 MAX_BLANK_LINES, MAX_BLANK_MB = 2_000_000, 64  # in a row; a spreadsheet may save a million
 BLOCK_BYTES = 1 << 20
+PAUSE = ""  # as a block: a live pipe has no more for now
 _UNDECODED = re.compile("[\udc80-\udcff]")  # what surrogateescape makes of a byte
 
 
@@ -74,7 +75,8 @@ def _whole_lines(reader: Any, notes: Notes, remedy: str) -> Iterator[str]:
             text = reader.read(BLOCK_BYTES)
         except UnicodeError:
             raise UserError(f"{notes.name}, from line {line} on: it {problem}") from None
-        if not text:
+        is_paused = getattr(reader.buffer, "paused", False)
+        if not (text or is_paused):
             break
         stray = None if text.isascii() else _UNDECODED.search(text := text.replace("\ufeff", ""))
         if (place := stray.start() if stray else text.find("\0")) >= 0:
@@ -85,9 +87,10 @@ def _whole_lines(reader: Any, notes: Notes, remedy: str) -> Iterator[str]:
         line += block.count("\n") + len(end)
         if len(unfinished) > MAX_ROW_MB << 20:
             raise long_row(notes.name, line)
-        blank.append(block + end)  # blank blocks wait, so that endless ones are refused unparsed
-        if block.lstrip('\n\t ,;|"'):
+        blank += [block + end] * bool(end)  # these wait, so that endless ones are refused unparsed
+        if is_paused or block.lstrip('\n\t ,;|"'):
             yield from blank
+            yield from [PAUSE] * is_paused
             last_filled, blank = line, []
         elif line - last_filled > MAX_BLANK_LINES or sum(map(len, blank)) > MAX_BLANK_MB << 20:
             limit = f"{MAX_BLANK_LINES:,} blank lines in a row, or {MAX_BLANK_MB} MB of them"

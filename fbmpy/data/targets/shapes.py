@@ -157,7 +157,7 @@ def _knee(inputs: Features, targets: Floats, weights: Floats, may_decline: bool)
     is_clear = targets.min() / middle > CLEAR_OF_ZERO * ridge.variance(relative) ** 0.5
     if may_decline and is_clear and min(misfits) >= ridge.misfit(relative) - WORTH_A_BEND:
         return 0.0
-    return float(f"{middle * knees[np.argmin(misfits)]:.4g}")
+    return float(f"{middle * knees[np.argmin(misfits)]:.2g}")
 
 
 def _positive(inputs: Features, targets: Floats, weights: Floats) -> Choice:

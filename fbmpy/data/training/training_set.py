@@ -152,7 +152,7 @@ class RawRows:
         read = *self.outcomes.values(), *self.inputs
         spellings = tuple(raw.spelling for raw in read if raw.spelling)
         reading = replace(self.table.reading or Reading(), spellings=spellings)
-        return replace(self.table, columns=columns, reading=reading)
+        return replace(self.table, columns=columns, reading=reading, rows=len(self))
 
 
 @dataclass(frozen=True, eq=False)

@@ -27,8 +27,12 @@ class Classes(Binary):
         return np.where(np.isnan(targets), np.nan, targets == np.arange(outputs))
 
     def _terms(self, outputs: AnyArray, targets: AnyArray, noise: AnyArray, xp: Any) -> AnyArray:
+        return targets * self.class_losses(outputs, xp)
+
+    def class_losses(self, outputs: AnyArray, xp: Any) -> AnyArray:
+        """Minus the log probabilities, along the second axis."""
         shifted = outputs - safe_shift(outputs, 1, xp)
-        return targets * (xp.log(xp.exp(shifted).sum(axis=1, keepdims=True)) - shifted)
+        return xp.log(xp.exp(shifted).sum(axis=1, keepdims=True)) - shifted
 
     def derivatives(self, outputs: Floats, targets: Floats, noise: float) -> Pair:
         targets = np.nan_to_num(targets)

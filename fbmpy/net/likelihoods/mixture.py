@@ -272,7 +272,7 @@ class Mixture(Likelihood):
 
     @np.errstate(all="ignore")
     def to_latent(self, targets: Floats) -> Floats:
-        values = np.asarray(targets, float)
+        values = targets.astype(float)
         if self.knee:
             values = np.where(
                 values > self.knee,

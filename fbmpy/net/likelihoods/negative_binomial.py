@@ -21,7 +21,8 @@ TYPICAL_DISPERSION = 0.1  # for step sizes
 # Summing the pooled probabilities
 LEAST_TAIL = 1e-3  # beyond this it is not accurate enough
 LARGEST_MEAN, LAST_COUNT = 1e8, 1e15  # larger means are as good as gamma; floats hold the counts
-SMALL_COUNTS = 12  # below this, every count is visited
+SMALL_MEAN, MOST_COUNTED = 300, 1000  # within these, each probability is found from the last
+SMALL_COUNTS = 12  # below this, even panels visit every count
 
 
 class NegativeBinomial(Likelihood):
@@ -61,17 +62,17 @@ class NegativeBinomial(Likelihood):
         return np.exp(given.outputs[:, :1], dtype=float)
 
     def variances(self, given: Given) -> Floats:
-        return given.means + given.means**2 / _sizes(given)
+        return given.means + given.means**2 / sizes_of(given)
 
     def draw(self, given: Given, generator: "np.random.Generator") -> Floats:
-        sizes = _sizes(given)
+        sizes = sizes_of(given)
         return draw_counts(given.means * generator.standard_gamma(sizes) / sizes, generator)
 
     def quantiles(self, given: Given, level: float) -> Floats:
         from scipy.special import gammaincinv
         from scipy.stats import nbinom
 
-        means, sizes = given.means, _sizes(given)
+        means, sizes = given.means, sizes_of(given)
         counts = nbinom.ppf(level, sizes, sizes / (sizes + np.minimum(means, LARGEST_MEAN)))
         # SciPy's search fails for huge counts, which are as good as gamma.
         shapes = 1 / (1 / sizes + 1 / np.maximum(means, LARGEST_MEAN))
@@ -81,20 +82,23 @@ class NegativeBinomial(Likelihood):
     def cdf_and_density(self, given: Given, points: Floats) -> Pair:
         from scipy.special import betainc
 
-        sizes = _sizes(given)
+        sizes = sizes_of(given)
         cdf = betainc(sizes, np.floor(points) + 1, sizes / (sizes + given.means))
         return np.where(points < 0, 0, cdf), np.zeros(cdf.shape)
 
     def pooled_quantiles(self, given: Given, shares: Floats, levels: Floats) -> Floats:
         found = np.full((len(levels), given.outputs.shape[2]), np.nan)
         if levels.min() >= LEAST_TAIL and levels.max() <= 1 - LEAST_TAIL:
-            means, sizes = given.means[:, 0], _sizes(given)[:, 0]
+            means, sizes = given.means[:, 0], sizes_of(given)[:, 0]
             usual = ((means > 0) & (means < LAST_COUNT / 10) & (sizes > 0)).all(axis=0)
-            found[:, usual] = _sum_up_to(levels, shares, means[:, usual], sizes[:, usual])
+            small = usual & (means.max(axis=0) < SMALL_MEAN)
+            found[:, small] = _count_up_to(levels, shares, means[:, small], sizes[:, small])
+            if (large := usual & np.isnan(found).any(axis=0)).any():
+                found[:, large] = _sum_up_to(levels, shares, means[:, large], sizes[:, large])
         return found
 
 
-def _sizes(given: Given) -> Floats:
+def sizes_of(given: Given) -> Floats:
     log_dispersions = np.clip(given.outputs[:, 1:], -np.log(LARGEST_SIZE), LOG_DISPERSION_LIMIT)
     return np.exp(-log_dispersions, dtype=float)
 
@@ -110,6 +114,24 @@ def _log_rising_ratio(counts: AnyArray, sizes: AnyArray, xp: Any) -> AnyArray:
     series = (counts + large - 0.5) * xp.log1p(counts / large) - counts
     series = series + (1 / (counts + large) - 1 / large) / 12
     return xp.where(sizes < STIRLING_SIZE, direct, series)
+
+
+def _count_up_to(levels: Floats, shares: Floats, means: Floats, sizes: Floats) -> Floats:
+    """As `_sum_up_to`, but exactly; NaN for a case whose tail is too long."""
+    odds, chances = means / (means + sizes), np.exp(-sizes * np.log1p(means / sizes))
+    cases, cdf = np.arange(means.shape[1]), np.zeros(means.shape[1])
+    found = np.zeros((len(levels), len(cases)))
+    for count in range(MOST_COUNTED):
+        cdf += shares @ chances
+        found[:, cases] += cdf < levels[:, None]
+        if not (left := cdf < levels.max()).any():
+            return found
+        if left.mean() < 0.75:
+            cases, cdf = cases[left], cdf[left]
+            odds, sizes, chances = odds[:, left], sizes[:, left], chances[:, left]
+        chances *= odds * (count + sizes) / (count + 1)
+    found[:, cases[cdf < levels.max()]] = np.nan
+    return found
 
 
 def _sum_up_to(levels: Floats, shares: Floats, means: Floats, sizes: Floats) -> Floats:

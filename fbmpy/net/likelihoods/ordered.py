@@ -2,8 +2,8 @@
 
 The first output is a position f, and the others set cuts: c₁ = o₁, and cₖ = cₖ₋₁ + softplus(oₖ).
 The chance of class k or a later one is logistic(f - cₖ). If only f depends on the inputs, the odds
-are proportional. The chance of class k itself is the product of three logistics, of f - cₖ, of cₖ₊₁
-- f and of oₖ₊₁, less those that its place at an end leaves out.
+are proportional. The chance of class k itself is logistic(f - cₖ) logistic(cₖ₊₁ - f)
+logistic(oₖ₊₁), less the factors that a class at an end lacks.
 """
 
 from typing import Any
@@ -34,22 +34,17 @@ class Ordered(Classes):
         return (1.0, *[CUT_WIDTH] * (outputs - 1))
 
     def most_probable(self, scores: Floats, even: float = 0.5) -> np.ndarray:
-        return super().most_probable(scores if even else -_losses(scores, np))
+        return super().most_probable(scores if even else -self.class_losses(scores, np))
 
-    def _terms(self, outputs: AnyArray, targets: AnyArray, noise: AnyArray, xp: Any) -> AnyArray:
-        return targets * _losses(outputs, xp)
+    def class_losses(self, outputs: AnyArray, xp: Any) -> AnyArray:
+        steps = xp.concatenate([outputs[:, 1:2], softplus(outputs[:, 2:], xp)], axis=1)
+        beyond, none = outputs[:, :1] - xp.cumsum(steps, axis=1), xp.zeros_like(outputs[:, :1])
+        parts = (
+            [none, softplus(-beyond, xp)],
+            [softplus(beyond, xp), none],
+            [none, softplus(-outputs[:, 2:], xp), none],
+        )
+        return sum(xp.concatenate(each, axis=1) for each in parts)
 
     def means(self, given: Given) -> Floats:
-        return np.exp(-_losses(given.outputs, np))
-
-
-def _losses(outputs: AnyArray, xp: Any) -> AnyArray:
-    """Of each class, along the second axis."""
-    steps = xp.concatenate([outputs[:, 1:2], softplus(outputs[:, 2:], xp)], axis=1)
-    beyond, none = outputs[:, :1] - xp.cumsum(steps, axis=1), xp.zeros_like(outputs[:, :1])
-    parts = (
-        [none, softplus(-beyond, xp)],
-        [softplus(beyond, xp), none],
-        [none, softplus(-outputs[:, 2:], xp), none],
-    )
-    return sum(xp.concatenate(each, axis=1) for each in parts)
+        return np.exp(-self.class_losses(given.outputs, np))

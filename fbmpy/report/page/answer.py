@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from fbmpy.data.table_spec import TableSpec
 from fbmpy.predict.scores import Scores
 from fbmpy.report.scores import figure
@@ -9,6 +11,7 @@ from fbmpy.report.undefined import or_dash
 from fbmpy.run.inspection.relevance import ColumnShare
 
 MOST_NAMED, WORTH_NAMING = 3, 0.05  # columns, and the least share of one
+UNEVEN, FEW_CLASSES = 0.6, 5  # the rarest over the commonest; among more, one matters less
 HINTS = {
     "concordance": "How often, of two cases, the one expected to last longer did.",
     "accuracy": "How often the likeliest class is right.",
@@ -25,6 +28,16 @@ HINTS = {
 
 def quality(scores: Scores, target: str, rows: str) -> str:
     """`rows` says which were scored, as in "rows that it had not seen"."""
+    if (scarce := scarce_class(scores)) is not None:
+        counts, label = np.array(scores["confusion"]), scores["labels"][scarce]
+        found, actual, named = counts[scarce, scarce], counts[scarce].sum(), counts[:, scarce].sum()
+        trust = f"When it says “{label}”, it is right {found / (named or 1):.0%} of the time. "
+        return (
+            f"“{target}” is “{label}” in {actual / counts.sum():.1%} of the rows. On {rows}, the "
+            f"model's likeliest class finds {found / actual:.0%} of those and misses "
+            f"{1 - found / actual:.0%}. {trust * bool(named)}Its probabilities rank the rows "
+            f"with an AUC of {figure(scores['auc'], 'auc')}, where chance gives 0.5."
+        )
     if "accuracy" in scores:
         own, plain = or_dash(scores["accuracy"], ".1%"), or_dash(scores["baseline_accuracy"], ".1%")
         return (
@@ -44,6 +57,15 @@ def quality(scores: Scores, target: str, rows: str) -> str:
         f"On {rows}, the model misses “{target}” by {own} on average; with no inputs, the "
         f"miss would be {plain}. Its 90% intervals hold {covered} of the values."
     )
+
+
+def scarce_class(scores: Scores) -> int | None:
+    """The rarest that occurs, if it is so rare that accuracy would hide its misses."""
+    if "confusion" not in scores:
+        return None
+    counts = np.sum(scores["confusion"], axis=1)
+    rarest = int(np.where(counts > 0, counts, np.inf).argmin())
+    return rarest if counts[rarest] < UNEVEN * counts.max() and len(counts) <= FEW_CLASSES else None
 
 
 def role_facts(table: TableSpec) -> list[str]:

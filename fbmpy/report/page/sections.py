@@ -13,7 +13,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from fbmpy import __version__
 from fbmpy.convergence.verdicts import MIXING_FAULTS
-from fbmpy.errors import UserError, note
+from fbmpy.errors import UserError, inert, note
 from fbmpy.log import Log
 from fbmpy.report.canvas import PALETTE, Picture, new_axes, page_style, picture
 from fbmpy.report.diagnosis import shown_quantities
@@ -21,6 +21,7 @@ from fbmpy.report.effect_figure import draw_effect, legend_of, omission
 from fbmpy.report.output_file import replacing
 from fbmpy.report.page import answer, specification
 from fbmpy.report.page.accuracy import describe_accuracy
+from fbmpy.report.page.expected import LEGEND, column_summaries, expected_pictures
 from fbmpy.report.page.fit import boundary_pictures, fit_pictures
 from fbmpy.report.page.traces import trace_picture
 from fbmpy.report.page.trust import judgements
@@ -29,7 +30,7 @@ from fbmpy.run.fitting.baseline import load_baselines
 from fbmpy.run.fitting.fitted import fitted_from
 from fbmpy.run.fitting.scoring import score_trials, try_cases
 from fbmpy.run.fitting.validation import load_held_out, load_validations
-from fbmpy.run.inspection.assessment import assess
+from fbmpy.run.inspection.assessment import Assessment, assess
 from fbmpy.run.inspection.diagnosis import diagnose
 from fbmpy.run.inspection.effects import Effect, Explainer
 from fbmpy.run.inspection.history import trace_history
@@ -57,8 +58,9 @@ def write_page(
     span: IterationRange | None = None,
     chain: int | None = None,
     precision: str | None = None,
+    title: str | None = None,
 ) -> None:
-    with replacing(path, SUFFIXES) as scratch:
+    with replacing(path, SUFFIXES, log.path) as scratch:
         with page_style(), np.errstate(all="ignore"):  # a diverged network shows as a gap
             context = _gather(log, span, chain, precision)
         templates = Environment(
@@ -67,8 +69,8 @@ def write_page(
             undefined=StrictUndefined,
         )
         templates.filters["number"] = _number
-        page = templates.get_template("page.html").render(context)
-        Path(scratch).write_text(page, encoding="utf-8", errors="replace")
+        page = templates.get_template("page.html").render(context, heading=title)
+        Path(scratch).write_text(inert(page), encoding="utf-8", errors="replace")
     if context["obstacle"]:
         note(f"{path} shows only the specification: {context['obstacle']}")
 
@@ -111,6 +113,7 @@ def _gather(
     pool = result_pool(log, span, chain)
     context |= _describe_networks(pool) | _describe_columns(pool, names, precision)
     context |= _describe_scores(pool, names, span is None and chain is None, precision)
+    context |= _describe_data(log, context["assessment"], context["ranked"])
     return context | _describe_run(pool, names, span, chain, precision)
 
 
@@ -150,6 +153,8 @@ def _describe_scores(
         context["quality"] = answer.quality(scores, names.targets[0], rows)
         context["no_better"] = answer.is_no_better(scores)
         accuracy.scores = score_texts(scores)
+        if answer.scarce_class(scores) is not None:  # accuracy then says least
+            accuracy.scores.sort(key=lambda each: each.key == "accuracy")
     if validation:
         context |= {"folds": folds_text(validation), "caveats": validation_caveats(validation)}
     return context | {"accuracy": accuracy, "hints": answer.HINTS}
@@ -165,11 +170,21 @@ def _describe_columns(pool: NetworkPool, names: Names, precision: str | None) ->
     return {
         "likelihood": pool.layout.likelihood,
         "columns": columns,
+        "ranked": ranked,
         "shares": bars,
         "leading": answer.leading_columns(bars),
         "measure": effects[0].measure if effects else "",
         "effects": effect_pictures(effects),
         "fit": (boundary_pictures if effects else fit_pictures)(slicer, ranked, names),
+    }
+
+
+def _describe_data(log: Log, found: Assessment | None, ranked: Sequence[int]) -> Context:
+    table, sample = load_table_spec(log), load_sample(log, "train")
+    return {
+        "summaries": column_summaries(table, sample.cases, ranked) if table and sample else [],
+        "expected": expected_pictures(found, table, ranked) if table and found else [],
+        "expected_legend": LEGEND,
     }
 
 
@@ -227,7 +242,11 @@ def _number(value: float, style: str = ",") -> str:
 
 def leading_effects(explainer: Explainer, ranked: Sequence[int]) -> list[Effect]:
     """`ranked` has the places of the table's columns, the most relevant first."""
-    effects = [each for place in ranked[:MOST_COLUMNS] for each in explainer.effects(place)]
+    effects = [
+        each
+        for place in ranked[:MOST_COLUMNS]
+        for each in explainer.effects(place, rare_labels=False)
+    ]
     return effects[:MOST_PICTURES]
 
 

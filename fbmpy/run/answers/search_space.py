@@ -71,7 +71,7 @@ def spans(
 
 def _as_trained(column: Column) -> Span:
     if isinstance(column, Label):
-        return Span(np.arange(float(len(column.categories))))
+        return Span(column.shown.astype(float) if len(column.shown) else np.full(1, np.nan))
     assert isinstance(column, Number)
     known = np.array([*column.extent, *column.quantiles] or column.fills[:1])
     return _between(known.min(), known.max(), is_whole=not (known % 1).any())

@@ -14,6 +14,7 @@ import numpy as np
 
 from fbmpy.arrays import Floats, Integers
 from fbmpy.cases import Cases
+from fbmpy.data.table_spec import TableSpec
 from fbmpy.data.targets import Target
 from fbmpy.data.training.folds import Folds
 from fbmpy.data.training.training_set import TrainingSet
@@ -31,6 +32,7 @@ from fbmpy.run.jobs import run_tasks
 from fbmpy.scratch import scratch_folder
 
 KEPT_CASES, KEPT_VALUES = 5000, 200_000  # of held-out predictions, for the report's figures
+KEPT_INPUTS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,7 @@ def cross_validate(
         scratch_folder() as folder,
     ):
         run_tasks(
-            _FoldFits(folds, recipe, None if scheduler else folder),
+            _FoldFits(folds, training.table, recipe, None if scheduler else folder),
             dict.fromkeys(range(count)),
             lambda _, row: outcomes.append(row["outcome"]),
             writer,
@@ -114,6 +116,7 @@ class _FoldFits:
     """Work whose tasks are folds, each with one row: the outcome for each target."""
 
     folds: Folds
+    table: TableSpec  # of all the rows
     recipe: Recipe
     folder: str | None  # for the folds' logs, which the parent clears even if a worker is killed
 
@@ -145,15 +148,27 @@ class _FoldFits:
             actual = whole.coded(self.folds.raw.outcome_values)[unseen.rows]
             known = np.flatnonzero(~np.isnan(actual))
             own = held.of_target(place).take(known)
-            found = len(known) and self._tried(part, baseline, own, whole, actual[known])
-            outcomes.append(_Outcome(*found, settled) if found else None)
+            if not len(known):
+                outcomes.append(None)
+                continue
+            kept = self._kept_rows(own, whole)
+            trial, sample = self._tried(part, baseline, own, kept, whole, actual[known])
+            if len(kept) * self.folds.count * len(self.table.input_columns()) <= KEPT_INPUTS:
+                sample.inputs = unseen.raw.cases(unseen.rows, self.table).inputs[known[kept]]
+            outcomes.append(_Outcome(trial, sample, settled))
         return outcomes
 
     def _tried(
-        self, model: FittedModel, baseline: Baseline, held: Cases, whole: Target, actual: Floats
+        self,
+        model: FittedModel,
+        baseline: Baseline,
+        held: Cases,
+        kept: Integers,
+        whole: Target,
+        actual: Floats,
     ) -> tuple[Trial, Assessment]:
         """In the terms of the whole table's target."""
-        precision, kept = self.recipe.precision, self._kept_rows(held, whole)
+        precision = self.recipe.precision
         trial = try_cases(model, baseline, held, precision)
         forecasts = (
             model.table.sole_target.widened(it, whole) for it in (trial.model, trial.baseline)

@@ -19,7 +19,7 @@ from fbmpy.net.parts import alone
 from fbmpy.predict.measure import Measure
 from fbmpy.predict.mixture import held_cases
 from fbmpy.predict.neighbours import Neighbours
-from fbmpy.predict.outputs import Networks
+from fbmpy.predict.outputs import HeldNetworks, Networks
 from fbmpy.predict.prediction import Prediction, output_scale
 from fbmpy.run.fitting.neighbours import load_neighbours
 from fbmpy.run.stored.cases import require_data_spec
@@ -53,7 +53,7 @@ class FittedModel:
             "data": self.data.to_json(),
             "net": self.layout.net.to_json(),
             "model": self.layout.model.to_json(),
-            "networks": [dict(vars(block)) for block in self.networks],
+            "networks": [dict(vars(block[:])) for block in self.networks],
             "from_warmup": self.from_warmup,
             "neighbours": self.neighbours and asdict(self.neighbours),
         }
@@ -65,7 +65,7 @@ class FittedModel:
             TableSpec.from_json(plain["table"]),
             DataSpec.from_json(plain["data"]),
             Layout(NetSpec.from_json(plain["net"]), parse_model(plain["model"]["words"])),
-            [Networks(**block) for block in plain["networks"]],
+            [HeldNetworks.joined([Networks(**block) for block in plain["networks"]])],
             plain["from_warmup"],
             Neighbours(**plain["neighbours"]) if plain.get("neighbours") else None,
         )
@@ -159,7 +159,7 @@ class FittedModel:
                 found.append(each._replace(name=prefix + each.name, digits=own))
         return found
 
-    @property
+    @cached_property
     def most_rows(self) -> int:
         """That it can predict in one pass of its networks."""
         by_inputs = HELD_INPUTS // (self.layout.net.sizes[0] * self.layout.piece_count)
@@ -193,8 +193,7 @@ def load_fitted(log: Log, draws: int = DEFAULT_DRAWS) -> FittedModel:
 
 def fitted_from(pool: NetworkPool, draws: int = DEFAULT_DRAWS) -> FittedModel:
     table, data = load_encoding(pool.log), require_data_spec(pool.log)
-    networks = list(evenly_spaced(pool.selections, draws))
-    correlations = (pool.log.spec("noise") or {}).get("correlations") or np.eye(
-        len(table.targets)
-    ).tolist()
+    networks: list[Networks] = [HeldNetworks.joined([*evenly_spaced(pool.selections, draws)])]
+    noise = pool.log.spec("noise")
+    correlations = noise["correlations"] if noise else np.eye(len(table.targets)).tolist()
     return FittedModel(table, data, pool.layout, networks, is_warmup(pool), None, correlations)

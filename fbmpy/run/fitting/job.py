@@ -60,7 +60,9 @@ def available_cores(jobs: int | None, scheduler: str | None, device: str) -> int
     return cluster.slots
 
 
-def create_fit_log(path: str, training: TrainingSet, plan: FitPlan, seed: int) -> None:
+def create_fit_log(
+    path: str, training: TrainingSet, plan: FitPlan, seed: int, table: str | None = None
+) -> None:
     """All at once, so that no half-made log ever takes the place of another."""
     specs = {
         "net": plan.net.to_json(),
@@ -72,7 +74,7 @@ def create_fit_log(path: str, training: TrainingSet, plan: FitPlan, seed: int) -
     }
     arrays = case_arrays("train", training.cases).items()
     present = {name: values for name, values in arrays if values is not None}
-    create_log(path, specs, present, compress=True)  # indicators are mostly 0
+    create_log(path, specs, present, compress=True, source=table)
 
 
 def run_fit(

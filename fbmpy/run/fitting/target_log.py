@@ -52,12 +52,13 @@ def target_log(log: Log, name: str | None) -> Iterator[Log]:
     with scratch_folder() as folder:
         path = os.path.join(folder, "target.h5")
         if log.is_exported:
-            export_model(path, specs, {}, block(0))
+            export_model(path, specs, {}, block(0), log.path)
         else:
             create_log(
                 path,
                 specs,
                 {key: np.ascontiguousarray(it) for key, it in arrays.items() if it is not None},
+                source=log.path,
             )
             with LogWriter(path) as writer:
                 for chain in filter(len, log.chains):

@@ -37,6 +37,7 @@ def _as_stored(result: Validation, sample: Assessment) -> tuple[dict[str, Any], 
     arrays = {
         "actual": sample.actual,
         "guesses": sample.guesses,
+        "inputs": sample.inputs,
         "intervals": sample.intervals,
         "lifetimes": sample.lifetimes,
         "ranks": None if sample.ranks is None else np.array(sample.ranks),
@@ -72,5 +73,6 @@ def load_held_out(log: Log) -> Assessment | None:
         intervals=log.array(HELD_OUT + "intervals"),
         ranks=None if ranks is None else (ranks[0], ranks[1]),
         lifetimes=log.array(HELD_OUT + "lifetimes"),
+        inputs=log.array(HELD_OUT + "inputs"),
         total=stored["scores"]["cases"],
     )

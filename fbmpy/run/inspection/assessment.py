@@ -40,6 +40,7 @@ class Assessment:
     total: int = 0  # the cases of that part that have a target; a sample of them is assessed
     networks: int | None = None
     raw: Cases | None = None  # that sample
+    inputs: Floats | None = None  # of the cases, as the log's table encodes them
 
     def coverage(self, level: float, target: int | slice = slice(None)) -> float:
         """The fraction of the targets within their central intervals of this probability.
@@ -80,7 +81,7 @@ def assess(
     size = int(np.clip(affordable_evaluations(layout) // len(pool), FEWEST_CASES, most))
     raw = replace(raw.take(raw.typical_rows(size, np.random.default_rng(0))), case_weights=None)
     result = assess_cases(layout, spec, raw, pool, precision, INTERVAL_CASES)
-    return replace(result, part=part, total=total, networks=len(pool), raw=raw)
+    return replace(result, part=part, total=total, networks=len(pool), raw=raw, inputs=raw.inputs)
 
 
 def assess_cases(
@@ -128,6 +129,8 @@ def pooled(parts: Sequence[Assessment]) -> Assessment:
         result.intervals = joined("intervals", 1)[:, :INTERVAL_CASES]
         below, at = joined("ranks", 1)
         result.ranks = below, at
+    if all(part.inputs is not None for part in parts):
+        result.inputs = joined("inputs")
     if parts[0].lifetimes is not None:
         result.lifetimes = joined("lifetimes")
     return result

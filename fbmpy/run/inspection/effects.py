@@ -13,6 +13,7 @@ import numpy as np
 from fbmpy.arrays import Floats, Integers
 from fbmpy.cases import Cases
 from fbmpy.data.columns.axes import Axis, Kind
+from fbmpy.data.columns.label import Label
 from fbmpy.errors import UserError
 from fbmpy.net import transforms
 from fbmpy.net.propensity import with_propensities
@@ -96,7 +97,7 @@ class Explainer:
         self._scale = output_scale(pool.layout, spec)
         self._networks = list(thinned(pool.selections, MOST_NETWORKS))
         self._few_networks = list(thinned(pool.selections, SORTING_NETWORKS))
-        self._time = self._chosen_time(time, sample.outcomes)
+        self._outcomes, self._time = sample.outcomes, self._chosen_time(time, sample.outcomes)
         self._train, self._measure = train, Measure(self._scale, [*filter(None, [self._time])])
         most = min(MOST_CANDIDATES, max(BATCH_VALUES // max(spec.network_inputs, 1), 2 * MOST_ROWS))
         rows = train.typical_rows(most, np.random.default_rng(0))
@@ -104,12 +105,19 @@ class Explainer:
         self._owners = np.array(self._names.table.input_columns())
         self._unit_inputs = np.repeat(np.arange(spec.inputs), spec.input_widths)
 
-    def effects(self, place: int) -> list[Effect]:
+    def effects(self, place: int, rare_labels: bool = True) -> list[Effect]:
         """Of one column of the table. A date has several."""
         column, inputs = self._names.table.columns[place], np.flatnonzero(self._owners == place)
         rows = self._train.typical_rows(MOST_COUNTED, np.random.default_rng(0))
         raw = self._train.inputs[np.ix_(rows, inputs)]
         axes = column.axes(inputs, raw, POINTS)
+        if isinstance(column, Label) and not rare_labels:
+            is_rare = column.are_rare(len(self._outcomes), self._outcomes.heaviness)
+            axes = [
+                it.only(np.flatnonzero(~is_rare[[*map(column.places.__getitem__, it.texts)]]))
+                for it in axes
+            ]
+            axes = [each for each in axes if each.texts]
         gap = column.gap_axis(inputs, raw) if column.marks_gaps else None
         return [self._effect(column.name, axis, gap if axis is axes[0] else None) for axis in axes]
 
