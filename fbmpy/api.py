@@ -21,7 +21,13 @@ from fbmpy.net.transforms import apply, not_labels
 from fbmpy.predict.mixture import runs
 from fbmpy.predict.neighbours import Neighbours
 from fbmpy.predict.outputs import HeldNetworks, Networks
-from fbmpy.predict.prediction import Prediction, Summary, network_means, output_scale
+from fbmpy.predict.prediction import (
+    PREDICTED_ROWS,
+    Prediction,
+    Summary,
+    network_means,
+    output_scale,
+)
 from fbmpy.run.answers.reasons import ROWS, Reasons
 from fbmpy.run.answers.search_space import as_written, spans
 from fbmpy.run.answers.suggestions import Suggester, Wish
@@ -116,7 +122,11 @@ class OpenLog:
         levels = [float(level) for level in np.ravel(quantiles)]
         if levels and self._layout.likelihood.parts:
             raise UserError("for the quantiles of several targets, call answer(rows)")
-        return self._prediction(self._checked(inputs)).summary(levels)
+        cases = self._checked(inputs)
+        if len(cases) <= PREDICTED_ROWS or self._networks is self._pool:
+            return self._prediction(cases).summary(levels)
+        parts = (cases.take(own) for own in runs(len(cases), PREDICTED_ROWS))
+        return Summary.joined([self._prediction(each).summary(levels) for each in parts])
 
     def predict_draws(self, inputs: Any) -> Floats:
         """Each network's own means, as chains by draws by cases by targets or classes."""

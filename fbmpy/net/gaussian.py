@@ -5,7 +5,7 @@ in 2t - 1 gives it. The kernels use the same one.
 """
 
 import math
-from functools import cache
+from functools import cache, singledispatch
 from typing import Any
 
 import numpy as np
@@ -51,6 +51,7 @@ def log_cdf(x: AnyArray, xp: Any = np) -> AnyArray:
     return xp.where(x < 0, log_tail, xp.log1p(-xp.exp(log_tail)))
 
 
+@singledispatch  # report/graph has its own
 def cdf(x: AnyArray) -> AnyArray:
     tail = scaled_tail(np.abs(x)) * np.exp(-x * x / 2)
     return np.where(x < 0, tail, 1 - tail)

@@ -19,6 +19,8 @@ from fbmpy.predict.outputs import Evaluation, Networks, Predictor
 from fbmpy.spec.data import DataSpec
 from fbmpy.spec.transform import IDENTITY, Transform
 
+PREDICTED_ROWS = 5000  # at a time, which stay in the caches from one network to the next
+
 
 @dataclass(frozen=True, eq=False)
 class Summary:
@@ -29,6 +31,13 @@ class Summary:
     noise_sd: Floats  # of a target, given the network
     quantiles: Floats  # levels by cases by targets, noise included
     log_probabilities: Floats | None  # of each case's targets, if those were given
+
+    @classmethod
+    def joined(cls, parts: Sequence["Summary"]) -> "Summary":
+        """Of cases without targets."""
+        by_field = zip(*([*vars(each).values()][:-1] for each in parts), strict=True)
+        mean, function_sd, noise_sd, quantiles = (np.concatenate(it, axis=-2) for it in by_field)
+        return cls(mean, function_sd, noise_sd, quantiles, None)
 
     @property
     def sd(self) -> Floats:

@@ -27,7 +27,7 @@ from fbmpy.engines.precision import resolve_precision
 from fbmpy.errors import UserError
 from fbmpy.log import Log, refitting
 from fbmpy.log.lock import Busy, WriterLock
-from fbmpy.predict.prediction import Prediction
+from fbmpy.predict.prediction import PREDICTED_ROWS, Prediction
 from fbmpy.run.fitting.fitted import DEFAULT_DRAWS, FittedModel, load_fitted
 from fbmpy.run.fitting.job import create_fit_log, run_fit
 from fbmpy.run.inspection.diagnosis import Diagnosis
@@ -36,7 +36,6 @@ from fbmpy.sklearn import old_pickles
 from fbmpy.sklearn.arguments import Columns, checked_columns, training_set
 
 NOMINAL_CORES = 2  # whose minutes make the budget, on any machine
-PREDICTED_ROWS = 10_000  # at a time
 # Old pickles lack these.
 ADDED_PARAMETERS = {
     "exact": False,

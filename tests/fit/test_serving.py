@@ -104,7 +104,8 @@ def test_stacked_networks_give_the_engines_outputs(table):
     assert Stack(model.layout, weights, float).outputs(cases.inputs.T) == pytest.approx(truth)
 
 
-def test_one_row_gets_what_it_would_among_many(table):
+def test_one_row_gets_what_it_would_among_many(table, monkeypatch):
+    monkeypatch.setattr("fbmpy.api.PREDICTED_ROWS", 200)
     log = fbmpy.open_log("log")
     among, row = log.predict(table, [0.1]), {name: [own[3]] for name, own in table.items()}
     for alone in log.predict(row, [0.1]), log.predict(table[3:4], [0.1]):

@@ -6,14 +6,14 @@ import select
 import stat
 from typing import Any
 
-MOST_WAIT, WAIT_A_BYTE = 0.02, 1e-6  # seconds; a writer that has sent much will have more
+WAIT, BURST = 0.02, 1 << 15  # seconds, for the first lines or after so many bytes: more may follow
 
 
 class Live(io.BufferedIOBase):
     """It seems to end whenever its writer stops at the end of a line, and is then `paused`."""
 
     def __init__(self, stream: Any) -> None:
-        self._stream, self._wait = stream, MOST_WAIT
+        self._stream, self._bytes = stream, BURST
         self.paused = self._may_pause = False
 
     @classmethod
@@ -32,9 +32,9 @@ class Live(io.BufferedIOBase):
         return self._stream.peek(size)
 
     def read1(self, size: int = -1) -> bytes:
-        wait = min(self._wait, MOST_WAIT)
+        wait = WAIT * (self._bytes >= BURST)
         self.paused = self._may_pause and not select.select([self._stream], [], [], wait)[0]
         data = b"" if self.paused else self._stream.read1(size)
-        self._wait = 0 if self.paused else self._wait + WAIT_A_BYTE * len(data)
+        self._bytes = 0 if self.paused else self._bytes + len(data)
         self._may_pause = data.endswith(b"\n") and b"\0" not in data  # not within UTF-16
         return data

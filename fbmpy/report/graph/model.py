@@ -12,6 +12,7 @@ from fbmpy.arrays import Floats, look_up
 from fbmpy.data.targets.base import level_name
 from fbmpy.data.targets.quantity import USUAL_LEVELS
 from fbmpy.errors import UserError
+from fbmpy.net import gaussian
 from fbmpy.net.forward import exposed
 from fbmpy.net.likelihoods import Given
 from fbmpy.net.likelihoods.classes import Classes
@@ -20,11 +21,11 @@ from fbmpy.net.likelihoods.negative_binomial import sizes_of
 from fbmpy.net.stack import Stack, obstacle
 from fbmpy.predict.outputs import Networks
 from fbmpy.report.graph.encoding import encoded
-from fbmpy.report.graph.tracing import Graph
+from fbmpy.report.graph.tracing import Graph, Tensor
 from fbmpy.run.fitting.fitted import FittedModel
 
 LIKELIHOODS = "binary", "class", "ordered", "mixture", "negative-binomial", "real", "varying"
-MOST_COLUMNS, MOST_COUNT, HALVINGS = 5000, 10_000, 18
+MOST_COLUMNS, MOST_COUNT, HALVINGS = 5000, 10_000, 16
 
 Named = Iterator[tuple[str, Any]]
 
@@ -112,20 +113,28 @@ def _quantity(model: FittedModel, given: Given) -> Named:
 def _quantile(given: Given, level: float, low: Any, high: Any) -> Any:
     """By halving, and then along a line; but a heap or a bound within the bracket is the answer."""
 
-    def cdf(points: Any) -> Any:
-        return given.likelihood.cdf_and_density(given, points)[0].mean(axis=0)
+    def halve(_: Any, low: Any, high: Any, at_low: Any, at_high: Any) -> list[Any]:
+        middle = (low + high) / 2
+        cdf = given.likelihood.cdf_and_density(given, middle)[0].mean(axis=0)
+        choices = (low, middle), (middle, high), (at_low, cdf), (cdf, at_high)
+        return [np.where(cdf >= level, *each) for each in choices]
 
-    def halve(_: Any, low: Any, high: Any) -> tuple[Any, Any]:
-        is_reached = cdf(middle := (low + high) / 2) >= level
-        return np.where(is_reached, low, middle), np.where(is_reached, middle, high)
-
-    low, high = low.graph.loop(HALVINGS, halve, low, high)
-    along = np.clip((level - cdf(low)) / (cdf(high) - cdf(low) + 1e-300), 0, 1)
-    found = low + along * (high - low)
+    none = np.zeros_like(low)
+    low, high, at_low, at_high = low.graph.loop(HALVINGS, halve, low, high, none, none + 1)
+    found = low + (level - at_low) / (at_high - at_low) * (high - low)
     if isinstance(own := given.likelihood, Mixture):
         for point in filter(math.isfinite, (own.low, own.high, *own.heaps)):
             found = np.where((low <= point) & (point <= high), point, found)
     return found
+
+
+@gaussian.cdf.register
+def _gaussian_cdf(x: Tensor) -> Any:
+    """Runtimes have Erf only in single precision, which will do for halving, but not moments."""
+    if not x.is_looped:
+        return gaussian.cdf.__wrapped__(x)  # type: ignore[attr-defined]
+    single = (x / math.sqrt(2)).astype(np.float32)
+    return ((x.graph.apply("Erf", single.sample, single) + 1) / 2).astype(float)
 
 
 def _count_quantiles(given: Given, high: Any) -> Any:
