@@ -13,7 +13,8 @@ from fbmpy.engines.inputs import expansion_fields, lookup_fields
 from fbmpy.engines.native.loader import Kernels, load_kernels
 from fbmpy.engines.native.structs import address
 from fbmpy.engines.precision import REAL_TYPES, resolve_precision
-from fbmpy.engines.program import SET_ACTIVATIONS, Program
+from fbmpy.engines.program import Program
+from fbmpy.engines.structs.across_units import SET_ACTIVATIONS
 from fbmpy.engines.structs.network import LINE, Network
 from fbmpy.engines.structs.wanted import GRADIENT, LOSS, OUTPUTS, ROW_LOSSES, SLOPE_SIZES
 from fbmpy.engines.threads import Helpers
@@ -253,23 +254,21 @@ class Engine:
             self._find_thread_kernels()
 
     def _describe_parts(self) -> None:
-        self._part_parameters = [
-            np.array(it.likelihood.parameters, float) for it in self._loss.parts
-        ]
-        shared = {
-            name: getattr(self.network, name) for name in ("stride", "slopes_start", "input_stride")
-        }
-        rows = []
-        for (loss, outputs, columns), own in zip(
-            self._loss.parts, self._part_parameters, strict=True
-        ):
-            fields = dict.fromkeys(Network.fields, 0) | shared
-            fields["loss"] = load_kernels(loss.twin_module, self.precision).address_of(loss.twin)
-            fields |= {"loss_parameters": address(own), "noise": address(self.noise)}
-            fields["output_count"] = outputs.stop - outputs.start
-            fields["target_count"] = columns.stop - columns.start
-            rows.append(Network.row(**fields))
-        self.network.assign(parts=np.array(rows), part_count=len(rows))
+        names, rows = ("stride", "slopes_start", "input_stride"), []
+        shared = dict.fromkeys(Network.fields, 0) | {it: getattr(self.network, it) for it in names}
+        parameters = np.hstack([it.likelihood.parameters for it in self._loss.parts], dtype=float)
+        left = parameters
+        for loss, outputs, columns in self._loss.parts:
+            own = {
+                "loss": load_kernels(loss.twin_module, self.precision).address_of(loss.twin),
+                "loss_parameters": address(left),
+                "noise": address(self.noise),
+                "output_count": outputs.stop - outputs.start,
+                "target_count": columns.stop - columns.start,
+            }
+            rows.append(Network.row(**shared | own))
+            left = left[len(loss.parameters) :]
+        self.network.assign(parts=np.array(rows), part_count=len(rows), loss_parameters=parameters)
 
     def _find_thread_kernels(self) -> None:
         needed = {"run_slab": self.kernels, "lead": self._sharing, "help_out": self._sharing}

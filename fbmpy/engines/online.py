@@ -1,7 +1,7 @@
 """On-line gradient descent on the data model's loss, a whole pass in one compiled call.
 
-Most networks take vectors across units. Those with layers that join units, or with several rows
-or outputs to a target, go through the tile code, a case at a time.
+Most networks take vectors across units. Those with embeddings, or with several rows to a case,
+go through the tile code, a case at a time.
 """
 
 import numpy as np
@@ -30,9 +30,10 @@ class OnlineDescent:
         precision = resolve_precision(precision)
         noise = np.broadcast_to(noise if len(noise) else 1.0, layout.net.sizes[-1])
         kernels, name = load_kernels("across_units", precision), layout.likelihood.twin
+        name = name if name in UNIT_LOSSES else "any_other"
         self.plan: UnitPass | Pass
-        if program := _unit_program(layout, rows, kernels):
-            self.plan = _unit_pass(layout, program, rows, noise, REAL_TYPES[precision])
+        if program := _unit_program(layout, rows, kernels, name):
+            self.plan = _unit_pass(layout, program, rows, noise, precision)
         else:
             kernels, name = load_kernels("online", precision), "descend"
             self.plan = _tile_pass(layout, rows, noise, precision)
@@ -48,24 +49,24 @@ class OnlineDescent:
         return total
 
 
-def _unit_program(layout: Layout, rows: Observations, kernels: Kernels) -> UnitProgram | None:
+def _unit_program(
+    layout: Layout, rows: Observations, kernels: Kernels, name: str
+) -> UnitProgram | None:
     """None if vectors across units do not suit."""
-    twin, stages = layout.likelihood.twin, stages_of(layout)
-    if rows.case_of_row is not None or twin not in UNIT_LOSSES or not suits_units(stages):
-        return None
-    if layout.net.tables:
+    stages = stages_of(layout)
+    if rows.case_of_row is not None or layout.net.tables or not suits_units(stages):
         return None
     # Interpreted, `lane_count` would not tell how wide the compiled kernel's vectors are.
-    if not (kernels.is_compiled(twin) and kernels.is_compiled("lane_count")):
+    if not (kernels.is_compiled(name) and kernels.is_compiled("lane_count")):
         return None
     program = UnitProgram(stages, int(kernels.lane_count()))
     return program if program.source_count * program.lanes <= MAX_CELLS else None
 
 
 def _unit_pass(
-    layout: Layout, program: UnitProgram, rows: Observations, noise: Floats, real: type
+    layout: Layout, program: UnitProgram, rows: Observations, noise: Floats, precision: str
 ) -> UnitPass:
-    lanes = program.lanes
+    lanes, real = program.lanes, REAL_TYPES[precision]
 
     @np.errstate(over="ignore")
     def padded(values: np.ndarray) -> Floats:
@@ -88,7 +89,10 @@ def _unit_pass(
         backward_cells=program.backward_cells,
         shared_starts=program.shared_starts,
         shared_count=len(program.shared_starts) - 1,
-        units=aligned_zeros(real, 4 * program.place_count),
+        units=aligned_zeros(real, 4 * program.place_count + lanes),
+        factors=aligned_zeros(real, program.place_count),
+        network=Engine(layout, rows.first(1), precision=precision).network,
+        target_count=layout.columns,
         place_count=program.place_count,
         one=program.one,
         first_output=program.first_output,

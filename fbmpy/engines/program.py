@@ -17,11 +17,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from fbmpy.arrays import Integers
+from fbmpy.engines.structs.across_units import SET_ACTIVATIONS
 from fbmpy.engines.structs.network import CONSTANT_ONE, MAX_HEIGHT, Block, TileStage
 from fbmpy.net.layout import Group, Layout
 from fbmpy.spec.network import NetSpec
-
-SET_ACTIVATIONS = ("softmax", "normalize", "product")
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,17 +12,24 @@ import numpy as np
 from fbmpy.arrays import Integers
 from fbmpy.engines.alignment import round_up
 from fbmpy.engines.program import Stage, all_links
-from fbmpy.engines.structs.across_units import CELL_VECTORS, UNIT_ACTIVATIONS, Bundle
+from fbmpy.engines.structs.across_units import (
+    CELL_VECTORS,
+    SET_ACTIVATIONS,
+    UNIT_ACTIVATIONS,
+    Bundle,
+)
 from fbmpy.engines.structs.network import CONSTANT_ONE
 
 DOT_PRODUCT_COST = 4  # of summing a vector's lanes, in vectors of cells
 
 
 def suits_units(stages: list[Stage]) -> bool:
-    """Each activation must take a unit alone, and no two units may be joined twice."""
+    """The kernel must have each activation, and no two units may be joined twice."""
     source, row, _ = all_links(stages)
     is_simple = len(np.unique(source * stages[-1].rows.stop + row)) == len(row)
-    return is_simple and all(stage.activation in UNIT_ACTIVATIONS for stage in stages)
+    return is_simple and all(
+        stage.activation in UNIT_ACTIVATIONS + SET_ACTIVATIONS for stage in stages
+    )
 
 
 class UnitProgram:
@@ -62,10 +69,14 @@ class UnitProgram:
         for stage, places in stages:
             for first in places[::lanes]:
                 links = order[bounds[first // lanes] : bounds[first // lanes + 1]]
-                cells[links] = self._add_bundle(stage, first, source[links], unit[links] - first)
+                cells[links] = self._add_bundle(
+                    stage, places, first, source[links], unit[links] - first
+                )
         return cells
 
-    def _add_bundle(self, stage: Stage, first: int, source: Integers, lane: Integers) -> Integers:
+    def _add_bundle(
+        self, stage: Stage, places: Integers, first: int, source: Integers, lane: Integers
+    ) -> Integers:
         lanes, start, units = self.lanes, self.source_count, lane.max(initial=-1) + 1
         sources, numbers = np.unique(source, return_inverse=True)
         vectors, vector_numbers = np.unique(source // lanes * lanes, return_inverse=True)
@@ -74,9 +85,14 @@ class UnitProgram:
             sources, numbers, lane = vectors, lane * len(vectors) + vector_numbers, source % lanes
         self._sources.append(np.tile(sources, units if by_dots else 1))
         self.source_count += len(self._sources[-1])
+        has_sets = stage.activation in SET_ACTIVATIONS
         self._bundles.append(
             Bundle.row(
-                activation=UNIT_ACTIVATIONS.index(stage.activation),
+                activation=UNIT_ACTIVATIONS.index("identity" if has_sets else stage.activation),
+                set_activation=SET_ACTIVATIONS.index(stage.activation) if has_sets else 0,
+                set_size=stage.set_rows * (has_sets and first + lanes > places[-1]),
+                first_set=places[0],
+                sets_stop=places[-1] + 1,
                 first_place=first,
                 sources_start=start,
                 source_count=len(sources),

@@ -18,9 +18,15 @@ SHAPES = {
     "dot products backward": f"3 2 37 {DENSE}",
     "whole vectors": f"16 16 16 {DENSE} io=1",
     "offsets": "19 18 softplus 17 3 / ti=1 ih=1 omit:2,18 th=1 hh=1 bh1=1 h0o=1 ho=1",
+    "softmax": f"4 19 softmax 3 {DENSE}",
+    "sets of three": f"4 21 softmax%7 3 {DENSE}",
+    "normalize": f"4 18 normalize%2 3 {DENSE}",
+    "product": "5 7 logistic 7 identity product:0 3 / ih0=1 bh0=1 ih1=1 bh1=1 ho=1 bo=1",
 }
 LAYOUTS = [(NetSpec.parse(words.split()), "class") for words in SHAPES.values()]
 LAYOUTS += [(LAYOUTS[1][0], model) for model in ("student", "binary", "count")]
+PAIR = NetSpec.parse(f"3 5 2 {DENSE}".split())
+LAYOUTS += [(PAIR, "varying 8"), (PAIR, "negative-binomial"), (LAYOUTS[-4][0], "ordered")]
 SPARSE = ["3", "2", "2", "/", "ih=1", "config:1 1 1  3 2 2", "ho=1"]
 TIED = [*SPARSE, "config:1 1 1  2 2 1  1 2 2", "bo=1", "config:1 1  2 1"]
 LAYOUTS += [(NetSpec.parse(words), "gaussian") for words in (SPARSE, TIED)]
@@ -38,7 +44,10 @@ def stepwise(layout, rows, noise, weights, rates, shift):
 @pytest.mark.parametrize(("precision", "tolerance"), [("double", 1e-12), ("single", 2e-5)])
 @pytest.mark.parametrize(("net", "model"), LAYOUTS)
 def test_a_pass_equals_single_steps(net, model, precision, tolerance):
-    layout, generator = Layout(net, parse_model(MODELS[model].split())), np.random.default_rng(1)
+    layout, generator = (
+        Layout(net, parse_model(MODELS.get(model, model).split())),
+        np.random.default_rng(1),
+    )
     rows = random_observations(layout, 20, generator)
     noise = generator.uniform(0.5, 2, net.sizes[-1])
     weights, shift = generator.normal(0, 0.2, (2, layout.weight_count))

@@ -58,7 +58,9 @@ def random_observations(layout, cases, generator):
         "class": generator.integers(outputs, size=(cases, 1)),
         "count": generator.integers(-3, 6, size=shape),
         "survival": generator.exponential(size=shape) * generator.choice([-1, 1], shape),
-    }[model.word].astype(float)
+    }
+    like = {"ordered": "class", "varying": "class", "negative-binomial": "class"}
+    targets = targets[like.get(model.word, model.word)].astype(float)
     targets[generator.random(targets.shape) < 0.1] = np.nan
     covariates = generator.normal(size=(cases, inputs - bool(model.time_points)))
     return layout.observe(Cases(covariates, targets))

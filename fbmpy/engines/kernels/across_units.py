@@ -13,7 +13,8 @@ import math
 from typing import Any
 
 from fbmpy.engines.kernels.activations import IDENTITY, unit_derivative, unit_value
-from fbmpy.engines.kernels.elementary import exp
+from fbmpy.engines.kernels.elementary import exp, exp_nonpositive
+from fbmpy.engines.kernels.layers import PRODUCT, SOFTMAX
 from fbmpy.engines.kernels.losses import (
     bernoulli_term,
     gaussian_term,
@@ -21,12 +22,22 @@ from fbmpy.engines.kernels.losses import (
     poisson_term,
     student_term,
 )
-from fbmpy.engines.native.language import Real, export, inline, kernel, row_reader
+from fbmpy.engines.native.language import Real, call, export, inline, kernel, row_reader
 from fbmpy.engines.native.structs import Doubles, Reals
-from fbmpy.engines.native.vectors import LANES, Vector, broadcast_narrow, select, store, total
+from fbmpy.engines.native.vectors import (
+    LANES,
+    WIDE,
+    Vector,
+    broadcast,
+    broadcast_narrow,
+    select,
+    store,
+    total,
+)
 from fbmpy.engines.native.vectors import load_narrow as load
 from fbmpy.engines.structs.across_units import CELL_VECTORS, Bundle, UnitPass
 from fbmpy.engines.structs.network import CONSTANT_ONE
+from fbmpy.net.normalisers import FLOOR
 
 SUM, START, SHIFT, RATE = (number * LANES for number in range(CELL_VECTORS))
 RENEWAL_CASES = 512  # after so many, G is added to the weight in double precision
@@ -154,6 +165,81 @@ def _normalise(
         store(slopes, unit, select(wanted == wanted, load(slopes, unit) / normaliser - wanted, 0.0))
 
 
+@inline
+def _is_within(plan: UnitPass, unit: int, count: int) -> Vector:
+    return load(plan.counting, 0) < count - unit
+
+
+@inline
+def _activate_sets(plan: UnitPass, bundle: Bundle, values: Reals) -> None:
+    """As in layers.py: a set's last place is spare, or has the product."""
+    count = bundle.set_size - 1
+    for first in range(bundle.first_set, bundle.sets_stop, bundle.set_size):
+        own, sums, largest = values + first, broadcast_narrow(0.0), values[first]
+        if bundle.set_activation == PRODUCT:
+            own[2] = own[0] * own[1]
+            continue
+        for unit in range(1, count * (bundle.set_activation == SOFTMAX)):
+            largest = max(largest, own[unit])
+        for unit in range(0, count, LANES):
+            value, is_own = load(own, unit), _is_within(plan, unit, count)
+            if bundle.set_activation == SOFTMAX:
+                power = exp_nonpositive(select(is_own, value - largest, 0.0))
+                store(own, unit, select(is_own, power, value))
+                sums += select(is_own, power, 0.0)
+            else:
+                sums += select(is_own, value * value, 0.0)
+        size = total(sums)
+        factor = Real(1) / (
+            size if bundle.set_activation == SOFTMAX else math.sqrt(FLOOR + size / count)
+        )
+        for unit in range(0, count, LANES):
+            value = load(own, unit)
+            store(own, unit, select(_is_within(plan, unit, count), value * factor, value))
+        plan.factors[first] = factor
+
+
+@inline
+def _chain_sets(plan: UnitPass, bundle: Bundle, values: Reals, slopes: Reals) -> None:
+    count = bundle.set_size - 1
+    for first in range(bundle.first_set, bundle.sets_stop, bundle.set_size):
+        own, back, sums = values + first, slopes + first, broadcast_narrow(0.0)
+        if bundle.set_activation == PRODUCT:
+            back[0], back[1] = back[2] * own[1], back[2] * own[0]
+            continue
+        for unit in range(0, count, LANES):
+            sums += select(_is_within(plan, unit, count), load(own, unit) * load(back, unit), 0.0)
+        along = total(sums)
+        for unit in range(0, count, LANES):
+            value, slope = load(own, unit), load(back, unit)
+            if bundle.set_activation == SOFTMAX:
+                found = (slope - along) * value
+            else:
+                found = (slope - value * (along / count)) * plan.factors[first]
+            store(back, unit, select(_is_within(plan, unit, count), found, slope))
+
+
+@inline
+def _ask_twin(plan: UnitPass, case: int, outputs: Reals, slopes: Reals) -> None:
+    """It is given the case in every lane of one vector."""
+    network = plan.network
+    rows = network.scratch + (network.slopes_start - plan.output_count * network.stride)
+    for unit in range(plan.output_count):
+        shift = plan.log_exposures[case] if unit < plan.target_count else 0.0
+        store(rows, unit * network.stride, broadcast(outputs[unit] + shift))
+    for column in range(plan.target_count):
+        target = plan.targets[case * plan.target_count + column]
+        store(network.targets, column * network.input_stride, broadcast(target))
+    call(network.loss, (network, rows, network.targets, network.scratch, 0, WIDE))
+    for unit in range(plan.output_count):
+        slopes[unit] = rows[network.slopes_start + unit * network.stride]
+
+
+@inline
+def _nothing(plan: UnitPass, unit: int, output: Vector, target: Vector) -> Vector:
+    return broadcast_narrow(0.0)
+
+
 def _each_output(term: Any) -> Any:
     """The pass for a loss that is a sum over the outputs."""
 
@@ -163,15 +249,15 @@ def _each_output(term: Any) -> Any:
         _, slope = term(output, wanted, load(plan.precisions, unit), plan.loss_parameter)
         return select(wanted == wanted, slope, 0.0)
 
-    return _descent(slope_of, is_softmax=False)
+    return _descent(slope_of)
 
 
-def _descent(slope_of: Any, is_softmax: bool) -> Any:
+def _descent(slope_of: Any, is_softmax: bool = False, asks_twin: bool = False) -> Any:
     @inline
     def run_case(plan: UnitPass, case: int, values: Reals, last: Reals) -> None:
         """`values` and `last` each hold the units' values, and then their slopes."""
         slopes, last_slopes = values + plan.place_count, last + plan.place_count
-        targets, powers = plan.targets + case * plan.output_count, broadcast_narrow(0.0)
+        targets, powers = plan.targets + case * plan.target_count, broadcast_narrow(0.0)
         for unit in range(0, plan.input_count, LANES):
             store(values, unit, load(plan.inputs, case * plan.input_count + unit))
         for number in range(plan.forward_count):
@@ -179,7 +265,7 @@ def _descent(slope_of: Any, is_softmax: bool) -> Any:
             place, unit = bundle.first_place, bundle.first_place - plan.first_output
             value = _combine(plan, bundle, values, last, last_slopes)
             if unit >= 0:
-                if plan.is_exposed:
+                if plan.is_exposed and not asks_twin:
                     value += plan.log_exposures[case]
                 slope = slope_of(plan, unit, value, load(targets, unit))
                 store(slopes, place, slope)
@@ -187,10 +273,14 @@ def _descent(slope_of: Any, is_softmax: bool) -> Any:
             elif bundle.activation != IDENTITY:
                 value = unit_value(bundle.activation, value)
             store(values, place, value)
+            if bundle.set_size:
+                _activate_sets(plan, bundle, values)
 
         own = slopes + plan.first_output
         if is_softmax:
             _normalise(plan, powers, values + plan.first_output, targets, own)
+        if asks_twin:
+            _ask_twin(plan, case, values + plan.first_output, own)
         if plan.is_weighted:
             for unit in range(0, plan.output_count, LANES):
                 store(own, unit, load(own, unit) * plan.case_weights[case])
@@ -201,6 +291,8 @@ def _descent(slope_of: Any, is_softmax: bool) -> Any:
             if bundle.activation != IDENTITY:
                 slope *= unit_derivative(bundle.activation, load(values, bundle.first_place))
             store(slopes, bundle.first_place, slope)
+            if bundle.set_size:
+                _chain_sets(plan, bundle, values, slopes)
 
     @export
     def descend(
@@ -230,3 +322,4 @@ bernoulli = _each_output(bernoulli_term)
 hazard = _each_output(hazard_term)
 poisson = _each_output(poisson_term)
 softmax = _descent(_power, is_softmax=True)
+any_other = _descent(_nothing, asks_twin=True)

@@ -1,10 +1,12 @@
 """A pass of on-line gradient descent, with vectors across units."""
 
 from fbmpy.engines.native.structs import Indexes, Reals, Struct
+from fbmpy.engines.structs.network import Network
 
 CELL_VECTORS = 4  # numbers in a cell, each in a vector of its own
 # Those that the kernel has branches for. A network with another gives each case a tile.
 UNIT_ACTIVATIONS = "identity", "tanh", "logistic", "softplus", "softplus0"
+SET_ACTIVATIONS = "softmax", "normalize", "product"  # which take several units together
 
 
 class Bundle(Struct):
@@ -15,6 +17,11 @@ class Bundle(Struct):
     sources_start: int
     source_count: int
     dot_products: int  # its number of units, if its sources are whole vectors; else 0
+    # On the last bundle of a stage whose activation takes sets, where `set_size` is not 0.
+    set_activation: int
+    set_size: int
+    first_set: int
+    sets_stop: int
 
 
 class UnitPass(Struct):
@@ -35,6 +42,7 @@ class UnitPass(Struct):
 
     units: Reals  # values and then slopes, for this case and for the last
     place_count: int
+    factors: Reals  # that scaled each set, at its first place
     one: int  # the constant's place
     first_output: int
     input_count: int
@@ -42,10 +50,12 @@ class UnitPass(Struct):
     counting: Reals  # 0, 1, 2, ... to the end of the outputs' last vector
     precisions: Reals  # of each output's noise
     loss_parameter: float
+    network: Network  # of one case, for a loss that is left to its twin
+    target_count: int
 
     case_count: int
     inputs: Reals  # cases by inputs
-    targets: Reals  # cases by outputs
+    targets: Reals  # cases by targets
     is_weighted: int
     case_weights: Reals
     is_exposed: int
