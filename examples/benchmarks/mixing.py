@@ -6,7 +6,7 @@ DATA holds thyroid/train.txt and uci/{yacht,concrete}/data.txt. Each sampler run
 seed: a warm-up that is not timed, then about S seconds of CPU time. A chain's figure is the least
 bulk ESS, by ArviZ, among the log likelihood and the group and per-input sigmas, and a sampler's is
 the median chain's. An ESS under about 20 says only that the chain has not mixed, and flatters it.
-One change of mode leaves some quantity with such an ESS, so a second row has the median quantity's.
+Only the five Gaussians, the default, have a single mode; for the others see settling.py.
 """
 
 import argparse
@@ -22,6 +22,8 @@ from harness import FBMPY_BIN, describe_machine, fbm_bin, one_core, run_script
 
 PRIORS = "ih=0.2:0.5:1 bh=0.05:0.5 ho=x0.05:0.5 bo=0.05:0.5"
 NOISE = "0.05:0.5"
+START = """net-gen log fix 0.5
+mc-spec log repeat 10 sample-noise heatbath hybrid 100:10 0.2; net-mc log 1"""
 SHORT = "repeat 10 sample-sigmas heatbath 0.95 hybrid 10:2 0.45 negate"
 # FBM gets each of these, and is credited with the best.
 LONG = [
@@ -91,9 +93,7 @@ def run_commands(problem, inputs, programs, recipe, seconds, folder, seed):
     if recipe == "auto":
         run("net-mc log 1000")
     else:
-        run(f"""net-gen log fix 0.5
-            mc-spec log repeat 10 sample-noise heatbath hybrid 100:10 0.2; net-mc log 1
-            mc-spec log {recipe}""")
+        run(f"{START}; mc-spec log {recipe}")
         run(f"net-mc log {1 + iterations_in(seconds, run, 1)}")
     warmup = int(last("t"))
     count = iterations_in(seconds, run, warmup)
@@ -110,13 +110,13 @@ def iterations_in(seconds, run, start):
     return max(10, int(seconds / elapsed * trial))
 
 
-def run_nuts(problem, cases, seconds, seed):
-    """Non-centred: weights are standard normals times their sigmas."""
+def nuts_kernel(problem, cases, held=0):
+    """Non-centred: weights are standard normals times sigmas. It holds out the first cases."""
     import jax
     import jax.numpy as jnp
     import numpyro
     from numpyro import distributions as laws
-    from numpyro.infer import MCMC, NUTS, init_to_value
+    from numpyro.infer import NUTS, init_to_value
 
     inputs, targets = jnp.asarray(cases[:, :-1]), jnp.asarray(cases[:, -1])
     width, hidden, outputs = inputs.shape[1], problem.hidden, problem.classes or 1
@@ -137,13 +137,21 @@ def run_nuts(problem, cases, seconds, seed):
         if problem.classes:
             fit = (jax.nn.log_softmax(guess) * jax.nn.one_hot(targets, outputs)).sum()
         else:
-            fit = laws.Normal(guess[:, 0], sigma("noise")).log_prob(targets).sum()
+            logs = laws.Normal(guess[:, 0], sigma("noise")).log_prob(targets)
+            fit = logs[held:].sum()
+            numpyro.deterministic("held", logs[:held])
         numpyro.factor("fit", fit)
         numpyro.deterministic("judged", jnp.append(jnp.array([fit, ih, bh, ho, bo]), by_input))
 
     start = dict.fromkeys(widths, 4.0) | {"inputs": jnp.ones(width)}
-    kernel = NUTS(model, init_strategy=init_to_value(values=start))
-    batch = problem.nuts_warmup // 4
+    return NUTS(model, init_strategy=init_to_value(values=start))
+
+
+def run_nuts(problem, cases, seconds, seed):
+    import jax
+    from numpyro.infer import MCMC
+
+    kernel, batch = nuts_kernel(problem, cases), problem.nuts_warmup // 4
     chain = MCMC(kernel, num_warmup=problem.nuts_warmup, num_samples=batch, progress_bar=False)
     chain.warmup(jax.random.PRNGKey(seed))
     # One compiled loop, so that NumPyro's own set-up for each call is not counted against it.
@@ -214,7 +222,7 @@ def main():
     print(f"{describe_machine()}; ESS a second, and in brackets its range over seeds\n")
     print(f"| Problem | Quantity | {' | '.join(headings)} |")
     print(f"| --- | --- {'| ---: ' * len(headings)}|")
-    for name in arguments.problems or PROBLEMS:
+    for name in arguments.problems or ["five Gaussians"]:
         with tempfile.TemporaryDirectory() as folder:
             results = measure(PROBLEMS[name], arguments, folder)
         for quantity in Rates._fields:

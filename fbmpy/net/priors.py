@@ -12,7 +12,7 @@ from fbmpy.net.student import student_normaliser
 def for_weights(layout: Layout, by_sigma: AnyArray, index: Integers, xp: Any = np) -> AnyArray:
     """`by_sigma[index]`, where the index is `weight_sigma` or `weight_adjustment`."""
     if xp is np:
-        return by_sigma[..., index]
+        return by_sigma.take(index, -1)
     # Differentiated, a lookup would have all a GPU's threads queue to add to a few numbers. Within
     # a group the index varies by source or by unit, so most of it can be a broadcast instead.
     parts = []

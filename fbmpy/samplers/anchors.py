@@ -13,7 +13,7 @@ from fbmpy.engines.interfaces import AnyJointPosterior, AnyWhitenedTarget
 from fbmpy.engines.targets import make_whitened_target
 from fbmpy.mcmc.whitening import absolute_hessian, whitening
 from fbmpy.rows import Row
-from fbmpy.samplers.auto_tuning import TUNED_BY_SIGMA, place, prior_distance, spreads
+from fbmpy.samplers.auto_tuning import TUNED_BY_SIGMA, Placement, prior_distance
 from fbmpy.spec.operations import ANCHORS_KEPT, MOST_ANCHORED_WEIGHTS
 
 ANCHORS = "tuned_anchors"  # oldest first; NaN where there is none yet
@@ -68,7 +68,4 @@ class Anchors:
             np.frombuffer(anchor), count * np.arange(1, len(_BY_SIGMA) + 1)
         )
         row = dict(zip(_BY_SIGMA, by_sigma, strict=True), weights=weights)
-        position = place(target, row)
-        return absolute_hessian(
-            lambda point: target.energy_gradient(point)[1], position, spreads(target, row)
-        )
+        return absolute_hessian(lambda at: target.energy_gradient(at)[1], *Placement(target)(row))

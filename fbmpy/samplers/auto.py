@@ -22,7 +22,7 @@ from fbmpy.net.layout import Layout
 from fbmpy.net.priors import fixed_sigmas
 from fbmpy.rows import Row
 from fbmpy.samplers.anchors import Anchors
-from fbmpy.samplers.auto_tuning import TUNED_BY_SIGMA, place, prior_distance, spreads
+from fbmpy.samplers.auto_tuning import TUNED_BY_SIGMA, Placement, prior_distance
 from fbmpy.samplers.interface import Sampler
 from fbmpy.samplers.starts import is_usable, noise_precision, random_weights
 from fbmpy.spec.operations import McSpec
@@ -64,7 +64,7 @@ class AutoSampler(Sampler):
         self._anchors = Anchors(target, warmup)
         self._one_case = StepScales(layout, _most_extreme_case(self._engine.rows), as_fbm=False)
         self._members = np.bincount(layout.weight_sigma, minlength=layout.sigma_count)
-        self._pinned = np.flatnonzero(layout.is_pinned)
+        self._pinned, self._placement = np.flatnonzero(layout.is_pinned), Placement(target)
 
     @classmethod
     def build(
@@ -130,8 +130,9 @@ class AutoSampler(Sampler):
         generator: np.random.Generator,
     ) -> Moved:
         """Trajectories in whitened coordinates if there are anchors, and else in scaled ones."""
-        position, scales = place(self._target, last), spreads(self._target, last)
+        position, scales = self._placement(last)
         if settling:
+            scales = scales.copy()
             scales[self._layout.weight_count :] = 0
         if whitened is None:
             start = position.copy()
@@ -157,15 +158,14 @@ class AutoSampler(Sampler):
         length = int(last["tuned_length"])
         count = max(1, min(ITERATION_STEPS, self._most_steps) // length)
         attempts = [jittered_hybrid(state, last["tuned_step"], length)[1] for _ in range(count)]
+        accepted, changes, steps, chances = zip(*attempts, strict=True)
         statistics = {
-            "rejection_rate": sum(not each.accepted for each in attempts) / count,
-            "nonfinite": sum(each.energy_change == math.inf for each in attempts),
-            "energy_change": attempts[-1].energy_change,
-            "stepsize_factor": attempts[-1].step,
+            "rejection_rate": (count - sum(accepted)) / count,
+            "nonfinite": changes.count(math.inf),
+            "energy_change": changes[-1],
+            "stepsize_factor": steps[-1],
         }
-        return Moved(
-            state.position, sum(each.first_chance for each in attempts) / count, statistics
-        )
+        return Moved(state.position, sum(chances) / count, statistics)
 
     def _learn_scales(self, row: Row, position: Floats, done: int) -> None:
         """Update the tuning in `row`: at equilibrium, a mean squared gradient is a curvature."""

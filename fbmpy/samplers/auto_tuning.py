@@ -28,12 +28,23 @@ def prior_distance(layout: Layout, row: Row, share: float = 1.0) -> float:
     return float(np.sqrt(1 + share * stiffness(layout, row))[layout.weight_sigma].mean())
 
 
-def place(target: AnyJointPosterior, row: Row) -> Floats:
-    """Give the target the row's noise and coordinates, and return the row's position in them."""
-    precision = noise_precision(target.engine.layout, row["sigmas"])
-    target.sigmas[:] = row["sigmas"]
-    target.curvatures[:] = CENTRING * precision * row["tuned_curvatures"]
-    return target.coordinates.position(row["weights"], target.sigmas, target.curvatures)
+class Placement:
+    """Gives the target a row's noise and coordinates; returns its position there, and `spreads`."""
+
+    def __init__(self, target: AnyJointPosterior) -> None:
+        self._target, self._has_noise = target, target.engine.layout.has_noise
+        self._tuning: object = None
+
+    def __call__(self, row: Row) -> tuple[Floats, Floats]:
+        target = self._target
+        # After the warm-up only a noise changes these, and they cost a tenth of a quick iteration.
+        if self._has_noise or row["tuned_curvatures"] is not self._tuning:
+            precision = noise_precision(target.engine.layout, row["sigmas"])
+            self._tuning, self._spreads = row["tuned_curvatures"], spreads(target, row)
+            self._curvatures = CENTRING * precision * row["tuned_curvatures"]
+        target.sigmas[:], target.curvatures[:] = row["sigmas"], self._curvatures
+        position = target.coordinates.position(row["weights"], target.sigmas, target.curvatures)
+        return position, self._spreads
 
 
 def spreads(target: AnyJointPosterior, row: Row) -> Floats:
