@@ -28,7 +28,7 @@ $(TOOLS)/python:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/installed: setup.cfg | $(TOOLS)/python
-	$(TOOLS)/python -m pip install --quiet --editable .
+	$(TOOLS)/python -m pip install --quiet --editable '.[onnx]'
 	$(TOOLS)/python -m compileall -q fbmpy
 	touch $@
 

@@ -1,6 +1,6 @@
 """Time and memory of the table commands and the estimators, as a table grows tenfold in each way.
 
-Needs Linux, and: pip install pandas scikit-learn
+Needs Linux, and: pip install onnx pandas scikit-learn
 
 Fits have 30 iterations, so that no time limit hides their growth. Memory is the peak of all of a
 command's processes together, with shared pages counted once.
@@ -29,9 +29,13 @@ BayesianMLPClassifier(iterations=30, n_jobs=-1).fit(table, y).predict_proba(tabl
 JOBS = {
     "`net-fit`": "net-fit t.csv log --target y --iterations 30",
     "`net-apply`": "net-apply log t.csv",
+    "`--total`": "net-apply log t.csv --total",
+    "`net-explain`": "net-explain log first.csv",
+    "`net-suggest`": "net-suggest log --maximize y=c0 --batch 8",
     "`net-effects`": "net-effects log",
     "`net-report`": "net-report log page.html",
     "`net-export --model`": "net-export --model log small",
+    "ONNX": "net-export --model log small.onnx",
     "Estimator": shlex.join([sys.executable, "-c", ESTIMATOR]),
 }
 
@@ -76,9 +80,10 @@ def main():
     print(f"{describe_machine()}; the usual table has {USUAL}\n")
     print(f"| Table | {' | '.join(JOBS)} |\n| --- {'| ---: ' * len(JOBS)}|")
     sizes = {f"10 × {name}": USUAL | {name: 10 * size} for name, size in USUAL.items()}
-    for name, size in ({"warming": USUAL, "usual": USUAL} | sizes).items():
+    for name, size in ({"warming": USUAL | {"rows": 2000}, "usual": USUAL} | sizes).items():
         with tempfile.TemporaryDirectory() as folder:
-            table(**size).to_csv(Path(folder, "t.csv"), index=False)
+            (rows := table(**size)).to_csv(Path(folder, "t.csv"), index=False)
+            rows[:1000].to_csv(Path(folder, "first.csv"), index=False)
             cells = [measured(line, folder) for line in JOBS.values()]
         if name != "warming":  # which compiled the kernels
             print(f"| {name} | {' | '.join(cells)} |", flush=True)

@@ -42,17 +42,14 @@ DESCENTS = [
     Descent(f"10 16 softmax 3 / {DENSE}", "class", 20_000),
     Descent(f"10 16 normalize 3 / {DENSE}", "class", 20_000),
     Descent("10 8 8 identity product:0 3 / ih0=1 bh0=1 ih1=1 bh1=1 ho=1 bo=1", "class", 20_000),
-    Descent(f"6 10 1 / {DENSE}", "survival pw-const-hazard 0.3 0.6 1 2", 10_000),
 ]
 
 
 def time_descent(descent, folder):
     """FBM's seconds, and ours."""
     inputs, *_, outputs = map(int, filter(str.isdigit, descent.net.partition("/")[0].split()))
-    inputs -= (is_timed := "pw-const" in descent.model)
     generator = np.random.default_rng(1)
     columns = generator.normal(size=(300, inputs)), generator.integers(max(outputs, 2), size=300)
-    columns = (columns[0], generator.exponential(size=300)) if is_timed else columns
     np.savetxt(f"{folder}/cases", np.column_stack(columns), "%.4g")
     np.savetxt(f"{folder}/filters", FILTERS, "%d")
     classes = {"class": outputs, "binary": 2}.get(descent.model, "")

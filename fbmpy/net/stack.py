@@ -18,9 +18,8 @@ def obstacle(layout: Layout) -> str:
     """What keeps such networks from being stacked, if anything."""
     net = layout.net
     found = [f"a {name} layer" for name in net.activations if name not in ACTIVATIONS]
-    found += ["a product layer"] * bool(net.products) + ["censored times"] * (
-        layout.piece_count > 1
-    )
+    found += ["a product layer"] * bool(net.products)
+    found += ["censored times"] * (layout.piece_count > 1)
     found += ["offsets" for each in layout.groups if each.spec.kind == "offsets"]
     found += ["a configured group" for each in layout.groups if each.configured is not None]
     return next(iter(found), "")

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fbmpy.data.columns.label import label_key
+from fbmpy.data.columns.label_spellings import label_key
 from fbmpy.data.files.table import open_table
 from fbmpy.data.new_rows import FrameRows, table_cases
 from fbmpy.data.table_spec import TableSpec

@@ -47,6 +47,12 @@ def test_the_readme_and_the_tutorial_run_as_written_and_their_figures_hold(cli, 
     names = {}
     exec(blocks("docs/tutorial.md", "python"), names)
     assert names["mass"].mean.item() == pytest.approx(5500, abs=150)
+    assert names["mean"].item() == pytest.approx(names["mass"].mean.item(), abs=0.1)
+    totals = parse_csv(Path("totals.csv").read_text())
+    assert (totals["rows"].sum(), len(parse_csv(Path("reasons.csv").read_text())["base"])) == (
+        120,
+        120,
+    )
 
 
 def test_the_worked_answers_run_as_written(shell, tmp_path):

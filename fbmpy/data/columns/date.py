@@ -18,7 +18,7 @@ from fbmpy.data.columns import special_days
 from fbmpy.data.columns.axes import Axis, Kind, grid_of, indicated_places, label_axis
 from fbmpy.data.columns.base import CellReader, Input, RawColumn, Sample
 from fbmpy.data.columns.date_spellings import DateReader, date_form, possible_orders
-from fbmpy.data.columns.label import kind_of_labels
+from fbmpy.data.columns.label_spellings import kind_of_labels
 from fbmpy.data.columns.number import Number, read_numbers
 from fbmpy.data.files.notes import shown
 from fbmpy.data.files.table import Setting

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from fbmpy.data.columns import KINDS, RawColumn, Sample, read_input
-from fbmpy.data.columns.label import NAMES_POSTCODE, Label
+from fbmpy.data.columns.label import Label
+from fbmpy.data.columns.label_spellings import NAMES_POSTCODE
 from fbmpy.data.columns.number import Number
 from fbmpy.data.files.cells import LITERAL, BadCell, Cells, elapsed_text, is_missing
 from fbmpy.data.files.table import Setting

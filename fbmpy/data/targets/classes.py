@@ -10,15 +10,8 @@ import numpy as np
 from fbmpy.arrays import Floats, Integers
 from fbmpy.cases import Cases
 from fbmpy.data.columns import RawColumn
-from fbmpy.data.columns.label import (
-    FEW_VALUES,
-    MAX_CLASSES,
-    NUMBERED_CLASSES,
-    Label,
-    kind_of_labels,
-    read_categories,
-    read_labels,
-)
+from fbmpy.data.columns.label import FEW_VALUES, MAX_CLASSES, Label, read_categories, read_labels
+from fbmpy.data.columns.label_spellings import NUMBERED_CLASSES, kind_of_labels
 from fbmpy.data.files.cells import Cells
 from fbmpy.data.ridge import Features, Ridge, some_rows, standard_ranks
 from fbmpy.data.targets.base import (

@@ -17,7 +17,8 @@ import numpy as np
 from fbmpy.arrays import Floats, Integers
 from fbmpy.cases import Cases
 from fbmpy.data.columns import Column, RawColumn
-from fbmpy.data.columns.label import Label, label_key
+from fbmpy.data.columns.label import Label
+from fbmpy.data.columns.label_spellings import label_key
 from fbmpy.data.columns.number import Number
 from fbmpy.data.ridge import Features
 from fbmpy.data.targets.base import (

@@ -9,7 +9,7 @@ from fbmpy.arrays import Floats
 from fbmpy.cases import Cases
 from fbmpy.data.columns import RawColumn
 from fbmpy.data.columns.duration import Duration
-from fbmpy.data.columns.label import kind_of_labels
+from fbmpy.data.columns.label_spellings import kind_of_labels
 from fbmpy.data.columns.number import Number
 from fbmpy.data.columns.wild import is_sentinel, unaccounted, wild_note, wild_values
 from fbmpy.data.ridge import Features

@@ -103,9 +103,8 @@ def _mixture(
     words = [f"{name}={real_word(each)}" for name, each in numbers.items() if math.isfinite(each)]
     facts = ["its shape is learnt, and depends on the inputs"]
     facts += ["never negative" if 0 in heaps else "positive"] * bool(knee)
-    facts += [f"at least {low:g}"] * math.isfinite(low) + [f"at most {high:g}"] * math.isfinite(
-        high
-    )
+    facts += [f"at least {low:g}"] * math.isfinite(low)
+    facts += [f"at most {high:g}"] * math.isfinite(high)
     if len(heaps):
         words.append(f"heaps={','.join(map(real_word, heaps.tolist()))}")
         facts.append(f"with a heap at {listing([f'{each:g}' for each in heaps])}")

@@ -10,7 +10,8 @@ import numpy as np
 
 from fbmpy.arrays import Floats
 from fbmpy.data.columns import RawColumn, Sample, read_input
-from fbmpy.data.columns.label import Label, label_key
+from fbmpy.data.columns.label import Label
+from fbmpy.data.columns.label_spellings import label_key
 from fbmpy.data.columns.number import Number
 from fbmpy.data.files.cells import Cells
 from fbmpy.data.files.table import Table, open_table, placed

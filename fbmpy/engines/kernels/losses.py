@@ -234,9 +234,8 @@ def ordered(
             slope = -later
             if k > 1:
                 share = logistic(load(outputs, k * stride + case))
-                slope = slope * share - load(targets, (k - 1) * network.input_stride + case) * (
-                    1.0 - share
-                )
+                is_below = load(targets, (k - 1) * network.input_stride + case)
+                slope = slope * share - is_below * (1.0 - share)
             store(slopes, k * stride + case, select(known, slope, 0.0))
         store(slopes, case, select(known, later, 0.0))
         if with_losses:

@@ -227,9 +227,7 @@ class Mixture(Likelihood):
             )
         shares, heaped, heaps = np.exp(log_shares), np.exp(log_heaps), self.heaps[:, None]
         own = origins + first
-        means = (shares * own).sum(axis=1, keepdims=True) + (heaped * heaps).sum(
-            axis=1, keepdims=True
-        )
+        means = ((shares * own).sum(axis=1) + (heaped * heaps).sum(axis=1))[:, None]
         within = (shares * (np.maximum(second - first**2, 0) + (own - means) ** 2)).sum(axis=1)
         return means, (within + (heaped * (heaps - means) ** 2).sum(axis=1))[:, None]
 
@@ -261,9 +259,8 @@ class Mixture(Likelihood):
         densities = gaussian.density((latent - parts.centres) / parts.scales) / parts.scales
         density = (np.exp(parts.log_shares) * densities).sum(axis=1, keepdims=True)
         has_density = (latent > self.latent_low) & (latent < self.latent_high)
-        return cdf * is_possible, density * np.exp(
-            -self._log_slopes(np.where(has_density, latent, 0))
-        ) * has_density
+        slopes = np.exp(self._log_slopes(np.where(has_density, latent, 0)))
+        return cdf * is_possible, density / slopes * has_density
 
     def _latent_cdf(self, parts: Parts, latent: Floats) -> Floats:
         spread = np.exp(parts.log_shares) * gaussian.cdf((latent - parts.centres) / parts.scales)

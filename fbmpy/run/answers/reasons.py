@@ -85,23 +85,23 @@ class Reasons:
         predictor = Predictor(self._model.layout, Cases(inputs), self._precision)
         by_unit, everything = np.ascontiguousarray(inputs.T), np.arange(inputs.shape[1])
         is_treated = any(each.treated for each in own)
-        base, changes = (
-            np.zeros(len(self._outputs)),
-            np.zeros((len(self._units), len(inputs), len(self._outputs))),
-        )
+        base = np.zeros(len(self._outputs))
+        changes = np.zeros((len(self._units), len(inputs), len(base)))
+
+        def predicted(networks: Networks) -> Floats:
+            return self._measure.means(Evaluation(predictor, networks)).mean(axis=0, dtype=float)
+
         for start, order, networks in self._walks:
             predictor.change_inputs(everything, start[:, None])
             here = np.tile(start, (len(inputs), 1)) if is_treated else start
-            before = self._measure.means(Evaluation(predictor, networks)).mean(axis=0, dtype=float)
+            before = predicted(networks)
             base += before[0]
             for column in order:
                 predictor.change_inputs(units := self._units[column], by_unit[units])
                 if is_treated:  # its propensity follows the other columns
                     here[:, units] = inputs[:, units]
                     predictor.change_inputs(everything, with_propensities(own, here).T)
-                after = self._measure.means(Evaluation(predictor, networks)).mean(
-                    axis=0, dtype=float
-                )
+                after = predicted(networks)
                 changes[column], before = changes[column] + after - before, after
         return base / len(self._walks), changes / len(self._walks)
 
@@ -114,11 +114,8 @@ def _herded(inputs: Floats, predictions: Floats, count: int) -> list[int]:
     predictions = predictions * (np.sqrt(inputs.var(axis=0).sum()) / (predictions.std() or 1))
     features = np.hstack([inputs, predictions])
     features -= features.mean(axis=0)
-    excess, rows, left = (
-        np.zeros(features.shape[1]),
-        [],
-        np.random.default_rng(0).permutation(len(inputs)),
-    )
+    excess, rows = np.zeros(features.shape[1]), []
+    left = np.random.default_rng(0).permutation(len(inputs))
     # Each is the best of a few, since the best of all would always lie near the middle.
     for some in np.array_split(left, count):
         rows.append(int(some[np.argmin(features[some] @ excess)]))

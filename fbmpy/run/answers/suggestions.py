@@ -14,7 +14,7 @@ import numpy as np
 
 from fbmpy.arrays import Floats
 from fbmpy.cases import Cases
-from fbmpy.data.columns.label import label_key
+from fbmpy.data.columns.label_spellings import label_key
 from fbmpy.data.table_spec import TableSpec
 from fbmpy.data.targets.base import Answer, Question
 from fbmpy.errors import UserError, listing

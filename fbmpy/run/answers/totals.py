@@ -143,15 +143,13 @@ class Totals:
         for block in prediction.mixture.evaluations():
             moments.append([measure.means(block), measure.variances(block)])
             some, means = block.of_cases(np.flatnonzero(early)), moments[-1][0][:, early]
-            drawn = (measure.draw(some, self._generator) for _ in self._sums[place].simulated)
-            noise.append(np.array([each - means for each in drawn], np.float32))
-        found = np.concatenate(moments, axis=1, dtype=float), np.concatenate(noise, axis=1)
-        if len(self._outputs[place]) > found[0].shape[3]:  # two classes have one chance
-            first = np.array([1 - found[0][0], found[0][1]])
-            return np.concatenate([first, found[0]], axis=3), np.concatenate(
-                [-found[1], found[1]], axis=3
-            )
-        return found
+            outcomes = (measure.draw(some, self._generator) for _ in self._sums[place].simulated)
+            noise.append(np.array([each - means for each in outcomes], np.float32))
+        own, drawn = np.concatenate(moments, axis=1, dtype=float), np.concatenate(noise, axis=1)
+        if len(self._outputs[place]) == own.shape[3]:
+            return own, drawn
+        of_first = np.array([1 - own[0], own[1]])  # two classes have one chance
+        return np.concatenate([of_first, own], axis=3), np.concatenate([-drawn, drawn], axis=3)
 
     def _together(
         self, found: list[tuple[Floats, Floats]], early: np.ndarray
@@ -165,9 +163,8 @@ class Totals:
         )
         loadings = (sds := np.sqrt(variances)) @ root
         moments = np.array([means, loadings**2]).sum(axis=3, keepdims=True)
-        return moments, (noise * (loadings / np.maximum(sds, 1e-300))[:, early]).sum(
-            axis=3, keepdims=True
-        )
+        mixed = noise * (loadings / np.maximum(sds, 1e-300))[:, early]
+        return moments, mixed.sum(axis=3, keepdims=True)
 
     def answers(self, by: Sequence[str]) -> list[Answer]:
         """A line for each group, in the order met; with a single target, for each class too."""

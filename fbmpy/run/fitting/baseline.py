@@ -86,9 +86,8 @@ def load_baselines(log: Log) -> list[Baseline]:
     if train is None:
         raise UserError(f"{log.path} has no training cases")
     layout, spec = load_layout(log), require_data_spec(log)
-    parts = [alone(layout, spec, n)[:2] for n in range(len(layout.likelihood.parts))] or [
-        (layout, spec)
-    ]
+    parts = [alone(layout, spec, n)[:2] for n in range(len(layout.likelihood.parts))]
+    parts = parts or [(layout, spec)]
     return [
         fit_baseline(*it, train.outcomes.of_target(n).with_known_targets())
         for n, it in enumerate(parts)

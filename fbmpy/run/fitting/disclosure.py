@@ -73,7 +73,7 @@ class Shared:
     def _reorder(self, place: int, labels: Integers) -> None:
         """Of one input, so that each label takes on all that another had."""
         transforms, first = [*self.data.input_transforms], self.data.input_places[place]
-        first += self._layout.piece_count > 1  # time comes first
+        first += (timed := int(self._layout.piece_count > 1))  # time comes first
         own = transforms[place].labels
         assert own is not None
         if own.embedding:
@@ -85,19 +85,15 @@ class Shared:
         for group in self._layout.groups:
             if group.spec.kind == "weights" and not group.spec.source:
                 rows = self.order[group.weights].reshape(len(group.sources), -1)
-                self.order[group.weights] = rows[
-                    group.sources.searchsorted(units[group.sources])
-                ].ravel()
+                moved = group.sources.searchsorted(units[group.sources])
+                self.order[group.weights] = rows[moved].ravel()
         shares = tuple(own.shares[n] for n in labels)
         transforms[place] = replace(transforms[place], labels=replace(own, shares=shares))
-        slopes = np.append(
-            0, 1 + units[self._layout.piece_count > 1 :] - (self._layout.piece_count > 1)
-        )
+        slopes = np.append(0, 1 + units[timed:] - timed)
         for number, each in enumerate(transforms):
             if each.propensity:
-                rows = np.array(each.propensity)[labels if number == place else slice(None)][
-                    :, slopes
-                ]
+                rows = np.array(each.propensity)[:, slopes]
+                rows = rows[labels] if number == place else rows
                 transforms[number] = replace(each, propensity=tuple(map(tuple, rows.tolist())))
         self.data = replace(self.data, input_transforms=tuple(transforms))
 
