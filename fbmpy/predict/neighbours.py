@@ -4,7 +4,11 @@ The training rows' residuals, in predictive sds, are a Gaussian process plus whi
 covariance is `amplitude` times exp(-distance / `length`): like Neal's Brownian networks it is
 rough, so it can follow what only very close rows have in common. A new row is conditioned on its
 nearest few, as in Vecchia's approximation. That moves its mean and narrows its noise, both of which
-are done by adding to the networks' outputs. Far from all rows, nothing changes.
+are done by adding to the networks' outputs. Far from all rows, the mean does not move.
+
+The variance f among the networks changes too. Neighbours with a correlation r cancel that share of
+a network's error, and leave (1 - r)² f. But the networks took the rows for independent, so where
+the usual correlation is R, a row with less has (R - r) f more than they know of.
 """
 
 import math
@@ -38,6 +42,7 @@ class Neighbours:
     length: float = 1.0
     amplitude: float = 1.0  # over the white noise's variance
     narrowing: float = 1.0  # the variance that it was seen to save, over what it should
+    correlation: float = 0.0  # of a training row with its neighbours, in the root mean square
 
     def applied(
         self, layout: Layout, cases: Cases, networks: Iterable[Networks], precision: str | None
@@ -49,10 +54,12 @@ class Neighbours:
             found.append(self.conditioned(self.surroundings(some, self.nearest(some))))
         moves, explained = map(np.concatenate, zip(*found, strict=True))
         saved = np.minimum(self.narrowing * explained, 1 - LEAST_NOISE**2)
+        own = np.sqrt(explained)
+        doubt = np.maximum(self.correlation - own, 0) - own * (2 - own)
         step = math.ceil(sum(map(len, networks)) / GUIDES)
         guides = [each[::step] for each in networks]
         predictor = Predictor(layout, cases.without_targets(), precision)
-        return replace(cases, shifts=_shifts(predictor, guides, moves, saved))
+        return replace(cases, shifts=_shifts(predictor, guides, moves, saved, doubt))
 
     def nearest(self, queries: Floats, own: Integers | None = None) -> Integers:
         """For each query, the places of its nearest points, other than any that is its `own`."""
@@ -118,8 +125,13 @@ def moments(predictor: Predictor, networks: Iterable[Networks]) -> tuple[Floats,
 
 
 @np.errstate(all="ignore")
-def _shifts(predictor: Predictor, guides: list[Networks], moves: Floats, saved: Floats) -> Floats:
-    """Those that move the means by so many sds, and save these shares of the variances."""
+def _shifts(
+    predictor: Predictor, guides: list[Networks], moves: Floats, saved: Floats, doubt: Floats
+) -> Floats:
+    """Those that move the means by so many sds, and save these shares of the variances.
+
+    They add `doubt` times the networks' variance.
+    """
     likelihood, (means, variances, function) = predictor.likelihood, moments(predictor, guides)
     wanted = means + np.sqrt(variances) * moves
     if likelihood.classifies and not likelihood.widths(predictor.shape[0]):
@@ -145,12 +157,12 @@ def _shifts(predictor: Predictor, guides: list[Networks], moves: Floats, saved: 
             shifts[:, output] = moved.clip(-GREATEST_SHIFT, GREATEST_SHIFT)
 
     if " noise" in (roles := likelihood.output_roles):
-        # The networks differ as much as before, so within reason the noise saves for both.
-        left = np.fmax(1 - saved * (1 + function / variances)[:, 0], (1 - saved) ** 2)
+        # The networks differ as much as before, so within reason the noise changes for both.
+        left = np.fmax(1 - saved + doubt * (function / variances)[:, 0], (1 - saved) ** 2)
         output, noise = roles.index(" noise"), np.maximum(np.sqrt(left), LEAST_NOISE)
         solve(output, lambda each: each.variances**0.5, np.sqrt(variances[:, 0]) * noise)
         # Heaps and bounds may leave the noise little say in the variance.
-        shifts[:, output] = np.clip(shifts[:, output], 2 * np.log(noise), 0)
+        shifts[:, output] = np.clip(shifts[:, output], *np.sort([2 * np.log(noise), 0 * noise], 0))
     # Ordered classes move together, by their mean place.
     places = np.arange(1.0, means.shape[1] + 1)
     solve(0, lambda each: (places @ each.means)[:, None], wanted @ places)

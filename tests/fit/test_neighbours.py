@@ -12,7 +12,7 @@ from fbmpy.predict.neighbours import NEAREST, Neighbours
 from fbmpy.sklearn import BayesianMLPRegressor
 from tests.support.tables import parse_csv, strict_json
 
-CLUMPS, NOISE = 4500, 0.5  # too many for the networks to learn by heart
+CLUMPS, NOISE = 4500, 0.5  # the networks learn them only in part
 CENTRES, LEVELS = np.split(np.random.default_rng(0).normal(size=(2 * CLUMPS, 5)), [4], axis=1)
 QUICK = "--target y --iterations 30 --chains 2 --jobs 1"
 
@@ -62,7 +62,7 @@ def test_a_known_clump_is_predicted_as_by_the_true_model_and_a_new_one_keeps_its
     assert seen["rmse"] < 1.1 * np.sqrt(NOISE**2 + 1 / (1 + 2 / NOISE**2))
     assert new["rmse"] < 1.1 * np.hypot(1, NOISE)
     assert new["coverage"] == pytest.approx(0.9, abs=0.04)
-    assert 0.88 < seen["coverage"] < 0.96  # the networks' own differences are not narrowed
+    assert 0.88 < seen["coverage"] < 0.96
     assert seen["log_prob"] > new["log_prob"] + 0.4  # the true model's differ by 0.62
     applied = parse_csv(cli("net-apply log new.csv").out)["mean"]
     with fbmpy.open_log("log") as log:

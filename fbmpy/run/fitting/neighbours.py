@@ -31,7 +31,8 @@ LENGTHS, AMPLITUDES = (
 )  # the first over a usual distance
 MOST_NARROWING = 1.5
 EVIDENCE = 4.0  # in standard errors, which count each pair of rows twice
-ARRAYS, NUMBERS = ("projection", "points", "residuals"), ("length", "amplitude", "narrowing")
+ARRAYS = "projection", "points", "residuals"
+NUMBERS = "length", "amplitude", "narrowing", "correlation"
 
 
 def add_neighbours(writer: LogWriter, precision: str | None) -> None:
@@ -139,6 +140,5 @@ def _tuned(neighbours: Neighbours, sds: Floats) -> Neighbours | None:
     if errors[best] >= np.sum((sds * actual) ** 2) or not is_evident(moves):
         return None
     saved = 1 - np.sum((actual - moves) ** 2) / np.sum(actual**2)
-    return replace(
-        tried[best], narrowing=float(np.clip(saved / explained.mean(), 0, MOST_NARROWING))
-    )
+    narrowing = float(np.clip(saved / explained.mean(), 0, MOST_NARROWING))
+    return replace(tried[best], narrowing=narrowing, correlation=math.sqrt(explained.mean()))
