@@ -50,8 +50,11 @@ def test_a_faint_effect_of_one_arm_is_not_shrunk(fit, rng):
     table = inputs(rng, 450, 8).assign(arm=["control", "high", "low"] * 150)
     noise = pd.Series(rng.normal(size=450))
     table["y"] = 0.15 * (table.arm == "high") + noise - noise.groupby(table.arm).transform("mean")
-    found = fit(table, "--treatment arm").ask("net-effects log arm --contrast").set_index("value")
-    assert found["mean"].to_dict() == pytest.approx(
+    found = pd.concat(  # one fit has a Monte Carlo error of 0.025
+        fit(table, f"--treatment arm --seed {seed}").ask("net-effects log arm --contrast")
+        for seed in range(1, 5)
+    )
+    assert found.groupby("value")["mean"].mean().to_dict() == pytest.approx(
         {"control": 0, "high": 0.15, "low": 0}, abs=0.05
     )
 

@@ -139,7 +139,7 @@ def hostile_log(cli):
     inputs = np.column_stack([X[:, 0], np.eye(3)[np.arange(200) % 3]])
     weights = np.random.default_rng(4).normal(size=(3, 5, 3))
     linear_log(cli, inputs, np.arange(200) % 3, weights, "class", 3)
-    columns = Number(HOSTILE[1]), Label(HOSTILE[0], categories=("$a$", "<b>", "東京"))
+    columns = Number(HOSTILE[1]), Label(HOSTILE[0], (1 / 3,) * 3, False, ("$a$", "<b>", "東京"))
     with LogWriter("log") as writer:
         writer.set_spec("table", table_spec(columns, HOSTILE[2], tuple(HOSTILE)).to_json())
 
