@@ -2,7 +2,7 @@
 
 from fbmpy.cli.options import fbm_command, print_lines
 from fbmpy.cli.usage import usage_error
-from fbmpy.spec.grid import Axis, grid_points
+from fbmpy.spec.grid import Axis, grid_lines
 
 
 @fbm_command("LOW:HIGH%STEP...")
@@ -17,5 +17,4 @@ def command(words: list[str]) -> None:
     """
     if not words:
         raise usage_error()
-    layout = " %+e" * len(words)
-    print_lines(layout % tuple(point) for point in grid_points(list(map(Axis.parse, words))))
+    print_lines(grid_lines([*map(Axis.parse, words)]))

@@ -4,11 +4,12 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from fbmpy.errors import UserError
 from fbmpy.spec.numbers import is_real
 
-MAX_POINTS = 100_000_000
+MAX_POINTS, LINES_AT_ONCE = 100_000_000, 10_000
 
 
 @dataclass(frozen=True)
@@ -31,14 +32,13 @@ class Axis:
         return cls(range(math.ceil(low / step - slack), math.floor(high / step + slack) + 1), step)
 
 
-def grid_points(axes: Sequence[Axis]) -> Iterator[list[float]]:
-    """Every point, with the last axis changing fastest."""
-    count = math.prod(len(axis.multiples) for axis in axes)
-    if count > MAX_POINTS:
+def grid_lines(axes: Sequence[Axis]) -> Iterator[str]:
+    """Every point, with the last axis changing fastest. A string may hold several lines."""
+    if math.prod(len(axis.multiples) for axis in axes) > MAX_POINTS:
         raise UserError(f"the grid has more than {MAX_POINTS:,} points")
-    for index in range(count):
-        point = []
-        for axis in reversed(axes):
-            index, position = divmod(index, len(axis.multiples))
-            point.append(axis.multiples[position] * axis.step)
-        yield point[::-1]
+    *outer, last = axes
+    starts = chain.from_iterable(map(str.splitlines, grid_lines(outer))) if outer else [""]
+    for start in starts:
+        for first in range(0, len(last.multiples), LINES_AT_ONCE):
+            values = [each * last.step for each in last.multiples[first : first + LINES_AT_ONCE]]
+            yield "\n".join([start + " %+e"] * len(values)) % tuple(values)
