@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from fbmpy.data.targets.shapes import for_quantity
+from fbmpy.net.likelihoods import Given
 
 GENERATOR = np.random.default_rng(0)
 INPUTS = GENERATOR.normal(size=(600, 3))
@@ -26,6 +27,18 @@ def test_a_mixture_has_its_targets_bounds_and_heaps(name):
     model = for_quantity("y", INPUTS.__getitem__, targets, None).likelihood
     assert (max(model.low, 0) if model.knee else model.low, model.high) == bounds
     assert model.heaps.tolist() == heaps
+
+
+@pytest.mark.parametrize("offset", [-350, 350])
+@pytest.mark.parametrize("name", TARGETS)
+def test_a_gaussian_that_no_case_holds_cannot_give_a_wild_mean(name, offset):
+    targets = TARGETS[name][0]
+    model = for_quantity("y", INPUTS.__getitem__, targets, None).likelihood
+    assert (model.reach[0] < (ends := model.to_latent(targets[model.has_density(targets)]))).all()
+    assert (ends < model.reach[1]).all()
+    outputs = np.r_[0, -2, 4, offset, 150, np.zeros(len(model.heaps))].reshape(1, -1, 1)
+    mean, variance = model.moments(Given(model, outputs, np.empty((1, 0)), np.zeros(1, bool)))
+    assert abs(mean.item() - targets.mean()) < 3 * np.ptp(targets) > variance.item() ** 0.5
 
 
 @pytest.mark.parametrize("dispersion", [0, 1])

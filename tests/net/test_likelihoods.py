@@ -135,6 +135,21 @@ def test_a_weight_counts_as_repeated_rows_do_in_the_reference(words, precision, 
     assert scales[0] == pytest.approx(scales[1], 1e-12)
 
 
+@pytest.mark.parametrize("offset", [-6, 6])
+def test_a_mixtures_twin_has_the_slopes_of_gaussians_that_its_reach_holds(offset):
+    problem = Problem("mixture 2 floor=0.2 reach=-0.1,0.2")
+    problem.weights[-3:] = 2, offset, 2  # the second Gaussian's biases
+    rows, weights = problem.rows(), problem.weights
+    slopes = finite_differences(lambda at: problem.losses(rows, at).sum(), weights, 1e-6)
+    engine, losses = Engine(problem.layout, rows, None, "double"), problem.losses(rows, weights)
+    assert engine.loss_gradient(weights, problem.noise) == (
+        pytest.approx(losses.sum()),
+        pytest.approx(slopes, abs=1e-6),
+    )
+    block = problem.evaluate(rows.inputs)
+    assert block.means == pytest.approx(problem.model.moments(block.given)[0])
+
+
 @pytest.mark.parametrize("words", [w for w in EXAMPLES if parse_model(w.split()).takes_exposure])
 def test_its_mean_is_proportional_to_the_exposure(words):
     problem, exposures = Problem(words), np.array([1, 0, 0.25, 40])

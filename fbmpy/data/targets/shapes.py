@@ -32,6 +32,7 @@ HEAP_SHARE, HEAP_HEIGHT, MOST_HEAPS = 0.03, 5, 4
 FEWEST_TIED, END_SHARE = 5, 0.005  # of the rows, at an end that is a bound
 CROWD = 10  # values that lie closer to a round limit than to the one before them
 FLOOR_ROWS, HIGHEST_FLOOR = 20, 0.4  # times the stand-in's mean error; the first over the rows
+MARGIN = 0.1  # of the targets' range, by which the mixture's reach passes each end
 ROUNDING = 0.3  # the sd that rounding to a grid adds, in steps of it
 _NAMES_SHARE = re.compile(r"(?i)share|fraction|proportion|percent|pct|probability|%")
 
@@ -108,6 +109,10 @@ def _mixture(
     if len(heaps):
         words.append(f"heaps={','.join(map(real_word, heaps.tolist()))}")
         facts.append(f"with a heap at {listing([f'{each:g}' for each in heaps])}")
+    # Widened and rounded, so that a trend can go on, and it tells no row's value.
+    ends = (distinct[[0, -1]] - centre) / spread
+    least, most = np.floor(4 * (ends + np.ptp(ends) * np.array([-MARGIN, MARGIN]))) / 4
+    words.append(f"reach={least:g},{most + 1 / 4:g}")
     count = GAUSSIANS + (len(values) >= ROWS_FOR_THREE)
     return Choice(parse_model(["mixture", str(count), *words]), "; ".join(facts))
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from fbmpy.engines.kernels.elementary import clamp, exp, exp_nonpositive, log, maximum, polynomial
 from fbmpy.engines.native.language import Real, export, inline
-from fbmpy.engines.native.structs import Reals
+from fbmpy.engines.native.structs import Doubles, Reals
 from fbmpy.engines.native.vectors import WIDE, Vector, broadcast, load, select, store, total
 from fbmpy.engines.structs.mixture import Parts
 from fbmpy.engines.structs.network import Network
@@ -17,9 +17,13 @@ from fbmpy.net.likelihoods.mixture import (
     FLOOR,
     HEAP_COUNT,
     HIGH,
+    LEAST,
     LOW,
+    MOST,
     SIDE_LOGIT,
     SIDE_SCALE,
+    SLACK,
+    WIDEST,
 )
 
 _TAIL = tail_polynomial("single" if Real is np.float32 else "double")
@@ -42,14 +46,47 @@ def _bend(x: Vector) -> tuple[Vector, Vector]:
 
 
 @inline
-def _side(outputs: Reals, stride: int, k: int) -> tuple[Vector, Vector, Vector, Vector]:
-    """Gaussian k's logit, its offset and its scale over the main one's, and that ratio's slope."""
+def _logit(outputs: Reals, stride: int, k: int) -> Vector:
     if k == 0:
-        return broadcast(0.0), broadcast(0.0), broadcast(1.0), broadcast(0.0)
-    first = (3 * k - 1) * stride
-    ratio, slope = _bend(load(outputs, first + 2 * stride) + SIDE_SCALE)
-    offset = load(outputs, first + stride) + (1.0 if k % 2 else -1.0)
-    return load(outputs, first) + SIDE_LOGIT, offset, ratio, slope
+        return broadcast(0.0)
+    return load(outputs, (3 * k - 1) * stride) + SIDE_LOGIT
+
+
+@inline
+def _centre(
+    given: Doubles, outputs: Reals, stride: int, k: int, base: Vector
+) -> tuple[Vector, Vector, Vector, Vector]:
+    """Gaussian k's, and its slopes by the main centre, the main scale and its own output."""
+    main = load(outputs, 0)
+    if k == 0:
+        return main, broadcast(1.0), broadcast(0.0), broadcast(0.0)
+    offset = load(outputs, 3 * k * stride) + (1.0 if k % 2 else -1.0)
+    room = select(offset > 0.0, given[MOST] - main, main - given[LEAST])
+    sign, limit = select(offset > 0.0, 1.0, -1.0), maximum(room, 0.0) + SLACK * base
+    is_held = abs(offset) * base > limit
+    return (
+        main + select(is_held, sign * limit, base * offset),
+        select(is_held, select(room > 0.0, 0.0, 1.0), 1.0),
+        select(is_held, sign * SLACK, offset),
+        select(is_held, 0.0, base),
+    )
+
+
+@inline
+def _scale(
+    given: Doubles, outputs: Reals, stride: int, k: int, base: Vector
+) -> tuple[Vector, Vector, Vector]:
+    """Gaussian k's without the floor, and its slopes by the main scale and its own output."""
+    if k == 0:
+        return base, broadcast(1.0), broadcast(0.0)
+    ratio, slope = _bend(load(outputs, (3 * k + 1) * stride) + SIDE_SCALE)
+    limit = SLACK * base + WIDEST * (given[MOST] - given[LEAST])
+    is_held = base * ratio > limit
+    return (
+        select(is_held, limit, base * ratio),
+        select(is_held, SLACK, ratio),
+        select(is_held, 0.0, base * slope),
+    )
 
 
 @inline
@@ -57,12 +94,12 @@ def _normaliser(outputs: Reals, stride: int, count: int, heaps: int) -> Vector:
     """The log of the sum of all the logits' exponentials."""
     top, first_heap = broadcast(0.0), 3 * count - 1
     for k in range(1, count):
-        top = maximum(load(outputs, (3 * k - 1) * stride) + SIDE_LOGIT, top)
+        top = maximum(_logit(outputs, stride, k), top)
     for j in range(heaps):
         top = maximum(load(outputs, (first_heap + j) * stride), top)
     odds = exp_nonpositive(-top)
     for k in range(1, count):
-        odds += exp_nonpositive(load(outputs, (3 * k - 1) * stride) + SIDE_LOGIT - top)
+        odds += exp_nonpositive(_logit(outputs, stride, k) - top)
     for j in range(heaps):
         odds += exp_nonpositive(load(outputs, (first_heap + j) * stride) - top)
     return top + log(odds)
@@ -118,20 +155,20 @@ def mixture(
         # Sums are relative to exp(top), the greatest term so far. Each part's slopes wait in place.
         odds, by_centre, by_base = heaped, broadcast(0.0), broadcast(0.0)
         for k in range(count):
-            logit, offset, ratio, ratio_slope = _side(here, stride, k)
-            scale = base * ratio
+            centre, follows, offset, by_offset = _centre(given, here, stride, k, base)
+            scale, ratio, by_ratio = _scale(given, here, stride, k, base)
             variance = scale * scale + given[FLOOR] ** 2
-            error = target - load(here, 0) - base * offset
-            value, pull, stretch = _gaussian_term(error, variance, side, is_bounded)
-            value, stretch = select(is_spread, logit + value, -FAR), stretch * scale / variance
+            value, pull, stretch = _gaussian_term(target - centre, variance, side, is_bounded)
+            value = select(is_spread, _logit(here, stride, k) + value, -FAR)
+            stretch = stretch * scale / variance
             if k:
                 store(back, (3 * k - 1) * stride, value)
-                store(back, 3 * k * stride, pull * base)
-                store(back, (3 * k + 1) * stride, stretch * base * ratio_slope)
+                store(back, 3 * k * stride, pull * by_offset)
+                store(back, (3 * k + 1) * stride, stretch * by_ratio)
             lesser = exp_nonpositive(-abs(value - top))
             old, new = select(value > top, lesser, 1.0), select(value > top, 1.0, lesser)
             odds, top = odds * old + new, maximum(value, top)
-            by_centre = by_centre * old + new * pull
+            by_centre = by_centre * old + new * pull * follows
             by_base = by_base * old + new * (pull * offset + stretch * ratio)
 
         normaliser, log_sum = _normaliser(here, stride, count, heaps), top + log(odds)
@@ -140,7 +177,7 @@ def mixture(
         for k in range(1, count):
             place = (3 * k - 1) * stride
             duty = exp_nonpositive(load(back, place) - log_sum)
-            share = exp_nonpositive(load(here, place) + SIDE_LOGIT - normaliser)
+            share = exp_nonpositive(_logit(here, stride, k) - normaliser)
             store(back, place, select(known, share - duty, 0.0))
             for each in range(place + stride, place + 3 * stride, stride):
                 store(back, each, select(known, -duty * load(back, each), 0.0))
@@ -165,10 +202,10 @@ def find_parts(parts: Parts, outputs: Reals, cases: int) -> None:
             _normaliser(here, cases, count, heaps),
         )
         for k in range(count):
-            logit, offset, ratio, _ = _side(here, cases, k)
-            variance = base * base * ratio * ratio + given[FLOOR] ** 2
+            logit, scale = _logit(here, cases, k), _scale(given, here, cases, k, base)[0]
+            variance = scale * scale + given[FLOOR] ** 2
             store(parts.shares, k * cases + case, exp_nonpositive(logit - normaliser))
-            store(parts.centres, k * cases + case, load(here, 0) + base * offset)
+            store(parts.centres, k * cases + case, _centre(given, here, cases, k, base)[0])
             store(parts.sharpnesses, k * cases + case, exp(-0.5 * log(variance)))
         for j in range(heaps):
             logit = load(here, (3 * count - 1 + j) * cases)

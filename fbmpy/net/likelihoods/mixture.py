@@ -9,6 +9,10 @@ The first two outputs are the main Gaussian's centre m and its scale b = g(o₁)
 has three outputs (a, d, e): its share's logit is a - 2, its centre m + b (d ± 1), and its scale
 b g(e + 1). So constant outputs give one shape that moves and stretches, and zeros give a bell with
 heavier tails. A floor is added to each scale in quadrature. Last come the heaps' logits.
+
+Where a further Gaussian has next to no share, no case keeps it in place, and a new case that wakes
+it could get any mean. So a reach (r₀, r₁) holds its centre within 3b of the interval that has m and
+both of those, and its scale below 3b + (r₁ - r₀) / 3.
 """
 
 import math
@@ -28,12 +32,13 @@ from fbmpy.spec.numbers import parse_real, parse_whole, real_word
 
 MOST_GAUSSIANS, MOST_HEAPS = 8, 16
 BASE_SCALE, SIDE_LOGIT, SIDE_SCALE = 0.5, -2.0, 1.0  # at outputs of zero
+SLACK, WIDEST = 3.0, 1 / 3  # times b, and times the reach
 SHAPE_WIDTHS = 0.2, 0.2, 0.1
 LEAST_FLOOR = 1e-4
 FAR = 1e15  # an infinite latent value is taken as this, whose square single precision holds
 HALVINGS = 64
 # The twin's parameters. The bounds are latent, and the heaps' latent values come last.
-COUNT, FLOOR, LOW, HIGH, HEAP_COUNT, FIRST_HEAP = range(6)
+COUNT, FLOOR, LEAST, MOST, LOW, HIGH, HEAP_COUNT, FIRST_HEAP = range(8)
 
 
 class Parts(NamedTuple):
@@ -49,6 +54,7 @@ class Mixture(Likelihood):
     word, title, twin = "mixture", "Regression with a learnt shape", "mixture"
     twin_module, pools_quantiles = "mixture", True  # by engines/mixture.py
     usage = """mixture K [centre=C] [spread=S] [floor=F] [knee=KNEE] [low=L] [high=H] [heaps=V,...]
+          [reach=R0,R1]
                    K Gaussians, whose shares, centres and scales the outputs set"""
     examples = (
         "mixture 1",
@@ -56,6 +62,7 @@ class Mixture(Likelihood):
         "mixture 2 centre=-1 spread=1.5 knee=3 heaps=0",
         "mixture 2 low=-1 high=1.5 heaps=0,1.5",
         "mixture 2 knee=1 low=0.5 high=2",
+        "mixture 3 floor=0.2 reach=-0.1,0.2",
     )
     _DEFAULTS = (
         ("centre", 0.0),
@@ -78,10 +85,13 @@ class Mixture(Likelihood):
         self.count = parse_whole(words[0], "the number of Gaussians", 1, MOST_GAUSSIANS)
         vars(self).update(self._DEFAULTS)
         self.heaps: Floats = np.empty(0)
+        self.reach = [-FAR, FAR]
         for word in words[1:]:
             name, _, text = word.partition("=")
             if name == "heaps":
                 self.heaps = np.unique([parse_real(each, "a heap") for each in text.split(",")])
+            elif name == "reach":
+                self.reach = [parse_real(each, "the mixture's reach") for each in text.split(",")]
             elif name in dict(self._DEFAULTS):
                 is_size = name in ("spread", "floor", "knee")
                 setattr(self, name, parse_real(text, f"the mixture's {name}", positive=is_size))
@@ -97,13 +107,15 @@ class Mixture(Likelihood):
         self.offset = 0 if self.knee else self.centre / self.spread
         self.latent_low, self.latent_high = self.to_latent(np.array([self.low, self.high])).tolist()
         self.latent_heaps = self.to_latent(self.heaps)
-        own = self.count, self.floor, self.latent_low, self.latent_high, len(self.heaps)
-        self.parameters = (*own, *self.latent_heaps.tolist())
+        own = self.count, self.floor, *self.reach, self.latent_low, self.latent_high
+        self.parameters = (*own, len(self.heaps), *self.latent_heaps.tolist())
 
     def _check(self) -> None:
         least = max(self.low, 0 if self.knee else -math.inf)
         if least >= self.high:
             raise UserError("the mixture's high must lie above its low, and above 0 with a knee")
+        if len(self.reach) != 2 or not -FAR <= self.reach[0] < self.reach[1] <= FAR:
+            raise UserError("the mixture's reach needs two numbers in order, as in: reach=-3,4")
         if len(self.heaps) > MOST_HEAPS:
             raise UserError(f"{len(self.heaps)} heaps are over the limit of {MOST_HEAPS}")
         if len(outside := self.heaps[(self.heaps < least) | (self.heaps > self.high)]):
@@ -113,7 +125,8 @@ class Mixture(Likelihood):
         numbers = ((name, getattr(self, name), usual) for name, usual in self._DEFAULTS)
         given = [f"{name}={real_word(value)}" for name, value, usual in numbers if value != usual]
         heaps = [f"heaps={','.join(map(real_word, self.heaps.tolist()))}"] * bool(len(self.heaps))
-        return [self.word, str(self.count), *given, *heaps]
+        reach = [f"reach={','.join(map(real_word, self.reach))}"] * (self.reach != [-FAR, FAR])
+        return [self.word, str(self.count), *given, *heaps, *reach]
 
     def faults(self, targets: Floats) -> Faults:
         yield targets < self.low, f"is below the mixture's low of {self.low:g}"
@@ -150,7 +163,10 @@ class Mixture(Likelihood):
         logs = logits - _log_sum(logits, xp)
         offsets = xp.concatenate([zeros, sides[:, 1::3] + signs], axis=1)
         ratios = xp.concatenate([zeros + 1, _bend(sides[:, 2::3] + SIDE_SCALE, xp)], axis=1)
-        centres, scales = outputs[:, :1] + base * offsets, xp.hypot(base * ratios, self.floor)
+        main, (least, most), slack = outputs[:, :1], self.reach, SLACK * base
+        ends = xp.minimum(main, least) - slack, xp.maximum(main, most) + slack
+        centres = xp.clip(main + base * offsets, *ends)
+        scales = xp.hypot(xp.minimum(base * ratios, slack + WIDEST * (most - least)), self.floor)
         return Parts(logs[:, : self.count], centres, scales, logs[:, self.count :])
 
     def _terms(self, outputs: AnyArray, targets: AnyArray, noise: AnyArray, xp: Any) -> AnyArray:
