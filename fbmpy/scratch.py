@@ -1,7 +1,8 @@
 """Temporary folders that do not outlast even a kill by long, as they may hold users' rows.
 
 Each has a claim among the temporary files: its path, in a file that is locked while its process
-lives. Every command begins by clearing away the folders whose claims have lapsed.
+lives. Every command begins by clearing away the folders whose claims have lapsed. Some file systems
+grant every lock, so a claim names its host and process too.
 """
 
 import fcntl
@@ -27,7 +28,7 @@ def scratch_folder(within: str | None = None) -> Iterator[str]:
             stack.callback(os.close, claim)
             stack.callback(_unlink, path)
             fcntl.flock(claim, fcntl.LOCK_EX)
-            os.write(claim, os.fsencode(folder))
+            os.write(claim, os.fsencode(f"{os.uname().nodename}\0{os.getpid()}\0{folder}"))
         os.mkdir(folder, 0o700)
         stack.callback(shutil.rmtree, folder, ignore_errors=True)
         yield folder
@@ -48,10 +49,21 @@ def _clear(path: str) -> None:
         if os.fstat(claim.fileno()).st_uid != os.getuid():
             return
         fcntl.flock(claim, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        folder = os.fsdecode(claim.read())  # empty if it is only now being made
-        if os.path.basename(folder) == FOLDER + os.path.basename(path).removeprefix(CLAIM):
+        if len(words := os.fsdecode(claim.read()).split("\0")) != 3:
+            return  # it is only now being made
+        host, process, folder = words
+        is_own = os.path.basename(folder) == FOLDER + os.path.basename(path).removeprefix(CLAIM)
+        if is_own and host == os.uname().nodename and process.isdecimal() and _has_ended(process):
             shutil.rmtree(folder, ignore_errors=True)
             os.unlink(path)
+
+
+def _has_ended(process: str) -> bool:
+    try:
+        os.kill(int(process), 0)
+    except ProcessLookupError:
+        return True
+    return False
 
 
 def _claims_folder() -> str:
