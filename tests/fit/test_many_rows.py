@@ -55,7 +55,9 @@ def test_a_start_carries_embeddings_over_by_their_labels(cli):
 def test_a_look_at_a_large_table_reads_a_sample_and_counts_all(cli, monkeypatch):
     write_table("t.csv", shops(4000, 1))
     cli(f"net-fit t.csv log {QUICK} --drop shop")
-    whole = parse_csv(cli("net-effects log").out)
+    with monkeypatch.context() as patch:  # finely, lest interpolation cut the corner at 0
+        patch.setattr("fbmpy.run.inspection.effects.POINTS", 400)
+        whole = parse_csv(cli("net-effects log").out)
     monkeypatch.setattr(cases, "MOST_SAMPLED", 1000)
     monkeypatch.setattr("fbmpy.log.stored.BLOCK_BYTES", 4096)
     with Log("log") as log:
