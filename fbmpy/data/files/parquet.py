@@ -117,8 +117,8 @@ def _type(kind: Any) -> Type:
 def _cells(column: Any) -> Cells:
     try:
         texts = compute.replace_substring(column.cast(pa.string()), "\0", "")
-    except pa.ArrowException:  # lists, structures and bytes
-        return Cells(["" if each is None else repr(each) for each in column.to_pylist()])
+    except pa.ArrowException:  # lists, structures and bytes; in older Arrows, zones like +05:00
+        return Cells(["" if each is None else str(each) for each in column.to_pylist()])
     # A float's 1.234 has no thousands; and since Parquet has nulls, NA is text.
     is_float = pa.types.is_floating(column.type) or pa.types.is_decimal(column.type)
     literal = r"-?\d{1,3}\.\d{3}" if is_float else f"(?i){MISSING_WORDS}"

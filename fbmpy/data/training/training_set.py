@@ -233,5 +233,5 @@ def _repeats(rows: Floats) -> int:
     # Equal rows have equal checksums, and comparing only those is several times as fast.
     sums = np.ascontiguousarray(rows, float).view(np.uint64).sum(axis=1)
     ordered = np.sort(sums)
-    alike = rows[np.isin(sums, ordered[1:][ordered[1:] == ordered[:-1]])]
+    alike = rows[np.isin(sums, ordered[1:][ordered[1:] == ordered[:-1]], kind="sort")]
     return len(alike) - len({row.tobytes() for row in alike})
