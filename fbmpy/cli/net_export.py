@@ -100,12 +100,11 @@ def command(
 
 def _write_onnx(log: "Log", shipment: "Shipment", path: str) -> None:
     from fbmpy.report.output_file import replacing
-    from fbmpy.run.stored.cases import load_sample
 
     try:
         from fbmpy.report.graph import write_onnx
     except ImportError:
         raise UserError(f"ONNX needs the package onnx: {extra_advice('onnx')}") from None
     with replacing(path, [ONNX], log.path) as scratch:
-        sample = load_sample(log, "train")
+        sample = shipment.sample
         write_onnx(shipment.model(), sample and sample.outcomes.targets, scratch)

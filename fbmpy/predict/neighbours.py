@@ -162,7 +162,8 @@ def _shifts(
         output, noise = roles.index(" noise"), np.maximum(np.sqrt(left), LEAST_NOISE)
         solve(output, lambda each: each.variances**0.5, np.sqrt(variances[:, 0]) * noise)
         # Heaps and bounds may leave the noise little say in the variance.
-        shifts[:, output] = np.clip(shifts[:, output], *np.sort([2 * np.log(noise), 0 * noise], 0))
+        most = 2 * np.log(noise)
+        shifts[:, output] = np.clip(shifts[:, output], np.minimum(most, 0), np.maximum(most, 0))
     # Ordered classes move together, by their mean place.
     places = np.arange(1.0, means.shape[1] + 1)
     solve(0, lambda each: (places @ each.means)[:, None], wanted @ places)

@@ -92,8 +92,8 @@ class Predictor:
         np.empty(16 * BLOCK_VALUES)
         earlier = 0
         for networks in source:
+            is_whole = len(networks) <= self.block_size  # a slice would lose its stacks
             for start in range(0, len(networks), self.block_size):
-                is_whole = len(networks) <= self.block_size
                 block = networks if is_whole else networks[start : start + self.block_size]
                 yield Evaluation(self, block, earlier + start)
             earlier += len(networks)

@@ -190,7 +190,8 @@ class Label(Column):
         return np.bincount(filled.astype(int) + 1, minlength=len(self.categories) + 1)[1:] + 0.0
 
     def shift(self, shares: Floats) -> tuple[str, float, float] | None:
-        trained = self.row_counts(1) / self.row_counts(1).sum()
+        counts = self.row_counts(1)
+        trained = counts / counts.sum()
         most = int(np.abs(shares - trained).argmax())
         return shown(self.categories[most]), shares[most], trained[most]
 

@@ -20,10 +20,10 @@ from fbmpy.net.likelihoods.mixture import (
     LEAST,
     LOW,
     MOST,
+    REACH_SHARE,
     SIDE_LOGIT,
     SIDE_SCALE,
     SLACK,
-    WIDEST,
 )
 
 _TAIL = tail_polynomial("single" if Real is np.float32 else "double")
@@ -80,7 +80,7 @@ def _scale(
     if k == 0:
         return base, broadcast(1.0), broadcast(0.0)
     ratio, slope = _bend(load(outputs, (3 * k + 1) * stride) + SIDE_SCALE)
-    limit = SLACK * base + WIDEST * (given[MOST] - given[LEAST])
+    limit = SLACK * base + REACH_SHARE * (given[MOST] - given[LEAST])
     is_held = base * ratio > limit
     return (
         select(is_held, limit, base * ratio),

@@ -32,7 +32,7 @@ from fbmpy.spec.numbers import parse_real, parse_whole, real_word
 
 MOST_GAUSSIANS, MOST_HEAPS = 8, 16
 BASE_SCALE, SIDE_LOGIT, SIDE_SCALE = 0.5, -2.0, 1.0  # at outputs of zero
-SLACK, WIDEST = 3.0, 1 / 3  # times b, and times the reach
+SLACK, REACH_SHARE = 3.0, 1 / 3  # times b, and times the reach
 SHAPE_WIDTHS = 0.2, 0.2, 0.1
 LEAST_FLOOR = 1e-4
 FAR = 1e15  # an infinite latent value is taken as this, whose square single precision holds
@@ -166,7 +166,9 @@ class Mixture(Likelihood):
         main, (least, most), slack = outputs[:, :1], self.reach, SLACK * base
         ends = xp.minimum(main, least) - slack, xp.maximum(main, most) + slack
         centres = xp.clip(main + base * offsets, *ends)
-        scales = xp.hypot(xp.minimum(base * ratios, slack + WIDEST * (most - least)), self.floor)
+        scales = xp.hypot(
+            xp.minimum(base * ratios, slack + REACH_SHARE * (most - least)), self.floor
+        )
         return Parts(logs[:, : self.count], centres, scales, logs[:, self.count :])
 
     def _terms(self, outputs: AnyArray, targets: AnyArray, noise: AnyArray, xp: Any) -> AnyArray:

@@ -61,10 +61,11 @@ class Shipment:
         )
         self._neighbours = load_neighbours(log) if wanted.neighbours else None
         table, self._shared = load_table_spec(log), None
-        if table and (sample := load_sample(log, "train")):
+        self.sample = load_sample(log, "train") if table else None
+        if table and self.sample:
             # Neighbours are training rows, and go by their labels' places.
             all_labels = wanted.rare_labels or self._neighbours is not None
-            self._shared = Shared(table, self._data, self._pool.layout, sample, all_labels)
+            self._shared = Shared(table, self._data, self._pool.layout, self.sample, all_labels)
             self._data = self._shared.data
 
     def model(self) -> FittedModel:
