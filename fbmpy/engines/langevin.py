@@ -149,16 +149,12 @@ class MiniBatchDynamics:
         if self.labels:
             self.labels.launch(weights[: self._embedded], generator)
             weights = weights[self._embedded :]
-        above = np.where(
-            layout.sigma_parent == NONE, layout.sigma_width, sigmas[layout.sigma_parent]
-        )
-        logs = np.where(np.isfinite(layout.sigma_alpha), np.log(sigmas / above), 0)
         z = weights / weight_scales(layout, sigmas)
         z[layout.is_pinned] = pinned_signs(layout, z)[layout.is_pinned]
         # Steps that diverged leave NaN behind, even in the padding.
         for name in self._arrays.keys() - {"alphas"}:
             self._arrays[name][:] = 0
-        self._fill("position", z, logs[: layout.noise_sigmas.start])
+        self._fill("position", z, self._log_ratios(sigmas))
         momenta = generator.standard_normal(self.coordinate_count, self._arrays["momentum"].dtype)
         self._fill("momentum", *np.split(momenta, [layout.weight_count]))
         self._sigmas[:], self._first_kick = sigmas, 0.5
@@ -185,6 +181,19 @@ class MiniBatchDynamics:
         pooled = np.add.reduceat(squares, self._pool_starts, dtype=float) / self.pool_sizes
         coupling = readings[COUPLING] / (readings[PROBES] - 1) if readings[PROBES] > 1 else np.nan
         return Gauges(pooled / count, readings[HEAT], coupling)
+
+    def sigma_energies(self, sigmas: Floats) -> Floats:
+        """Minus the log prior of each one's coordinate."""
+        logs = self._log_ratios(sigmas)
+        return self.prior_curvatures[self.run_count :] / 2 * (np.exp(-2 * logs) / 2 + logs)
+
+    def _log_ratios(self, sigmas: Floats) -> Floats:
+        layout = self._layout
+        above = np.where(
+            layout.sigma_parent == NONE, layout.sigma_width, sigmas[layout.sigma_parent]
+        )
+        logs = np.where(np.isfinite(layout.sigma_alpha), np.log(sigmas / above), 0)
+        return logs[: layout.noise_sigmas.start]
 
     def _fill(self, name: str, of_weights: Floats, of_sigmas: Floats) -> None:
         self._arrays[name][self._weights], self._arrays[name][self._logs] = of_weights, of_sigmas

@@ -39,6 +39,7 @@ START_SIZE = 0.5  # of random weights, over their prior's scale
 SHORTEST_BLOCK, BLOCK_SHARE, WARMUP_RATE = 20, 1 / 8, 0.5
 EASING = 0.1, 0.7  # where in the warm-up the growth of heavy case weights begins and ends
 RUNAWAY = 100  # times a prior's width
+GREATEST_LEAP = 25  # of a sigma's energy in an iteration; its momentum carries about 1/2
 RAMP_STEPS = 60  # at first the steps are short
 # The sigmas stay put, and then gather pace. A sigma that overshoots in the fall from a random start
 # multiplies its weights, and a rare column's take long to come back.
@@ -141,7 +142,8 @@ class LangevinSampler(Sampler):
         weights, sigmas = self._dynamics.network()
         results = heat, tuning.squares, tuning.coupling, weights, sigmas
         is_finite = all(np.isfinite(each).all() for each in results)
-        diverged = not is_finite or self._is_unstable(loss, heat, weights, sigmas)
+        diverged = not is_finite or self._has_leapt(last["sigmas"], sigmas)
+        diverged = diverged or self._is_unstable(loss, heat, weights, sigmas)
         if diverged:
             weights, sigmas = last["weights"], last["sigmas"].copy()
             tuning = Tuning(squares, last["tuned_coupling"], taken)
@@ -192,6 +194,11 @@ class LangevinSampler(Sampler):
         self._dynamics.drawer.favour(pulls)
         self._dynamics.launch(weights, sigmas, generator)
         return loss
+
+    def _has_leapt(self, before: Floats, after: Floats) -> bool:
+        """A sigma that is thrown far may saturate what it scales, so that the loss hides it."""
+        rises = self._dynamics.sigma_energies(after) - self._dynamics.sigma_energies(before)
+        return bool((rises > GREATEST_LEAP).any())
 
     def _is_unstable(self, loss: float, heat: float, weights: Floats, sigmas: Floats) -> bool:
         """Whether the steps made heat that no fall in the loss explains, or the loss leapt.

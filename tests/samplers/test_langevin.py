@@ -230,6 +230,17 @@ def test_no_kept_draw_of_a_small_table_comes_from_an_unstable_cycle(cli):
     assert losses.max() < np.median(losses) + 150  # unguarded, they leap by over 300
 
 
+def test_a_sigma_that_is_thrown_far_is_undone_though_the_loss_hides_it(cli):
+    """A Gaussian with no share in a mixture may have any outputs."""
+    np.savetxt("noise", np.random.default_rng(0).normal(size=(120, 301)))
+    cli("net-spec log 300 5 / io=0.00001:3:1 bo=10 ao=6 widths:1,0.3,0.2,0.2,0.1")
+    cli("model-spec log mixture 2 floor=0.13 reach=-3,3", "data-spec log 300 1 / noise .")
+    cli("mc-spec log langevin 10 200 128 2", "net-mc log 100 --chains 8 --jobs 1")
+    with Log("log") as log:
+        adjustments = [chain.read("sigmas")[:, -5:] for chain in log.chains]
+    assert np.max(adjustments) < 1000  # a priori, a chance of 1e-18; unguarded, they reach 1e10
+
+
 def test_draws_depend_neither_on_stops_nor_on_jobs(cli):
     for log in ("whole", "parts"):
         regression_log(cli, log)
