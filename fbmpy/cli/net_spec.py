@@ -25,7 +25,8 @@ def command(words: list[str]) -> None:
 
     \b
     SETS        sets:3,1+4,...   consecutive inputs that share a sigma: here three, then one
-                with four details, which the set's adjustment in ai also scales
+                with four details, which the set's adjustment in ai also scales;
+                1+4x9 is nine such sets
     ACTIVATION  tanh (default), logistic, softplus, softplus0 or identity; or softmax or
                 normalize, over the layer, over each of N channels (softmax%N), or over
                 each N consecutive units (softmax/N)

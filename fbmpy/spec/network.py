@@ -7,6 +7,7 @@ import re
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
@@ -180,7 +181,10 @@ class NetSpec:
         return tuple(table for group in self.groups for table in group.tables)
 
     def sets_word(self) -> str:
-        return "sets:" + ",".join("+".join(map(str, runs)) for runs in self.input_sets)
+        alike = [
+            ("+".join(map(str, runs)), len([*same])) for runs, same in groupby(self.input_sets)
+        ]
+        return "sets:" + ",".join(word + f"x{count}" * (count > 1) for word, count in alike)
 
     def ordered_groups(self) -> list[GroupSpec]:
         """The groups in the order in which FBM numbers and stores them."""

@@ -158,13 +158,16 @@ def _parse_product(layers: list[_Layer], layer: int) -> Product:
 
 
 def _parse_sets(text: str, inputs: int) -> tuple[InputSet, ...]:
-    sets = [
-        tuple(parse_whole(run, "a size in 'sets:'", 1, inputs) for run in word.split("+"))
-        for word in text.split(",")
-    ]
-    if (total := sum(map(sum, sets))) != inputs:
+    alike = []
+    for word in text.split(","):
+        sizes, is_repeated, count = word.partition("x")
+        runs = tuple(parse_whole(run, "a size in 'sets:'", 1, inputs) for run in sizes.split("+"))
+        alike.append(
+            (runs, parse_whole(count, "a count in 'sets:'", 1, inputs) if is_repeated else 1)
+        )
+    if (total := sum(sum(runs) * count for runs, count in alike)) != inputs:
         raise UserError(f"the sizes in 'sets:' add up to {total}, but there are {inputs} inputs")
-    return tuple(sets)
+    return tuple(runs for runs, count in alike for _ in range(count))
 
 
 def _named_groups(words: list[str]) -> list[_Typed]:

@@ -88,6 +88,8 @@ def test_networks_differ_by_their_connections():
         ("2 3 1 / ih=1 'config:1 1 1' ah=2", "cannot have adjustments"),
         ("2 3 1 / ih=1 config:a=1", "no connections"),
         ("3 sets:1,1 1 / io=1", "add up to 2, but there are 3"),
+        ("3 sets:1x2 1 / io=1", "add up to 2, but there are 3"),
+        ("3 sets:3x 1 / io=1", "a count in 'sets:'"),
         ("3 sets:1,,2 1 / io=1", "a size in 'sets:'"),
         ("3 sets:1,2 1 / io=1 ai=2", "there are none"),
         ("3 2 / io=1 ao=2 widths:1", "a width for each unit"),
@@ -132,6 +134,11 @@ def test_sets_of_inputs_and_widths_round_trip(sets):
     assert net.is_detail.sum() == sum(sum(runs[1::2]) for runs in sets)
     assert NetSpec.parse(net.words()) == net
     assert NetSpec.from_json(json.loads(json.dumps(net.to_json())), net.arrays().get) == net
+
+
+def test_sets_alike_are_written_once():
+    net = parse("9 sets:1,1,1+2,1+2,1 1 / io=1")
+    assert net.sets_word() == "sets:1x2,1+2x2,1"
 
 
 OUR_FLAGS = st.sampled_from(["sets:1+1", "sets:2", "sets:", "ai=2", "widths:1", "widths:"])
