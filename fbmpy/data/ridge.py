@@ -59,10 +59,16 @@ def among(features: Features, kept: np.ndarray) -> Features:
     return lambda rows: features(np.flatnonzero(kept)[rows])
 
 
-def standard_ranks(values: np.ndarray) -> Floats:
-    """Within each column, with a mean of 0 and an sd of 1. Ties share the mean of their ranks."""
-    ranks = np.empty(values.shape)
-    for own, column in zip(ranks.T, values.T, strict=True):
+def rank_shares(values: np.ndarray) -> Floats:
+    """The share of its column that lies below each value, with half of those that equal it."""
+    shares = np.empty(values.shape)
+    for own, column in zip(shares.T, values.T, strict=True):
         _, places, counts = np.unique(column, return_inverse=True, return_counts=True)
         own[:] = (np.cumsum(counts) - counts / 2)[places]
+    return shares / len(values)
+
+
+def standard_ranks(values: np.ndarray) -> Floats:
+    """Within each column, with a mean of 0 and an sd of 1."""
+    ranks = rank_shares(values) * len(values)
     return (ranks - ranks.mean(axis=0)) / (ranks.std(axis=0) + 1e-9)

@@ -30,7 +30,7 @@ class InputPlan:
     owners: Integers  # each input's column
     parts: Integers  # each input's part of a column, numbered throughout
     curved: list[int]  # the columns that feed hidden units
-    # If those are few among very many: the chance that any column is useful.
+    # If those are few among very many: the chance that several are useful.
     promise: float | None = None
 
     @property
@@ -83,7 +83,7 @@ def plan_inputs(training: TrainingSet, linear: bool) -> InputPlan:
         indicators = table.indicators(training.cases.take(rows))
         features, feature_owners = table.features(inputs[rows], curved)
         curved = screen(features, feature_owners, indicators)
-        chance = 1.0 if curved else promise(features, indicators)
+        chance = 1.0 if len(curved) > 1 else promise(features, indicators)
 
     starts = np.searchsorted(owners, np.arange(1, len(table.columns)))
     blocks = zip(table.columns, np.split(inputs, starts, axis=1), strict=True)

@@ -6,18 +6,21 @@ is left of the target better than the best of so many useless ones would.
 """
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from fbmpy.arrays import Floats, Integers
-from fbmpy.data.ridge import standard_ranks
+from fbmpy.data.ridge import rank_shares, standard_ranks
 
 MOST_KEPT, ROWS_A_COLUMN = 40, 10
 DEGREE = 3
 MARGIN = 0.5  # in standard errors, over the greatest that chance is expected to reach
 MOST_ROWS, MOST_PAIRED = 2000, 4000
-USEFUL_COUNTS, EFFECT, PRIOR_ODDS = (1, 3, 10), 0.25, 1 / 2  # the second is a usual correlation
+LARGEST_SET, CANDIDATES, BEAM = 8, 400, 100  # of the search for sets of useful inputs
+EFFECT = 30  # a useful input's variance a priori, over that of its estimate
+ODDS_OF_NOISE = 3  # a priori
 WIDE_COLUMNS, WIDE_SHARE = 200, 0.5  # a table is wide beyond both; the second is of its rows
 
 
@@ -57,17 +60,57 @@ def screen(inputs: Floats, owners: Integers, targets: Floats) -> list[int]:
 
 
 def promise(inputs: Floats, targets: Floats) -> float:
-    """The chance that a few inputs have linear effects, against all being noise.
+    """The chance that several inputs have linear effects, against none or one.
 
-    An input's correlation times the root of the rows is standard Gaussian if it is noise, and wider
-    if it is one of the k useful ones.
+    One is not enough: the best of thousands may be a fluke, and if not it needs no help.
+    Under Zellner's prior, k inputs that explain R² of n rows have a Bayes factor against none of
+    (1 + g)^(-k/2) (1 - R² g / (1 + g))^(-(n - 1)/2). The best sets hold most of its mean over all.
     """
-    scores = standard_ranks(inputs).T @ standard_ranks(targets) / math.sqrt(len(inputs))
-    variance = 1 + len(inputs) * EFFECT**2
-    ratios = np.exp(np.minimum(scores**2 * (1 - 1 / variance) / 2, 50)).mean(axis=1) / variance**0.5
-    logs = [np.log1p(k / len(ratios) * (ratios - 1)).sum() for k in USEFUL_COUNTS]
-    odds = PRIOR_ODDS * np.exp(np.minimum(logs, 50)).mean()
-    return float(odds / (1 + odds))
+    scores = _normal_scores(inputs)
+    correlations = scores.T @ _normal_scores(targets)
+    correlations = correlations[:, np.abs(correlations).max(axis=0).argmax()]
+    best = np.argsort(-np.abs(correlations))[:CANDIDATES]
+    rows, count = scores.shape
+    logs = [
+        np.logaddexp.reduce(-(rows - 1) / 2 * np.log1p(-explained * EFFECT / (1 + EFFECT)))
+        - k / 2 * math.log1p(EFFECT)
+        - math.log(math.comb(count, k) * (LARGEST_SET - 1))
+        for k, explained in enumerate(_best_sets(scores[:, best], correlations[best]), 1)
+    ]
+    several = np.logaddexp.reduce(logs[1:])
+    return float(np.exp(several - np.logaddexp.reduce([math.log(ODDS_OF_NOISE), *logs])))
+
+
+def _normal_scores(values: Floats) -> Floats:
+    """By Tukey's likeness to the Gaussian's quantiles. Plain ranks lose a tenth of R²."""
+    shares = rank_shares(values)
+    return _unit(shares**0.14 - (1 - shares) ** 0.14)
+
+
+def _best_sets(scores: Floats, correlations: Floats) -> Iterator[Floats]:
+    """R² of the best single inputs, pairs and so on, each set being a smaller one and one more.
+
+    Each set's `factors` are rows of a Cholesky factor: they take it out of all the correlations.
+    """
+    gram, count = scores.T @ scores, len(correlations)
+    sets, factors = np.empty((1, 0), np.int64), np.empty((1, 0, count))
+    explained, left = np.zeros(1), correlations[None]
+    for size in range(1, LARGEST_SET + 1):
+        variances = gram.diagonal() - (factors**2).sum(axis=1)
+        old, new = np.nonzero(variances > 1e-6)
+        if not len(old):
+            return
+        shares = explained[old] + left[old, new] ** 2 / variances[old, new]
+        order = np.argsort(-shares)[: 4 * BEAM * size]
+        larger = np.sort(np.column_stack([sets[old[order]], new[order]]), axis=1)
+        firsts = np.sort(np.unique(larger, axis=0, return_index=True)[1])
+        yield shares[order[firsts]]
+        sets, kept = larger[firsts[:BEAM]], order[firsts[:BEAM]]
+        old, new, explained = old[kept], new[kept], shares[kept]
+        sds = np.sqrt(variances[old, new, None])
+        added = (gram[new] - np.einsum("sk,ski->si", factors[old, :, new], factors[old])) / sds
+        left = left[old] - added * left[old, new, None] / sds
+        factors = np.concatenate([factors[old], added[:, None]], axis=1)
 
 
 class _Bend(NamedTuple):

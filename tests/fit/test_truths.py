@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import LassoCV
 
 from tests.support.fits import inputs
 
@@ -105,6 +106,14 @@ def test_thousands_of_useless_columns_do_no_worse_than_a_constant(fit, rng):
     fit(inputs(rng, 120, 2000).assign(y=["no", "yes"] * 60))
     chances = fit.predict(inputs(rng, 300, 2000)).p_yes
     assert -np.mean(np.log(chances * (1 - chances))) / 2 < 0.71
+
+
+def test_five_useful_columns_among_thousands_do_as_well_as_a_lasso(fit, rng):
+    table = inputs(rng, 420, 2000)
+    y = table.iloc[:, :5].sum(axis=1) + rng.normal(size=420)
+    ours = fit(table[:120].assign(y=y[:120])).predict(table[120:])["mean"].to_numpy()
+    lasso = LassoCV(eps=0.03).fit(table[:120], y[:120]).predict(table[120:])
+    assert np.mean((ours - y[120:]) ** 2) < np.mean((lasso - y[120:]) ** 2)
 
 
 def test_row_numbers_do_not_give_a_sorted_target_away(fit, rng):
