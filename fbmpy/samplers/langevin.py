@@ -33,7 +33,7 @@ from fbmpy.spec.sampling import Sampling
 PRIOR_MARGIN = 10.0  # times a prior's curvature, since the loss's may grow from nothing as fast
 LEAST_COUPLING = 32.0  # S; with few coordinates it is no loose bound, and short steps cost little
 SIGMA_STRIDE = 2.0  # the sigmas are few and have far to go, so their steps are this much longer
-JITTER = 0.15  # of an iteration's step size, lest it match an oscillation's period
+GOLDEN_SHARE = (math.sqrt(5) - 1) / 2  # its multiples, modulo one, spread evenly
 START_SIZE = 0.5  # of random weights, over their prior's scale
 # In the warm-up the steps are tuned after each block, which is this share of the steps so far.
 SHORTEST_BLOCK, BLOCK_SHARE, WARMUP_RATE = 20, 1 / 8, 0.5
@@ -136,8 +136,7 @@ class LangevinSampler(Sampler):
         tuning = Tuning(squares, last["tuned_coupling"], taken)
         stepsize = self._stepsize * last["tuned_step"]
         loss = self._launch(last["weights"], last["sigmas"], generator)
-        jitter = generator.uniform(1 - JITTER, 1 + JITTER)
-        heat = self._follow(tuning, stepsize * jitter, done, generator)
+        heat = self._follow(tuning, stepsize, done, generator)
 
         weights, sigmas = self._dynamics.network()
         results = heat, tuning.squares, tuning.coupling, weights, sigmas
@@ -220,7 +219,7 @@ class LangevinSampler(Sampler):
     ) -> float:
         """Take an iteration's steps, bringing the tuning up to date. Returns the greatest heat."""
         priors = np.append(self._dynamics.prior_curvatures, [1] * len(self._layout.net.tables))
-        left, heat = self._steps, 0.0
+        left, heat = self._length(done), 0.0
         while left:
             # After the warm-up the tuning is a running mean. Steps that followed the state would
             # be short where the sigmas are large, and the chain would linger there.
@@ -245,6 +244,14 @@ class LangevinSampler(Sampler):
                     min(measured, GREATEST_GROWTH * tuning.coupling) - tuning.coupling
                 )
         return heat
+
+    def _length(self, done: int) -> int:
+        """After the warm-up, from half to one and a half times the steps that were asked for.
+
+        A weight that the data leave free swings as a pendulum. If every iteration lasted half its
+        period, fresh momenta would change only its sign, and it would keep its size for long.
+        """
+        return math.ceil(self._steps * ((0.5 + max(done - self._warmup, 0) * GOLDEN_SHARE) % 1 + 0.5))
 
     def _advance(
         self, count: int, stepsize: float, tuning: Tuning, generator: np.random.Generator
