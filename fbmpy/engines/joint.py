@@ -23,6 +23,11 @@ class JointPosterior(CompiledTarget):
         is_pinned, pin_signs = np.zeros(layout.sigma_count, np.int64), np.zeros(layout.sigma_count)
         is_pinned[layout.weight_sigma] = layout.is_pinned
         pin_signs[layout.weight_sigma] = layout.pin_sign
+        self._sigmas, self._weights = (
+            np.zeros(layout.noise_sigmas.start),
+            np.zeros(layout.weight_count),
+        )
+        self._joint_kernels = load_kernels("joint")
         joint = Joint(
             posterior=describe_posterior(engine, self.sigmas),
             size=self.coordinates.size,
@@ -35,8 +40,21 @@ class JointPosterior(CompiledTarget):
             first_weight=np.searchsorted(layout.weight_sigma, np.arange(layout.sigma_count + 1)),
             is_pinned=is_pinned,
             pin_signs=pin_signs,
-            sigmas=np.zeros(layout.sigma_count),
+            sigmas=self._sigmas,
             spreads=np.zeros(layout.sigma_count),
-            weights=np.zeros(layout.weight_count),
+            weights=self._weights,
         )
-        super().__init__(load_kernels("joint"), "joint_potential", joint, joint.size)
+        super().__init__(self._joint_kernels, "joint_potential", joint, joint.size)
+
+    def position(self, weights: Floats) -> Floats:
+        """Of these weights, with its `sigmas`."""
+        self._weights[:] = weights
+        self._joint_kernels.joint_position(self.context.address, self._point[0])
+        return self._position.copy()
+
+    def state(self, position: Floats) -> tuple[Floats, Floats]:
+        """The weights and sigmas there."""
+        self._position[:], sigmas = position, self.sigmas.copy()
+        self._joint_kernels.joint_state(self.context.address, self._point[0])
+        sigmas[: len(self._sigmas)] = self._sigmas
+        return self._weights.copy(), sigmas

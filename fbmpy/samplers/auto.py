@@ -109,8 +109,8 @@ class AutoSampler(Sampler):
         whitened = self._anchors.whitened(last)
         position, acceptance, measured = self._move(last, whitened, settling, generator)
 
-        weights, sigmas = self._coordinates.state(position, target.sigmas, target.curvatures)
-        row = {name: last[name] for name in TUNING} | {"weights": weights, "sigmas": sigmas}
+        weights, sigmas = target.state(position)
+        row: Row = {name: last[name] for name in TUNING} | {"weights": weights, "sigmas": sigmas}
         if warming:
             row["tuned_step"] = adapt_step(row["tuned_step"], acceptance, done, self._warmup)
             self._learn_scales(row, position, done)

@@ -43,8 +43,7 @@ class Placement:
             self._tuning, self._spreads = row["tuned_curvatures"], spreads(target, row)
             self._curvatures = CENTRING * precision * row["tuned_curvatures"]
         target.sigmas[:], target.curvatures[:] = row["sigmas"], self._curvatures
-        position = target.coordinates.position(row["weights"], target.sigmas, target.curvatures)
-        return position, self._spreads
+        return target.position(row["weights"]), self._spreads
 
 
 def spreads(target: AnyJointPosterior, row: Row) -> Floats:

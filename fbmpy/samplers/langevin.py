@@ -251,7 +251,9 @@ class LangevinSampler(Sampler):
         A weight that the data leave free swings as a pendulum. If every iteration lasted half its
         period, fresh momenta would change only its sign, and it would keep its size for long.
         """
-        return math.ceil(self._steps * ((0.5 + max(done - self._warmup, 0) * GOLDEN_SHARE) % 1 + 0.5))
+        return math.ceil(
+            self._steps * ((0.5 + max(done - self._warmup, 0) * GOLDEN_SHARE) % 1 + 0.5)
+        )
 
     def _advance(
         self, count: int, stepsize: float, tuning: Tuning, generator: np.random.Generator

@@ -52,10 +52,9 @@ def test_the_joint_posterior_matches_the_reference(net):
     target.sigmas[:], target.curvatures[:] = sigmas, curvatures
     coordinates = target.coordinates
     position = coordinates.position(weights, sigmas, curvatures)
-    for found, given in zip(
-        coordinates.state(position, sigmas, curvatures), (weights, sigmas), strict=True
-    ):
-        assert found == pytest.approx(given)
+    assert target.position(weights) == pytest.approx(position)
+    for state in coordinates.state(position, sigmas, curvatures), target.state(position):
+        assert np.concatenate(state) == pytest.approx(np.concatenate([weights, sigmas]))
 
     def energy(position):
         weights, _ = coordinates.state(position, sigmas, curvatures)

@@ -134,6 +134,8 @@ def test_the_joint_energy_matches_the_reference_and_its_finite_differences():
     coordinates, fixed = target.coordinates, (sigmas, target.curvatures)
     position = coordinates.position(weights, *fixed)
     assert coordinates.state(position, *fixed)[0] == pytest.approx(weights)
+    assert target.position(weights) == pytest.approx(position)
+    assert target.state(position)[0] == pytest.approx(weights)
 
     def energy(position):
         loss = reference_losses(layout, rows, coordinates.state(position, *fixed)[0], 0.5).sum()

@@ -125,6 +125,12 @@ class GpuJointPosterior(GpuTarget):
         self.curvatures: Floats = np.zeros(engine.layout.sigma_count)
         super().__init__(engine, energies.joint_energy, self.coordinates.size)
 
+    def position(self, weights: Floats) -> Floats:
+        return self.coordinates.position(weights, *self._fixed())
+
+    def state(self, position: Floats) -> tuple[Floats, Floats]:
+        return self.coordinates.state(position, *self._fixed())
+
     def _fixed(self) -> Any:
         return self.sigmas, self.curvatures
 

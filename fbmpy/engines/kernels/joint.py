@@ -32,14 +32,34 @@ that alpha, minus the log density of z is (α + 1) log |z| + α / 2 z².
 import math
 
 from fbmpy.engines.kernels.posterior import read_noise
-from fbmpy.engines.native.language import call, export, inline, kernel
+from fbmpy.engines.native.language import call, export, inline
 from fbmpy.engines.native.structs import Doubles
 from fbmpy.engines.structs.joint import Joint
 from fbmpy.engines.structs.wanted import GRADIENT, LOSS
+from fbmpy.net.joint import FAR_OUT
 
 
-@kernel
-def _find_state(joint: Joint, position: Doubles) -> None:
+@export
+def joint_position(joint: Joint, position: Doubles) -> None:
+    """Of the joint's weights and the posterior's sigmas."""
+    posterior = joint.posterior
+    for k in range(joint.sigma_count):
+        sigma = posterior.sigmas[k]
+        if joint.alphas[k]:
+            position[joint.coordinate[k]] = math.log(sigma)
+        spread = sigma / math.sqrt(1 + joint.curvatures[k] * sigma**2)
+        for i in range(joint.first_weight[k], joint.first_weight[k + 1]):
+            weight, adjustment = joint.weights[i], posterior.weight_adjustment[i]
+            position[i] = weight / spread
+            if joint.is_pinned[k]:
+                scale = sigma * (posterior.sigmas[adjustment] if adjustment >= 0 else 1.0)
+                size = weight / scale if posterior.inverse_alphas[i] else FAR_OUT
+                sign = joint.pin_signs[k] if joint.pin_signs[k] else weight
+                position[i] = math.copysign(size, sign)
+
+
+@export
+def joint_state(joint: Joint, position: Doubles) -> None:
     """Fill in the sigmas, the spreads and the weights. A parent comes before its children."""
     for k in range(joint.sigma_count):
         if joint.alphas[k]:
@@ -121,7 +141,7 @@ def joint_potential(joint: Joint, wanted: int, position: Doubles, gradient: Doub
     """Always fills `gradient`; the energy is right only if LOSS is wanted."""
     posterior = joint.posterior
     read_noise(posterior)
-    _find_state(joint, position)
+    joint_state(joint, position)
     arguments = (posterior.network, wanted & LOSS | GRADIENT, joint.weights, gradient)
     energy = call(posterior.evaluate, arguments)
     for i in range(posterior.network.weight_count, joint.size):

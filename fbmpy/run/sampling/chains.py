@@ -72,8 +72,9 @@ class Chains:
     def rows(self, task: int, last: Row | None, threads: int) -> Iterator[Row]:
         every = self.sampling.save_every
         clock = time.process_time if self.device == "cpu" else time.monotonic
+        seconds = cpu_seconds(last) - clock()
         while not self.is_finished(last):
-            reached, seconds = self.reached(last), cpu_seconds(last) - clock()
+            reached = self.reached(last)
             iterations = range(reached + 1, (reached // every + 1) * every + 1)
             last = self._saved_row(task, iterations, last, threads)
             last["cpu_seconds"] = seconds + clock()
