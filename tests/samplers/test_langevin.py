@@ -172,6 +172,17 @@ def test_net_fits_own_settings_give_a_linear_models_closed_form(cli, rows):
     assert np.linalg.eigvalsh(np.cov(whitened.T)) ** 0.5 == pytest.approx(np.ones(4), abs=0.15)
 
 
+def test_a_free_weight_changes_its_size_though_an_iteration_lasts_half_its_period(cli):
+    np.savetxt("cases", np.zeros((5, 21)))
+    cli("net-spec log 20 1 / io=1", "model-spec log real 1", "data-spec log 20 1 / cases .")
+    cli("mc-spec log langevin 20 37", "net-mc log 420")  # steps of 1.5 / √320, so π in all
+    draws = column("log", "weights")[20:]
+    assert np.corrcoef(draws[1:].ravel(), draws[:-1].ravel())[0, 1] < -0.5
+    # The mean of cos² over half a turn. Its standard error is 0.015; even lengths would give 1.
+    squares = draws**2
+    assert np.corrcoef(squares[1:].ravel(), squares[:-1].ravel())[0, 1] < 0.5 + 0.06
+
+
 def test_a_runaway_sigma_and_a_dead_layer_are_named_and_unsettle_the_predictions(cli):
     write_table("houses.csv", houses(80, 1)[0])
     cli("net-fit houses.csv log --target price --jobs 1")
