@@ -24,7 +24,7 @@ from scipy.special import logsumexp
 from scipy.stats import norm
 
 PROBLEM, HELD, CHAINS, CLOSE = PROBLEMS["concrete"], 103, 8, 0.02
-LONG_CHAINS, LONG_SECONDS, NUTS_WARMUP, START_UP = 16, 15, 100, 0.3
+LONG_CHAINS, LONG_SECONDS, NUTS_WARMUP, START_UP = 16, 30, 100, 0.3
 
 
 @cache
@@ -101,7 +101,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, metavar="DATA")
     parser.add_argument("--seeds", type=int, default=10)
-    parser.add_argument("--seconds", type=float, default=4, help="of each chain")
+    parser.add_argument("--seconds", type=float, default=12, help="of each chain")
     arguments, context = parser.parse_args(), get_context("spawn")
     data, seconds, cores = arguments.data, arguments.seconds, context.Queue()
     for core in os.sched_getaffinity(0):
