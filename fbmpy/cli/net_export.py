@@ -81,11 +81,8 @@ def command(
             if is_onnx and neighbours:
                 raise UserError("ONNX cannot express --neighbours; a name that ends in .h5 can")
             shipment = Shipment(log, Wanted(span, chain, draws, precision, neighbours, rare_labels))
-            if is_onnx:
-                _write_onnx(log, shipment, output)
-            else:
-                shipment.write_log(output)
-            note("\n".join(map(printable, shipment.remarks(output))))
+            count = _write_onnx(log, shipment, output) if is_onnx else shipment.write_log(output)
+            note("\n".join(map(printable, shipment.remarks(output, count))))
         else:
             from fbmpy.report.netcdf import SUFFIXES, write_netcdf
 
@@ -98,7 +95,7 @@ def command(
                 )
 
 
-def _write_onnx(log: "Log", shipment: "Shipment", path: str) -> None:
+def _write_onnx(log: "Log", shipment: "Shipment", path: str) -> int:
     from fbmpy.report.output_file import replacing
 
     try:
@@ -106,5 +103,5 @@ def _write_onnx(log: "Log", shipment: "Shipment", path: str) -> None:
     except ImportError:
         raise UserError(f"ONNX needs the package onnx: {extra_advice('onnx')}") from None
     with replacing(path, [ONNX], log.path) as scratch:
-        sample = shipment.sample
-        write_onnx(shipment.model(), sample and sample.outcomes.targets, scratch)
+        targets = shipment.sample and shipment.sample.outcomes.targets
+        return shipment.write_model(lambda model: write_onnx(model, targets, scratch))

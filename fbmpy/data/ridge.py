@@ -70,5 +70,5 @@ def rank_shares(values: np.ndarray) -> Floats:
 
 def standard_ranks(values: np.ndarray) -> Floats:
     """Within each column, with a mean of 0 and an sd of 1."""
-    ranks = rank_shares(values) * len(values)
+    ranks = rank_shares(values)
     return (ranks - ranks.mean(axis=0)) / (ranks.std(axis=0) + 1e-9)

@@ -5,6 +5,7 @@ What would need the cases is worked out beforehand: the scores' baseline and the
 
 import json
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -68,36 +69,37 @@ class Shipment:
             self._shared = Shared(table, self._data, self._pool.layout, self.sample, all_labels)
             self._data = self._shared.data
 
-    def model(self) -> FittedModel:
-        self._kept = self._affordable(0)
-        whole, order = fitted_from(self._kept, len(self._kept)), self._order
+    def write_model(self, write: Callable[[FittedModel], None]) -> int:
+        """Returns the number of networks, as `write_log` does."""
+        kept = self._affordable(0)
+        whole, order = fitted_from(kept, len(kept)), self._order
         networks = [replace(it, weights=it.weights[:, order]) for it in whole.networks]
         table = self._shared.table if self._shared else whole.table
-        return replace(whole, table=table, data=self._data, networks=networks)
+        write(replace(whole, table=table, data=self._data, networks=networks))
+        return len(kept)
 
-    def write_log(self, path: str) -> None:
+    def write_log(self, path: str) -> int:
         log, names = self._log, ("net", "model", "table", "cv", "noise")
         specs = {name: spec for name in names if (spec := log.spec(name))}
         specs |= {"data": self._data.to_json(), "export": {"version": __version__}}
         if self._shared:
             specs |= {"table": self._shared.table.to_json(), **self._summaries(self._shared.table)}
         arrays = self._pool.layout.net.arrays()  # of any configured groups
-        self._kept = self._affordable(
-            len(json.dumps(specs)) + sum(it.nbytes for it in arrays.values())
-        )
-        blocks = [_block(rows) for rows in self._kept.selections]
+        kept = self._affordable(len(json.dumps(specs)) + sum(it.nbytes for it in arrays.values()))
+        blocks = [_block(rows) for rows in kept.selections]
         rows = {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
-        rows["iteration"] = np.arange(1, len(self._kept) + 1)
+        rows["iteration"] = np.arange(1, len(kept) + 1)
         rows["weights"] = rows["weights"].take(self._order, axis=1)
         if self._neighbours:
             specs["neighbours"], held = as_stored(self._neighbours)
             arrays = arrays | held
         export_model(path, specs, arrays, rows, source=log.path)
+        return len(kept)
 
-    def remarks(self, path: str) -> list[str]:
+    def remarks(self, path: str, networks: int) -> list[str]:
         """Once it is written."""
         size = size_text(os.path.getsize(path))
-        said = [f"{path}: {len(self._kept):,} of the {len(self._pool):,} networks, in {size}."]
+        said = [f"{path}: {networks:,} of the {len(self._pool):,} networks, in {size}."]
         if self._neighbours:
             return [
                 *said,
