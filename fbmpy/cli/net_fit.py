@@ -37,7 +37,7 @@ from fbmpy.log import Log, refitting
 from fbmpy.log.format import MAX_CHAINS
 from fbmpy.log.recognise import may_be_log
 from fbmpy.report.fit import ending_lines, plan_lines, relevance_lines
-from fbmpy.report.fit_script import command_lines, quoted_path
+from fbmpy.report.fit_script import command_lines, encoding_line, quoted_path
 from fbmpy.report.printable import printable
 from fbmpy.report.scores import all_validation_lines
 from fbmpy.run.fitting.cross_validation import Recipe, cross_validate
@@ -294,7 +294,7 @@ def command(
             recipe = Recipe(planner, seed, limit, cores, precision, machine["device"])
             places = machine["jobs"], machine["scheduler"]
             say("", *all_validation_lines(cross_validate(path, training, folds, recipe, *places)))
-        has_skipped = bool(training.skipped_rows)
+        encode = encoding_line(table, log, training)
         del training, folds  # the log has the rows, and they may be many
         if earlier:
             share = start_chains(path, earlier, plan.budget.chains)
@@ -304,7 +304,7 @@ def command(
         pool = result_pool(fitted)
         say(*ending_lines(fit, log, is_warmup(pool)), *relevance_lines(relevance(pool, precision)))
     if commands:
-        print_lines(command_lines(table, log, has_skipped, plan, fit, seed, precision, bool(start)))
+        print_lines(command_lines(encode, log, plan, fit, seed, precision, bool(start)))
 
 
 @contextmanager

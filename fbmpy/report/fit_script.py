@@ -4,15 +4,27 @@ import os
 import shlex
 from itertools import groupby
 
+from fbmpy.data.training.repeats import FAR_BEYOND
+from fbmpy.data.training.training_set import TrainingSet
 from fbmpy.defaults.plan import FitPlan
 from fbmpy.run.fitting.job import Fit
 from fbmpy.spec.sampling import Sampling
 
 
+def encoding_line(table: str, path: str, training: TrainingSet) -> str:
+    """It prints the rows that the fit used."""
+    line = f"net-apply {quoted_path(path)} {quoted_path(table)} --encode"
+    if training.skipped_rows:  # those have no target
+        gaps = " ".join("?" * len(training.table.targets))
+        line += f" --allow-unseen | grep -v '{gaps}$'"
+    if (usual := training.copies) > 1:
+        line += f" | awk '!(n = seen[$0]++) || n >= {FAR_BEYOND * usual} && n % {usual} == 0'"
+    return line
+
+
 def command_lines(
-    table: str,
+    encode: str,
     path: str,
-    has_skipped_rows: bool,
     plan: FitPlan,
     fit: Fit,
     seed: int,
@@ -22,10 +34,6 @@ def command_lines(
     copy, budget = quoted_path(f"{os.path.splitext(path)[0]}-manual.h5"), plan.budget
     data_words = plan.data.words() + plan.data.options()
     data_words[data_words.index("/") + 1] = "encoded.txt"
-    encode = f"net-apply {quoted_path(path)} {quoted_path(table)} --encode"
-    if has_skipped_rows:  # those have no target
-        gaps = " ".join("?" * plan.data.targets)
-        encode += f" --allow-unseen | grep -v '{gaps}$'"
     lines = [
         f"{encode} > encoded.txt",
         f"net-spec {copy} {shlex.join(plan.net.words())}",

@@ -17,6 +17,7 @@ from fbmpy.data.columns.number import Number
 from fbmpy.data.files.table import Setting
 from fbmpy.data.table_spec import TableSpec
 from fbmpy.data.targets import Target
+from fbmpy.data.training.repeats import find_copies
 from fbmpy.data.training.training_set import RawRows, TrainingSet
 
 Columns = dict[str, Any]  # by name
@@ -90,7 +91,13 @@ def training_set(
     inputs = [read_column(name, column, setting, match_case) for name, column in columns.items()]
     raw = RawRows(table, inputs, outcomes, keep_wild)
     training = raw.training_set(raw.informative())
-    return replace(training, notes=(*raw.outcome_notes(), *setting.notes.take(), *training.notes))
+    notes = [*raw.outcome_notes(), *setting.notes.take(), *training.notes]
+    if find_copies(training.raw):  # scikit-learn requires that a repeat count as a weight does
+        notes.append(
+            "Many rows repeat earlier ones exactly, and each counts. Unless they are separate "
+            "cases, drop them, or the intervals will be too narrow."
+        )
+    return replace(training, notes=tuple(notes))
 
 
 def _holds_more_than_numbers(X: Any) -> bool:

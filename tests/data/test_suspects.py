@@ -5,7 +5,7 @@ from fbmpy.data.columns.base import RawColumn
 from fbmpy.data.columns.label import Label
 from fbmpy.data.columns.number import Number
 from fbmpy.data.columns.wild import unaccounted, wild_values
-from fbmpy.data.training.training_set import repeated_rows
+from fbmpy.data.training.repeats import repeated_rows
 
 GENERATOR = np.random.default_rng(0)
 AGES = GENERATOR.integers(18, 90, 300).astype(float)

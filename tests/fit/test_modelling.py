@@ -114,13 +114,6 @@ def test_trend_and_weekday_carry_over_to_later_days(cli):
     assert rms(found["mean"] - expected) < 0.3 * expected.std()
 
 
-def test_repeated_rows_are_counted(cli):
-    table = np.column_stack([*read("duplicates.csv").values()])
-    repeats = len(table) - len(np.unique(table, axis=0))
-    said = cli(f"net-fit {FAULTS}/duplicates.csv log --target y --iterations 1 --jobs 1").err
-    assert repeats and f"{repeats} of the {len(table)} rows repeat" in said
-
-
 def test_rows_far_outside_the_training_data_are_named(cli):
     cli(f"net-fit {FAULTS}/sentinel.csv log --target y {BRIEF}")
     assert "far outside" not in predict(cli, {"x": [0, 1, -9999], "w": [0, 1, 2]})[1]

@@ -84,11 +84,12 @@ def test_whole_weights_give_the_very_draws_and_quantities_of_repeated_rows(cli, 
 
 @pytest.mark.parametrize("options", ["", "--exact"])
 def test_net_fit_predicts_and_scores_as_it_does_from_repeated_rows(cli, options):
-    weighted_and_repeated()
+    x, y, w = weighted_and_repeated()
     fit = f"--target y --hidden 0 --iterations 500 --chains 1 --jobs 1 {options}"
     printed = cli(f"net-fit weighted.csv a --weights w {fit}")
     assert "whose weight is 0" in printed.err and "1 numeric" in printed.out
-    cli(f"net-fit repeated.csv b {fit}")
+    write_table("each.csv", {"x": x.repeat(w), "w": np.ones(w.sum()), "y": y.repeat(w)})
+    cli(f"net-fit each.csv b --weights w {fit}")
     cli("net-mc a 500", "net-mc b 500")  # the fits stop once they have settled
     a, b = (parse_csv(cli(f"net-apply {log} probes.csv --draws 500").out) for log in "ab")
     # Each has about 300 effective draws.

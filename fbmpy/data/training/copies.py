@@ -12,7 +12,8 @@ import numpy as np
 from fbmpy.arrays import Floats, Integers
 from fbmpy.data.columns import RawColumn
 from fbmpy.data.ridge import some_rows, standard_ranks
-from fbmpy.data.training.training_set import RawRows, repeated_rows
+from fbmpy.data.training.repeats import repeated_rows
+from fbmpy.data.training.training_set import RawRows
 
 DIMENSIONS = 16  # of a random projection, which keeps distances to about a fifth
 NEAR = 0.35  # of the usual distance to the nearest row, among shuffled ones

@@ -18,6 +18,7 @@ from fbmpy.data.files.table import Table, open_table, placed
 from fbmpy.data.table_spec import TableSpec
 from fbmpy.data.targets import Offer, take_target
 from fbmpy.data.targets.base import Task
+from fbmpy.data.training.repeats import find_copies
 from fbmpy.data.training.training_set import RawRows, TrainingSet, factor_names, require_room
 from fbmpy.errors import UserError
 from fbmpy.machine import require_memory
@@ -64,6 +65,13 @@ def read_training_set(path: str, request: Request) -> TrainingSet:
     if fault := raw.fault(rows):
         raise UserError(f"{fault}, so there is nothing to learn")
     training = raw.training_set(rows, table.name)
+    if copies := find_copies(training.raw):
+        notes.append(
+            f"Left out {np.sum(~copies.is_kept):,} of the {rows.sum():,} rows, which repeat "
+            "earlier ones exactly. If they are separate cases, give --weights a column of ones."
+        )
+        rows[rows] = copies.is_kept
+        training = replace(raw.training_set(rows, table.name), copies=copies.usual)
     if (groups := training.raw.groups) and (gaps := np.isnan(groups.values)).any():
         assert groups.lines is not None
         line = int(groups.lines[gaps.argmax()])

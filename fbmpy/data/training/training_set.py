@@ -18,7 +18,6 @@ from fbmpy.spec.reading import Reading
 MAX_ENCODED_VALUES = 10**9  # cases times inputs
 BYTES_A_ROW, BYTES_A_VALUE = 250, 32  # at a fit's peak, at least
 SHOWN_WILD = 10  # columns
-REPEATED_SHARE = 0.1
 USUAL_WEIGHTS = 0.5, 2  # a mean outside these may be a mistake of scale
 
 
@@ -123,7 +122,7 @@ class RawRows:
         require_room(
             len(raw), count := len(table.input_columns()), f"{len(raw):,} rows of {count:,} inputs"
         )
-        notes += _wild_notes(table, raw.inputs) + _repeat_notes(raw)
+        notes += _wild_notes(table, raw.inputs)
         cases = table.cases([each.values for each in raw.inputs], raw.outcome_values)
         return TrainingSet(
             table, cases, offered, ("",) * len(targets), tuple(notes), len(self) - len(raw)
@@ -163,6 +162,7 @@ class TrainingSet:
     reasons: tuple[str, ...] = ()  # for the kind of each target; empty if the user chose
     notes: tuple[str, ...] = ()
     skipped_rows: int = 0  # that had no target, or a wild one
+    copies: int = 1  # of the usual row, if they were left out
 
 
 def require_room(rows: int, inputs: int, what: str) -> None:
@@ -203,35 +203,3 @@ def _wild_notes(table: TableSpec, inputs: Sequence[RawColumn]) -> list[str]:
     notes = [note for column, raw in pairs if (note := column.wild_note(raw))]
     more = f"Warning: {len(notes) - SHOWN_WILD:,} more column(s) have such values."
     return notes[:SHOWN_WILD] + [more] * (len(notes) > SHOWN_WILD)
-
-
-def _repeat_notes(raw: RawRows) -> list[str]:
-    columns = [each.values for each in (*raw.inputs, *raw.outcomes.values())]
-    if not (repeats := repeated_rows(np.column_stack(columns))):
-        return []
-    return [
-        f"Warning: {repeats:,} of the {len(raw):,} rows repeat an earlier row exactly. Copies make "
-        "the noise seem smaller than it is, and intervals too narrow; remove them unless they "
-        "are separate cases."
-    ]
-
-
-def repeated_rows(rows: Floats) -> int:
-    """How many repeat an earlier row, if that is many and far more than chance explains; else 0."""
-    repeats = _repeats(rows)
-    if repeats < REPEATED_SHARE * len(rows):
-        return 0
-    by_chance = _repeats(np.random.default_rng(0).permuted(rows, axis=0))
-    # Columns with few values make equal rows anyway, and the more so when they go together.
-    is_beyond_chance = (
-        len(rows) - by_chance > 1.1 * (len(rows) - repeats) and repeats > 2 * by_chance
-    )
-    return repeats if is_beyond_chance else 0
-
-
-def _repeats(rows: Floats) -> int:
-    # Equal rows have equal checksums, and comparing only those is several times as fast.
-    sums = np.ascontiguousarray(rows, float).view(np.uint64).sum(axis=1)
-    ordered = np.sort(sums)
-    alike = rows[np.isin(sums, ordered[1:][ordered[1:] == ordered[:-1]], kind="sort")]
-    return len(alike) - len({row.tobytes() for row in alike})
