@@ -59,6 +59,12 @@ def test_equal_inputs_whose_outcomes_differ_are_separate_cases(cli, rng):
     assert len(used(sales.assign(y=rng.choice(["no", "yes"], 1000)))) == 1000
 
 
+def test_coarse_answers_that_go_together_are_separate_cases(cli, rng):
+    level = rng.normal(size=(900, 1))
+    answers = pd.DataFrame(np.sign(level + rng.normal(0, 0.4, (900, 12)))).add_prefix("x")
+    assert len(used(answers.assign(y=np.sign(answers.sum(axis=1) + 1)))) == 900
+
+
 def test_weights_keep_every_row(cli, rng):
     assert len(used(pd.concat([noisy(rng, 50)] * 2).assign(w=1), roles={"weights": "w"})) == 100
 

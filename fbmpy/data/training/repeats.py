@@ -12,6 +12,7 @@ from fbmpy.data.training.training_set import RawRows
 
 REPEATED_SHARE = 0.1
 HARMFUL_COPIES = 1.2  # of the usual row: as when a quarter of them stand twice
+FINE_VALUES = 50  # in some column: coarse answers that go together make equal rows by right
 FAR_BEYOND = 8
 AGREEING_SHARE = 0.9  # distinct inputs over distinct rows; separate cases differ in their outcomes
 
@@ -34,6 +35,8 @@ def find_copies(raw: RawRows) -> Copies | None:
     sizes = np.bincount(sets)
     typical = np.exp(np.log(sizes).mean())
     if typical < HARMFUL_COPIES or input_sets.max() + 1 < AGREEING_SHARE * len(sizes):
+        return None
+    if not any(len(np.unique(each)) >= min(FINE_VALUES, len(sizes) / 2) for each in rows.T):
         return None
     earlier, usual = np.empty_like(sets), max(round(typical), 2)
     starts = np.repeat(np.cumsum(sizes) - sizes, sizes)
