@@ -26,7 +26,7 @@ FROM_INPUTS, FROM_HIDDEN, TO_OUTPUTS, LINEAR = 1.0, 1.0, 0.7, 0.3
 TO_CLASSES = 2.5  # in place of TO_OUTPUTS: log odds range more widely than a standardised target
 UNSHRUNK = 5.0  # times TO_OUTPUTS, for a treatment: wide even if useless columns lower the rest
 CODE_WIDTH = 0.5
-WANDER = 12.0  # times LINEAR. From a small start, hidden units would take wandering for a pattern
+WANDER = 8.0  # times LINEAR. From a small start, hidden units would take wandering for a pattern
 # Among very many columns the scales have Cauchy's tail, which a few such columns' worth reach.
 USEFUL, LEAST_USEFUL, BY_WIDE_COLUMN = 3.0, 0.01, (3.0, 1.0)
 BY_COLUMN, BY_UNIT = (3.0, 1.5), (3.0, 3.0)  # the alphas of a group's sigma and of each source's
