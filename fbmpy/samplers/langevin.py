@@ -33,7 +33,7 @@ from fbmpy.spec.sampling import Sampling
 PRIOR_MARGIN = 10.0  # times a prior's curvature, since the loss's may grow from nothing as fast
 LEAST_COUPLING = 32.0  # S; with few coordinates it is no loose bound, and short steps cost little
 SIGMA_STRIDE = 2.0  # the sigmas are few and have far to go, so their steps are this much longer
-GOLDEN_SHARE = (math.sqrt(5) - 1) / 2  # its multiples, modulo one, spread evenly
+GOLDEN_SHARE = (3 - math.sqrt(5)) / 2  # its multiples, modulo one, spread evenly
 START_SIZE = 0.5  # of random weights, over their prior's scale
 # In the warm-up the steps are tuned after each block, which is this share of the steps so far.
 SHORTEST_BLOCK, BLOCK_SHARE, WARMUP_RATE = 20, 1 / 8, 0.5

@@ -103,12 +103,15 @@ def folds_of(tmp_path, columns, **options):
     return plan_folds(read_training(path, **options), 4, 1)
 
 
-@pytest.mark.parametrize("jitter", [0, 0.01])
-def test_copies_and_near_copies_share_a_fold(tmp_path, jitter):
-    generator, person = np.random.default_rng(0), np.arange(100).repeat(3)
-    values = generator.normal(size=(6, 100))[:, person] + jitter * generator.normal(size=(6, 300))
+@pytest.mark.parametrize(("jitter", "people"), [(0, 700), (0.01, 100)])
+def test_copies_and_near_copies_share_a_fold(tmp_path, jitter, people):
+    # Exact copies of most rows would be left out before the folds are made.
+    generator, person = np.random.default_rng(0), np.r_[np.arange(100).repeat(3), 100:people]
+    values = generator.normal(size=(6, people))[:, person]
+    values += jitter * generator.normal(size=values.shape)
     folds = folds_of(tmp_path, dict(zip("abcdey", values, strict=True)))
-    assert folds.way == "copies" and not np.ptp(folds.of_rows.reshape(100, 3), axis=1).any()
+    assert len(folds.of_rows) == len(person) and folds.way == "copies"
+    assert not np.ptp(folds.of_rows[:300].reshape(100, 3), axis=1).any()
 
 
 @pytest.mark.parametrize("kind", ["independent", "correlated", "discrete"])

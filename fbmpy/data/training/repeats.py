@@ -12,7 +12,8 @@ from fbmpy.data.training.training_set import RawRows
 
 REPEATED_SHARE = 0.1
 HARMFUL_COPIES = 1.2  # of the usual row: as when a quarter of them stand twice
-FINE_VALUES = 50  # in some column: coarse answers that go together make equal rows by right
+# In some column, for few rows and for many: coarse answers make equal rows by right.
+FINE_VALUES = 15, 50
 FAR_BEYOND = 8
 AGREEING_SHARE = 0.9  # distinct inputs over distinct rows; separate cases differ in their outcomes
 
@@ -36,7 +37,8 @@ def find_copies(raw: RawRows) -> Copies | None:
     typical = np.exp(np.log(sizes).mean())
     if typical < HARMFUL_COPIES or input_sets.max() + 1 < AGREEING_SHARE * len(sizes):
         return None
-    if not any(len(np.unique(each)) >= min(FINE_VALUES, len(sizes) / 2) for each in rows.T):
+    fine = np.clip(len(sizes) / 2, *FINE_VALUES)
+    if not any(len(np.unique(each)) >= fine for each in rows.T):
         return None
     earlier, usual = np.empty_like(sets), max(round(typical), 2)
     starts = np.repeat(np.cumsum(sizes) - sizes, sizes)
