@@ -85,7 +85,7 @@ def test_hours_follow_the_local_clock_and_an_older_log_keeps_to_utc(cli):
 def model(cli):
     table = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 2)).round(2), columns=[*"ab"])
     table.assign(y=table.a + table.b).to_csv("t.csv", index=False)
-    cli("net-fit t.csv log --target y --hidden 0 --iterations 10 --chains 1")
+    cli("net-fit t.csv log --target y --hidden 0 --chains 1")
 
 
 def test_a_row_of_empty_cells_is_a_row(cli, model):
