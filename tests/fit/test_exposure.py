@@ -26,7 +26,11 @@ def test_each_sampler_finds_the_gamma_posterior_of_a_rate(cli, sampler):
     truth = stats.gamma(weights @ counts, scale=1 / (weights @ exposures))
     assert rates.mean() == pytest.approx(truth.mean(), abs=0.25 * truth.std())
     assert rates.std() == pytest.approx(truth.std(), rel=0.17)
-    assert np.abs(column("log", "weights")[50:]).max() < 2  # whatever the unit
+    # The bias is the log of the rate over the overall one, whatever the unit.
+    least, greatest = np.log(truth.ppf([1e-6, 1 - 1e-6]) / truth.mean())
+    biases = column("log", "weights")[51:]
+    assert biases.ravel() == pytest.approx(np.log(rates / truth.mean()), abs=0.01)
+    assert least < biases.min() and biases.max() < greatest
 
 
 def test_net_fit_finds_rates_that_the_counts_alone_would_hide(cli):
