@@ -8,6 +8,8 @@ import numpy as np
 
 from fbmpy.arrays import Floats
 
+ROUNDING = 1e-10  # in a sum of shares
+
 
 @dataclass(frozen=True)
 class Importance:
@@ -25,9 +27,17 @@ class Importance:
 
 
 def weighted_quantiles(draws: Floats, log_weights: Floats, levels: Sequence[float]) -> Floats:
-    """Of the networks' own values, which lie along the first axis."""
+    """Of the networks' own values, which lie along the first axis.
+
+    A level that falls between two draws gives their mean, so that both tails are treated alike.
+    """
     order = np.argsort(draws, axis=0)
     weights = np.exp(log_weights - log_weights.max())
-    passed = np.cumsum(weights[order], axis=0) / weights.sum()
-    places = np.array([(passed < level).sum(axis=0) for level in levels])
-    return np.take_along_axis(np.take_along_axis(draws, order, axis=0), places, axis=0)
+    passed = np.cumsum(weights[order[:-1]], axis=0) / weights.sum()
+    ordered = np.take_along_axis(draws, order, axis=0)
+
+    def reaching(margin: float) -> Floats:
+        places = np.array([(passed < level + margin).sum(axis=0) for level in levels])
+        return np.take_along_axis(ordered, places, axis=0)
+
+    return (reaching(-ROUNDING) + reaching(ROUNDING)) / 2

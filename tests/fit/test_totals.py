@@ -65,10 +65,9 @@ def test_classes_give_counts_and_intervals_on_their_probabilities(fit, rng):
     chance, new = stats.beta(yeses + 1, 201 - yeses), pd.DataFrame({"x": ["a"] * 1000})
     row = fit(table).predict(new[:1], "--quantiles 0.05,0.95").iloc[0]
     assert [row.p_yes_q05, row.p_yes_q95] == pytest.approx(chance.ppf([0.05, 0.95]), abs=0.025)
-    # At a level that no whole number of draws makes up, both classes take the very same draw.
-    ends = fit.predict(new[:1], "--quantiles 0.0521,0.9479").iloc[0]
-    no, yes = (ends.filter(like=f"p_{label}_q").tolist() for label in ("no", "yes"))
-    assert len(no) == 2 and no == pytest.approx([1 - yes[1], 1 - yes[0]], abs=1e-6)
+    assert [row.p_no_q05, row.p_no_q95] == pytest.approx(
+        [1 - row.p_yes_q95, 1 - row.p_yes_q05], abs=1e-6
+    )
     counts, truth = (
         fit.predict(new, "--total").set_index("class"),
         stats.betabinom(1000, *chance.args),
