@@ -103,5 +103,6 @@ def _write_onnx(log: "Log", shipment: "Shipment", path: str) -> int:
     except ImportError:
         raise UserError(f"ONNX needs the package onnx: {extra_advice('onnx')}") from None
     with replacing(path, [ONNX], log.path) as scratch:
-        targets = shipment.sample and shipment.sample.outcomes.targets
-        return shipment.write_model(lambda model: write_onnx(model, targets, scratch))
+        model = shipment.model()
+        write_onnx(model, shipment.sample and shipment.sample.outcomes.targets, scratch)
+    return sum(map(len, model.networks))

@@ -25,7 +25,7 @@ def untidy(rng, rows):
     )
     signal = table.x0 + np.sin(table.x1) + (table.town == "Ely") + (table.garden == "yes")
     table.loc[::7, "x1"], table.loc[3, "x0"] = np.nan, -999
-    return table, signal + (table.when.dt.dayofweek > 4) - 1
+    return table, signal + (table.when.dt.day_of_week > 4) - 1
 
 
 def with_oddities(table):

@@ -45,6 +45,15 @@ def test_the_copies_are_counted_and_the_printed_script_leaves_them_out_too(cli, 
     assert cli("net-display -P log.h5").out == cli("net-display -P log-manual.h5").out
 
 
+def test_the_printed_script_keeps_a_common_rows_share_too(cli, shell, rng):
+    table = noisy(rng, 100)
+    table[:40] = 0
+    kept = len(used(pd.concat([table] * 3)))
+    shell(cli(f"net-fit t.csv log.h5 --target y {BRIEF} --jobs 1 --commands").out)
+    assert 61 < len(Path("encoded.txt").read_text().splitlines()) == kept < 300
+    assert cli("net-display -P log.h5").out == cli("net-display -P log-manual.h5").out
+
+
 @pytest.mark.parametrize("times", [1, 3])
 def test_a_row_that_is_common_in_truth_keeps_its_share(cli, rng, times):
     table = noisy(rng, 500)

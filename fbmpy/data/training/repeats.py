@@ -29,8 +29,10 @@ def find_copies(raw: RawRows) -> Copies | None:
     A row that is common in truth, as an idle customer's is, must keep its share of the table. So
     far beyond the usual number of copies, one in that number is kept too.
     """
+    if raw.table.weights:
+        return None
     rows = np.column_stack([each.values for each in (*raw.inputs, *raw.outcomes.values())])
-    if raw.table.weights or not repeated_rows(rows):
+    if not repeated_rows(rows):
         return None
     sets, input_sets = _equal_sets(rows), _equal_sets(rows[:, : len(raw.inputs)])
     sizes = np.bincount(sets)
@@ -71,4 +73,4 @@ def _repeats(rows: Floats) -> int:
     sums = np.ascontiguousarray(rows, float).view(np.uint64).sum(axis=1)
     ordered = np.sort(sums)
     alike = rows[np.isin(sums, ordered[1:][ordered[1:] == ordered[:-1]], kind="sort")]
-    return len(alike) - len({row.tobytes() for row in alike})
+    return len(alike) - len(np.unique(_equal_sets(alike)))

@@ -5,7 +5,6 @@ What would need the cases is worked out beforehand: the scores' baseline and the
 
 import json
 import os
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -69,16 +68,15 @@ class Shipment:
             self._shared = Shared(table, self._data, self._pool.layout, self.sample, all_labels)
             self._data = self._shared.data
 
-    def write_model(self, write: Callable[[FittedModel], None]) -> int:
-        """Returns the number of networks, as `write_log` does."""
+    def model(self) -> FittedModel:
         kept = self._affordable(0)
         whole, order = fitted_from(kept, len(kept)), self._order
         networks = [replace(it, weights=it.weights[:, order]) for it in whole.networks]
         table = self._shared.table if self._shared else whole.table
-        write(replace(whole, table=table, data=self._data, networks=networks))
-        return len(kept)
+        return replace(whole, table=table, data=self._data, networks=networks)
 
     def write_log(self, path: str) -> int:
+        """Returns the number of networks."""
         log, names = self._log, ("net", "model", "table", "cv", "noise")
         specs = {name: spec for name in names if (spec := log.spec(name))}
         specs |= {"data": self._data.to_json(), "export": {"version": __version__}}
