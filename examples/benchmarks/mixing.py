@@ -212,8 +212,8 @@ def problem_parser(doc, seeds):
 
 
 def main():
-    parser = problem_parser(__doc__, seeds=1)
-    parser.add_argument("--seconds", type=float, default=60)
+    parser = problem_parser(__doc__, seeds=5)
+    parser.add_argument("--seconds", type=float, default=12)
     parser.add_argument("--no-numpyro", action="store_true")
     arguments = parser.parse_intermixed_args()
     one_core()

@@ -32,6 +32,12 @@ SHARED = {
     "net-display": "net-display log",
     "net-eval": "net-eval log 1:%10 {grid}",
     "net-stepsizes": "net-stepsizes log 1",
+    "net-dvar": "net-dvar log 1: / 0 100 0.001 1",
+    "net-grad-test": "net-grad-test log 1 0.001 0",
+    "net-genp": f"{MC.format('heatbath hybrid 1 0.1', 1)}; net-genp copy",
+    "net-rej": "rm -f other; log-copy log -1 other; net-rej other 10 {iterations}0",
+    "annealing": "cp short copy; mc-temp-sched copy 0.001:100 0.5; "
+    "mc-spec copy AIS heatbath hybrid 2 0.1; net-mc copy 204; mc-ais IMW copy",
     "log-copy": "rm -f other; log-copy log 0: other",
     "log-append": "cp short copy; log-append log 1: copy",
     "log-equal": "log-equal log 1 other 1",
@@ -39,6 +45,7 @@ SHARED = {
     "grid": "grid 1:{lines}%1",
     "mean": "mean 20 < series",
     "series": "series msac 20 < series",
+    "combine": "combine series 1 pairs",
     "find-min": "find-min < pairs",
     "extract": "extract 0.2 series chosen rest",
 }
@@ -48,6 +55,7 @@ OWN = {
     "net-export": "net-export log 1: draws.nc",
     "committee": "committee log 1:",
     "aleco-train": "cp short copy; aleco-train copy 200",
+    "ebl-train": "cp short copy; ebl-train copy --cycles 2",
 }
 
 

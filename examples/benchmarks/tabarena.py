@@ -6,6 +6,17 @@ DATA has data/NAME.csv.gz for each table, whose rows with a `_fold` of 0 are Tab
 rows. Its catalogue.json gives, by name, each one's target, task, metric (rmse, roc_auc or
 log_loss), rows, categorical columns, and the published errors by method. A refused table gets the
 default forest's error, as in TabArena.
+
+The project holds no public data. The manual's figures use the scores of autogluon/tabarena at
+commit 29bdbf9c, and these tables, curated as TabArena does and split by OpenML's method:
+
+blood-transfusion-service-center, diabetes, QSAR_fish_toxicity, credit-g,
+concrete_compressive_strength, qsar-biodeg, website_phishing, Fitness_Club,
+Another-Dataset-on-used-Fiat-500, MIC, Marketing_Campaign, seismic-bumps,
+students_dropout_and_academic_success, churn, wine_quality, coil2000_insurance_policies, heloc, jm1,
+online_shoppers_intention, in_vehicle_coupon_recommendation,
+HR_Analytics_Job_Change_of_Data_Scientists, houses, Amazon_employee_access, bank-marketing,
+physiochemical_protein, diamonds, customer_satisfaction_in_airline, GiveMeSomeCredit.
 """
 
 import argparse

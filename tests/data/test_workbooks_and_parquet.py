@@ -4,6 +4,7 @@ import sys
 import zipfile
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from pathlib import Path
 
 import openpyxl
 import pandas as pd
@@ -20,20 +21,27 @@ from tests.support.untidy import write
 
 def workbook(rows, merged=(), edits=()):
     """The bytes of a workbook; `edits` are replacements in its sheet's XML."""
-    book, saved, edited = openpyxl.Workbook(), io.BytesIO(), io.BytesIO()
+    book, saved = openpyxl.Workbook(), io.BytesIO()
     for row in rows:
         book.active.append(row)
     for cells in merged:
         book.active.merge_cells(cells)
     book.save(saved)
-    with zipfile.ZipFile(saved) as source, zipfile.ZipFile(edited, "w") as copy:
-        for name in source.namelist():
-            content = source.read(name).replace(b"<v></v>", b"<v />").replace(b"<v/>", b"<v />")
-            for old, new in edits if name.endswith("sheet1.xml") else ():
-                assert old in content
-                content = content.replace(old, new)
-            copy.writestr(name, content)
-    return edited.getvalue()
+    empty = [(each, b"<v />") for each in (b"<v></v>", b"<v/>")]  # XML libraries differ
+    return rewritten(saved.getvalue(), "xl/worksheets/sheet1.xml", *edits, spellings=empty)
+
+
+def rewritten(content, part, *edits, spellings=()):
+    """A workbook with replacements in one part. Those of `edits` must find their text."""
+    saved = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(content)) as source, zipfile.ZipFile(saved, "w") as copy:
+        parts = {name: source.read(name) for name in source.namelist()}
+        for old, new in *spellings, *edits:
+            assert old in parts[part] or (old, new) in spellings
+            parts[part] = parts[part].replace(old, new)
+        for name, text in parts.items():
+            copy.writestr(name, text)
+    return saved.getvalue()
 
 
 def test_a_workbook_reads_like_text(table):
@@ -186,9 +194,9 @@ def test_pandas_index_is_read_where_it_means_something(table, path, index, expec
     }
     # Where pandas has yet to be imported, Arrow does not know its types.
     code = f"from tests.support.reading import *; print(read_table({str(path)!r}).columns)"
-    assert str(table(path.read_bytes()).columns) in subprocess.getoutput(
-        f'{sys.executable} -c "{code}"'
-    )
+    root = Path(__file__).parents[2]
+    printed = subprocess.check_output([sys.executable, "-c", code], cwd=root, text=True)
+    assert str(table(path.read_bytes()).columns) in printed
 
 
 def test_a_partitioned_folder_is_one_table(tmp_path):
@@ -209,19 +217,6 @@ def formatted(name, values, number_format, epoch=None):
     return saved.getvalue()
 
 
-def rewritten(content, part, old, new):
-    with (
-        zipfile.ZipFile(io.BytesIO(content)) as source,
-        zipfile.ZipFile(saved := io.BytesIO(), "w") as copy,
-    ):
-        assert old in source.read(part)
-        for name in source.namelist():
-            copy.writestr(
-                name, source.read(name).replace(old, new) if name == part else source.read(name)
-            )
-    return saved.getvalue()
-
-
 @pytest.mark.parametrize("number_format", ["[h]:mm:ss", "h:mm:ss", "h:mm"])
 def test_elapsed_times_may_pass_a_day_or_be_negative(table, number_format):
     found = table(formatted("x", [0.25, 1.5, 70.125, -0.5], number_format))["x"]
@@ -236,7 +231,7 @@ def test_serial_dates_follow_the_workbooks_own_epoch(table):
 @pytest.mark.parametrize("number", [27, 31, 57])
 def test_the_built_in_east_asian_formats_are_dates(table, number):
     content = formatted("x", [45292, 45300], "mm-dd-yy")
-    content = rewritten(content, "xl/styles.xml", b'numFmtId="14"', b'numFmtId="%d"' % number)
+    content = rewritten(content, "xl/styles.xml", (b'numFmtId="14"', b'numFmtId="%d"' % number))
     assert table(content)["x"] == [19723, 19731]
 
 
@@ -244,4 +239,4 @@ def test_a_strict_workbook_is_named_as_one(table):
     usual = b"schemas.openxmlformats.org/officeDocument/2006/relationships"
     strict = b"purl.oclc.org/ooxml/officeDocument/relationships"
     with pytest.raises(UserError, match="Strict Open XML"):
-        table(rewritten(formatted("x", [1, 2], "General"), "_rels/.rels", usual, strict))
+        table(rewritten(formatted("x", [1, 2], "General"), "_rels/.rels", (usual, strict)))

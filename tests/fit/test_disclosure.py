@@ -69,7 +69,7 @@ def test_unnamed_labels_change_places_and_nothing_else(fit, cli, rng, options):
         fit.ask("net-apply small new.csv", common), fit.predict(common), rtol=1e-3
     )
     for name, labels in ("ward", [*"abcdefghij"]), ("shop", sorted(f"s{n}" for n in range(40))):
-        rows, unnamed = common[:1].merge(pd.Series(labels, name="label"), "cross"), []
+        rows = common[:1].merge(pd.Series(labels, name="label"), "cross")
         unnamed = [f"(rare label {n + 1})" for n in range(len(labels))]
         own = fit.predict(rows.assign(**{name: labels})).q50
         found = fit.ask("net-apply small new.csv", rows.assign(**{name: unnamed})).q50

@@ -6,7 +6,6 @@ from decimal import Decimal
 import numpy as np
 import pyarrow
 import pytest
-from sklearn.model_selection import cross_val_score
 
 pytest.importorskip("sklearn")
 pytest.importorskip("pandas")
@@ -14,6 +13,7 @@ pytest.importorskip("pandas")
 import pandas as pd
 from joblib import parallel_config
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.model_selection import cross_val_score
 
 from fbmpy.data.columns.date import Date
 from fbmpy.sklearn import BayesianMLPClassifier, BayesianMLPRegressor, base

@@ -5,6 +5,8 @@ import pytest
 
 from fbmpy.log import Log
 from fbmpy.run.stored import cases
+from fbmpy.run.stored.names import load_table_spec
+from fbmpy.run.stored.network import load_layout
 from tests.support.pages import Page
 from tests.support.tables import parse_csv, strict_json, write_table
 
@@ -42,14 +44,25 @@ def test_the_printed_script_repeats_a_fit_with_embeddings_and_a_date(cli, shell)
     assert cli("net-display -P log.h5").out == cli("net-display -P log-manual.h5").out
 
 
+def embeddings(path, place):
+    """By label, in a row of the first chain."""
+    with Log(path) as log:
+        ((_, own),) = load_layout(log).tables()
+        labels = load_table_spec(log).columns[0].inputs[0].labels
+        weights = log.chains[0].read("weights")[place, own]
+    return dict(zip(labels, weights.reshape(len(labels), -1).tolist(), strict=True))
+
+
 def test_a_start_carries_embeddings_over_by_their_labels(cli):
     columns = shops(4000, 1)
     write_table("t.csv", columns)
     cli(f"net-fit t.csv old {QUICK}")
     write_table("more.csv", columns | {"shop": ["A new one", *columns["shop"][1:]]})
     cli("net-fit more.csv log --target y --start old --iterations 1 --chains 1")
-    old, new = (strict_json(cli(f"net-apply {log} t.csv --score").out) for log in ("old", "log"))
-    assert new["rmse"] < 1.5 * old["rmse"] < new["baseline_rmse"]
+    first, last = embeddings("log", 0), embeddings("old", -1)
+    assert first.keys() - last.keys() == {"A new one"}
+    assert len(shared := first.keys() & last.keys()) > 1000
+    assert all(first[label] == last[label] for label in shared)
 
 
 def test_a_look_at_a_large_table_reads_a_sample_and_counts_all(cli, monkeypatch):

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fbmpy.data.training.reading import Request, read_training_set
 from fbmpy.sklearn import BayesianMLPRegressor
 from tests.support.fits import inputs
+from tests.support.reading import read_training
 
 BRIEF = "--iterations 6 --chains 1"
 
@@ -20,7 +20,7 @@ def noisy(rng, rows):
 
 def used(table, **options):
     table.to_csv("t.csv", index=False)
-    return read_training_set("t.csv", Request("y", **options)).cases
+    return read_training("t.csv", **options).cases
 
 
 @pytest.mark.parametrize("times", [2, 6])
