@@ -35,7 +35,7 @@ SHARED = {
     "net-dvar": "net-dvar log 1: / 0 100 0.001 1",
     "net-grad-test": "net-grad-test log 1 0.001 0",
     "net-genp": f"{MC.format('heatbath hybrid 1 0.1', 1)}; net-genp copy",
-    "net-rej": "rm -f other; log-copy log -1 other; net-rej other 10 {iterations}0",
+    "net-rej": "cp short copy; net-rej copy 10 {iterations}0",
     "annealing": "cp short copy; mc-temp-sched copy 0.001:100 0.5; "
     "mc-spec copy AIS heatbath hybrid 2 0.1; net-mc copy 204; mc-ais IMW copy",
     "log-copy": "rm -f other; log-copy log 0: other",
