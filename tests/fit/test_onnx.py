@@ -35,6 +35,9 @@ def with_oddities(table):
     for row, name in enumerate(["town", "shop", "garden", "paid"], 25):
         table.loc[row, name] = "unheard of"
     table.loc[30, ["town", "income", "when"]] = "ELY", 2e6, pd.Timestamp("2024-02-29 06:30")
+    table.loc[32, ["town", "garden", "shop", "paid"]] = "Ely   ", " yes ", "shop  7 ", "  "
+    table.loc[33, ["town", "paid"]] = " St Ives ", "#N/A"
+    table.loc[34, ["town", "shop"]] = "St Ives Bay", "shop"
     table.loc[31, ["x0", "town", "shop"]] = None
     return table
 
@@ -70,6 +73,7 @@ def check_agreement(fit, new, log="log"):
             assert not found[name].isna().any(), name
             assert (np.abs(found[name] - truth[name]) / sd).max() < 1e-4, name
     pd.testing.assert_frame_equal(run(new[:1]), found[:1], rtol=1e-4)
+    assert run(new[:0]).empty
 
 
 TARGETS = {

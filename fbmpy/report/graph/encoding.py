@@ -8,7 +8,8 @@ from fbmpy.arrays import Floats, look_up
 from fbmpy.data.columns import Column, special_days
 from fbmpy.data.columns.date import Date
 from fbmpy.data.columns.label import UNSEEN, Label
-from fbmpy.data.files.cells import Cells
+from fbmpy.data.columns.label_spellings import WHOLE
+from fbmpy.data.files.cells import MISSING, Cells
 from fbmpy.data.files.table import Setting
 from fbmpy.data.new_rows import column_reader
 from fbmpy.data.table_spec import TableSpec
@@ -20,7 +21,6 @@ from fbmpy.spec.transform import Transform
 
 A_DAY = 86_400
 CALENDAR = np.arange("1900", "2200", dtype="M8[D]").astype(float)  # that has special days
-GAPS = "", "NA", "N/A", "NaN", "nan", "null", "NULL"
 
 
 class Encoded(NamedTuple):
@@ -62,14 +62,30 @@ def _column_values(graph: Graph, table: TableSpec, column: Column) -> Any:
     if not isinstance(column, Label):
         numbers = graph.input(column.name, np.zeros(1))
         return numbers / A_DAY if isinstance(column, Date) else numbers
-    names = [column.categories[place] for place in column.shown]
+    names = [*(column.categories[place] for place in column.shown), *sorted(MISSING), "NaN"]
+    names += table.reading.missing if table.reading else ()
+    # Columns of whole numbers gain a .0 in pandas if they have gaps.
+    names += [each[:-2] if "." in each else f"{each}.0" for each in names if WHOLE.fullmatch(each)]
     spelt = (spell(each) for each in names for spell in (str, str.lower, str.upper, str.title))
-    texts = [*dict.fromkeys([*spelt, *GAPS])]
+    texts = [*dict.fromkeys(" ".join(each.split()) for each in spelt)]
     read = column_reader(table, column, Setting(), is_input=True)(Cells(texts)).tolist()
     places = [float(column.places.get(*each)) for each in zip(texts, read, strict=True)]
-    options = {"keys_strings": texts, "values_floats": places, "default_float": UNSEEN}
-    labels, sample = graph.input(column.name, np.array([""], object)), np.zeros(1, np.float32)
+    count = 1 + max(len(each.split()) for each in texts)
+    keys = [" ".join((each.split() + [""] * count)[:count]) for each in texts]
+    options = {"keys_strings": keys, "values_floats": places, "default_float": UNSEEN}
+    labels = _first_words(graph, graph.input(column.name, np.array([""], object)), count)
+    sample = np.zeros(1, np.float32)
     return graph.apply("LabelEncoder", sample, labels, domain="ai.onnx.ml", **options).astype(float)
+
+
+def _first_words(graph: Graph, texts: Tensor, count: int) -> Tensor:
+    """Joined by single spaces, even where they are empty. No operator of ONNX trims a text."""
+    words, space = graph.words(texts, count), np.array([" "], object)
+    found = words[:, 0]
+    for place in range(1, count):
+        for part in space, words[:, place]:
+            found = graph.apply("StringConcat", found.sample, found, part)
+    return found
 
 
 def _network_inputs(transform: Transform, raw: Any) -> Any:

@@ -15,7 +15,7 @@ from onnx import helper, numpy_helper
 
 from fbmpy.arrays import look_up
 
-OPSETS, IR_VERSION = {"": 17, "ai.onnx.ml": 2}, 8
+OPSETS, IR_VERSION = {"": 20, "ai.onnx.ml": 2}, 9
 END = 2**62  # of a slice
 
 
@@ -51,6 +51,14 @@ class Graph:
             node = helper.make_node(operator, names, [self._named(key)], **attributes)
             (self._looped if is_looped else self._nodes).append((node, {*names}))
         return Tensor(self, self._named(key), np.asarray(sample), is_looped)
+
+    def words(self, texts: "Tensor", count: int) -> "Tensor":
+        """Rows by words, filled up with empty ones to at least so many."""
+        widest = _concatenate(self, [np.array(["x " * count], object), texts])
+        words, counts = next(self._names), next(self._names)
+        node = helper.make_node("StringSplit", [widest.name], [words, counts])
+        self._nodes.append((node, {widest.name}))
+        return Tensor(self, words, widest.sample[:, None].repeat(count, axis=1))[1:]
 
     def loop(self, times: Any, body: Callable[..., Sequence[Any]], *state: Any) -> list["Tensor"]:
         """`body` is given the number of earlier turns and the state, and returns the next state."""
@@ -166,7 +174,7 @@ class Tensor(NDArrayOperatorsMixin):
 
     def max(self, axis: int, keepdims: bool = False) -> "Tensor":
         sample = self.sample.max(axis, keepdims=keepdims)
-        return self.graph.apply("ReduceMax", sample, self, axes=[axis], keepdims=int(keepdims))
+        return self.graph.apply("ReduceMax", sample, self, [axis], keepdims=int(keepdims))
 
     def argmax(self, axis: int) -> "Tensor":
         return self.graph.apply("ArgMax", self.sample.argmax(axis), self, axis=axis, keepdims=0)
