@@ -19,12 +19,17 @@ SHEET_ROWS, SHEET_COLUMNS, CELL_LENGTH = 1_048_575, 16_384, 32_767
 _UNWRITABLE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
 
-def write_table(parts: Iterable[Sequence[Answer]], path: str | None, source: str) -> None:
-    """Whole or not at all, and as private as `source`; with no path, to standard output."""
+def write_table(
+    parts: Iterable[Sequence[Answer]], path: str | None, source: str, others: Sequence[str] = ()
+) -> None:
+    """Whole or not at all, and as private as `source`; with no path, to standard output.
+
+    A wrong suffix is told of the `others` that the command takes too.
+    """
     if path is None:
         return print_table(parts)
     if (suffix := os.path.splitext(path)[1].lower()) not in _WRITERS:
-        raise UserError(f"--out {path}: the name must end in {', '.join(_WRITERS)}")
+        raise UserError(f"--out {path}: the name must end in {', '.join([*_WRITERS, *others])}")
     if os.path.exists(path) and os.path.exists(source) and os.path.samefile(path, source):
         raise UserError(f"--out {path} is the table itself; choose another name")
     with replacing(path, [suffix], source) as scratch:

@@ -65,5 +65,11 @@ def test_an_export_explains_a_probability_and_draws_it(fit, cli, rng):
         table[:rows].to_csv("new.csv", index=False)
         cli("net-explain small new.csv --out why.svg")
         assert "x2" in Path("why.svg").read_text()
+    assert "high" in Path("why.svg").read_text()
+    cli("net-explain log new.csv --out why.parquet")
+    pd.testing.assert_frame_equal(
+        pd.read_parquet("why.parquet"), whole, atol=1e-5, check_dtype=False
+    )
+    assert ".csv, .parquet, .xlsx, .png" in cli.refused("net-explain log new.csv --out why.doc")
     table[["x0"]].to_csv("new.csv", index=False)
     assert "'x1'" in cli.refused("net-explain log new.csv")
