@@ -34,5 +34,5 @@ def listing(words: Sequence[str], most: int = 8) -> str:
     return ", ".join(words[:most]) + ", ..." * (len(words) > most)
 
 
-def extra_advice(extra: str) -> str:
-    return f"install the {extra} extra, by pip install '.[{extra}]' in fbmpy's source folder"
+def extra_advice(extra: str, packages: str) -> str:
+    return f"run `{sys.executable} -m pip install {packages}`, or install the {extra} extra"

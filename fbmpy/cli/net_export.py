@@ -101,7 +101,7 @@ def _write_onnx(log: "Log", shipment: "Shipment", path: str) -> int:
     try:
         from fbmpy.report.graph import write_onnx
     except ImportError:
-        raise UserError(f"ONNX needs the package onnx: {extra_advice('onnx')}") from None
+        raise UserError(f"ONNX needs the package onnx: {extra_advice('onnx', 'onnx')}") from None
     with replacing(path, [ONNX], log.path) as scratch:
         model = shipment.model()
         write_onnx(model, shipment.sample and shipment.sample.outcomes.targets, scratch)

@@ -14,7 +14,7 @@ MARKS = {"point": ".", "comma": ",", ".": ".", ",": ","}
 
 
 def reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Adds three options, which reach the command as its one argument `reading`."""
+    """Adds four options, which reach the command as its one argument `reading`."""
 
     @click.option("--encoding", metavar="NAME", help="The text's encoding, such as cp1251.")
     @click.option(
@@ -28,14 +28,20 @@ def reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
         type=click.Choice(["dmy", "mdy", "ymd"], case_sensitive=False),
         help="The order of day, month and year in 01/02/03.",
     )
+    @click.option(
+        "--missing", multiple=True, metavar="TEXT", help="A cell that means a gap; repeatable."
+    )
     @functools.wraps(command)
     def with_reading(
-        encoding: str | None, decimal: str | None, date_order: str | None, **others: Any
+        encoding: str | None,
+        decimal: str | None,
+        date_order: str | None,
+        missing: tuple[str, ...],
+        **others: Any,
     ) -> Any:
         name = _encoding(encoding) if encoding else ""
-        return command(
-            reading=Reading(name, MARKS.get(decimal or "", ""), date_order or ""), **others
-        )
+        mark, gaps = MARKS.get(decimal or "", ""), tuple(map(str.strip, missing))
+        return command(reading=Reading(name, mark, date_order or "", missing=gaps), **others)
 
     return with_reading
 

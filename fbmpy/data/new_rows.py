@@ -17,7 +17,7 @@ from fbmpy.data.columns.label import UNSEEN, Label
 from fbmpy.data.columns.number import AS_WRITTEN
 from fbmpy.data.drift import Drift
 from fbmpy.data.files.notes import shown
-from fbmpy.data.files.table import Chunk, Setting, Table, open_table, placed
+from fbmpy.data.files.table import GAP_ADVICE, Chunk, Setting, Table, open_table, placed
 from fbmpy.data.table_spec import FORMAT_1, TableSpec
 from fbmpy.errors import UserError, note, suggestion
 from fbmpy.spec.reading import Reading, Spelling
@@ -83,7 +83,7 @@ def cases_as_trained(spec: TableSpec, table: Table, allow_unseen: bool) -> Itera
 
 
 def _read(chunk: Chunk, position: int, reader: CellReader) -> Floats:
-    with placed([chunk], position) as (cells,):
+    with placed([chunk], position, GAP_ADVICE) as (cells,):
         return reader(cells)
 
 
@@ -113,8 +113,7 @@ class _OutcomeReader:
     def read(self, chunk: Chunk) -> dict[str, Floats]:
         values: dict[str, Floats] = dict.fromkeys(self._ones, np.ones(len(chunk)))
         for name, (position, reader) in self._readers.items():
-            with placed([chunk], position) as (cells,):
-                values[name] = reader(cells)
+            values[name] = _read(chunk, position, reader)
         self._spec.check(values, chunk.named_error)
         return values
 
@@ -222,4 +221,6 @@ def column_reader(
         learnt = spec.reading.spelling_of(column.name)
         is_alike = spec.reading.separator == setting.separator  # and so from the same program
         learnt = replace(learnt, decimal=(learnt.decimal or spec.reading.decimal) * is_alike)
-    return column.reader(setting, learnt, spec.match_case, is_input)
+    read = column.reader(setting, learnt, spec.match_case, is_input)
+    gaps = setting.options.missing + (spec.reading.missing if spec.reading else ())
+    return lambda cells: read(cells.without(gaps))

@@ -18,7 +18,9 @@ def connect(address: str) -> Any:
     try:
         import distributed
     except ImportError:
-        raise UserError(f"--scheduler needs Dask: {extra_advice('dask')}") from None
+        raise UserError(
+            f"--scheduler needs Dask: {extra_advice('dask', 'distributed dask-jobqueue')}"
+        ) from None
     # What goes wrong is reported in one line, so Dask's own tracebacks would only bury it.
     logging.getLogger("distributed").setLevel(logging.CRITICAL + 1)
     try:

@@ -28,7 +28,8 @@ def write_netcdf(
     try:
         import h5netcdf
     except ImportError:
-        advice = f"{extra_advice('arviz')}; or give --model, for a model that net-apply can use"
+        advice = extra_advice("arviz", "arviz h5netcdf")
+        advice += "; or give --model, for a model that net-apply can use"
         raise UserError(f"netCDF needs h5netcdf: {advice}") from None
 
     with replacing(path, SUFFIXES, log.path) as scratch:

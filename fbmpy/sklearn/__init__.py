@@ -24,7 +24,9 @@ try:
     from fbmpy.sklearn.arguments import checked_target, checked_weights
     from fbmpy.sklearn.base import BayesianMLP
 except ImportError as error:
-    raise ImportError(f"fbmpy.sklearn needs scikit-learn: {extra_advice('sklearn')}") from error
+    raise ImportError(
+        f"fbmpy.sklearn needs scikit-learn: {extra_advice('sklearn', 'scikit-learn')}"
+    ) from error
 
 __all__ = ["BayesianMLPClassifier", "BayesianMLPRegressor"]
 

@@ -27,6 +27,7 @@ class Reading:
     date_order: str = ""
     separator: str = ""  # empty for a workbook or Parquet
     spellings: tuple[Spelling, ...] = ()
+    missing: tuple[str, ...] = ()  # the user's own words for a gap
 
     def spelling_of(self, column: str) -> Spelling:
         return self._by_column.get(column) or Spelling(column)
@@ -41,4 +42,4 @@ class Reading:
         spellings = tuple(
             it if it.zones is None else replace(it, zones=(*it.zones,)) for it in read
         )
-        return replace(cls(**value), spellings=spellings)
+        return replace(cls(**value), spellings=spellings, missing=(*value.get("missing", ()),))

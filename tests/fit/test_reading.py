@@ -37,7 +37,7 @@ BRIEFLY = "--iterations 2 --chains 1 --jobs 1 --hidden 0"
         ("thousands.csv", "y", "--decimal comma", 20, ["flaeche", "zimmer"], (), ""),
         ("brackets.csv", "y", "", 30, ["name", "date", "amount", "score"], (), ""),
         ("total-row.csv", "y", "", 30, ["name", "date", "amount", "score"], (), "total on line 32"),
-        ("windows-1251.csv", "y", "--encoding cp1251", 20, ["x"], ("да", "нет"), ""),
+        ("windows-1251.csv", "y", "--encoding cp1251", 20, ["x"], ("нет", "да"), ""),
         ("merged.xlsx", "y", "", 30, ["site", "x"], (), ""),
     ],
 )

@@ -3,9 +3,9 @@
 import re
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -20,6 +20,7 @@ SHEET_ERROR = re.compile(r"#(REF|DIV/0|VALUE|NUM|NULL|SPILL|CALC)!|#NAME\?")  # 
 # These too stand for gaps among numbers or dates, but among labels they are labels.
 _PLACEHOLDER = re.compile(
     r"(?i)[-–—.…]{1,3}|:|\\N|none|nil|nat|n\.?[ad]\.?|missing|unknown|#nv"
+    r"|not (available|known|applicable|recorded)|no data|n/[dk]|tbd|k\. ?a\."
     rf"|000[01]-0[01]-0[01][T 0:]*|{SHEET_ERROR.pattern}|(?s:.*){ASIDE}"
 )
 
@@ -110,6 +111,15 @@ class Cells:
     def part(self, rows: slice) -> "Cells":
         return type(self)(self.raw[rows])
 
+    def without(self, gaps: Collection[str]) -> "Cells":
+        """Those that are one of these texts, in any letter case, are emptied."""
+        if not gaps:
+            return self
+        return self._emptied(rf"(?i)^\s*({'|'.join(map(re.escape, gaps))}){LITERAL}?\s*$")
+
+    def _emptied(self, pattern: str) -> "Cells":
+        return Cells([*map(partial(re.compile(pattern).sub, ""), self.raw)])
+
     def count_into(self, counts: Counter[str]) -> None:
         counts.update(self.raw)
 
@@ -152,6 +162,11 @@ class ArrowCells(Cells):
         from pyarrow import compute
 
         return bool(compute.any(compute.match_substring_regex(self.raw, pattern)).as_py())
+
+    def _emptied(self, pattern: str) -> Cells:
+        from pyarrow import compute
+
+        return ArrowCells(compute.replace_substring_regex(self.raw, pattern, ""))
 
     def _floats(self, mark: str) -> Any:
         import pyarrow as pa

@@ -46,6 +46,7 @@ from fbmpy.errors import UserError, listing, suggestion
 from fbmpy.spec.reading import Reading
 
 MAX_COLUMNS = 100_000
+GAP_ADVICE = "; if that cell means a gap, name it with --missing"
 _MAX_COMMENTS = 1000  # above the header
 _WORKBOOK, _PARQUET = b"PK\x03\x04", b"PAR1"  # how their files start
 _UNREAD = {

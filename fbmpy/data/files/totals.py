@@ -115,7 +115,9 @@ class Totals:
             # At the top of the table, a total is of the rows below it.
             part = self._section if np.any(self._table.count) else _Sums().plus(values[row + 1 :])
             is_sum = says_total and any(_mostly(each.matches(own)) for each in (self._table, part))
-            if is_sum or (row in footer and self._is_summary(own, rows, row)):
+            if is_sum or (
+                row in footer and (_is_bare(rows, row) or self._is_summary(own, rows, row))
+            ):
                 totals.add(row)
                 self._notes.skip(TOTAL, line)
                 self._section, self._has_sections, start = _Sums(), True, row + 1
@@ -152,6 +154,13 @@ def _label(cells: list[str]) -> str:
 def says_summary(label: str) -> bool:
     statistic = _STATISTIC.fullmatch(label)
     return bool(_TOTAL.fullmatch(label) or (statistic and not statistic["may_be_name"]))
+
+
+def _is_bare(rows: list[Row], row: int) -> bool:
+    """Whether it is the total of a column that has yet to be filled in."""
+    label, *others = [cell for cell in rows[row].cells if cell.strip("0.,-$€£ ")] or [""]
+    is_wide = len(rows[row].cells) > 2  # else a label and a gap may well be a case
+    return is_wide and not others and bool(_TOTAL.fullmatch(label)) and _is_unique(rows, row)
 
 
 def _is_unique(rows: list[Row], row: int) -> bool:

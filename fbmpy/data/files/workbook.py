@@ -136,6 +136,8 @@ def _text(cell: Any) -> str:
         )  # it passes a day, or is negative
     if isinstance(value, timedelta):
         return elapsed_text(value.total_seconds())
+    if isinstance(value, datetime) and "h" not in cell.number_format.lower():
+        return str(value).removesuffix(" 00:00:00")
     text = str(value).strip()
     if text.isdigit() and cell.data_type == "n" and not cell.number_format.strip("0"):
         return text.zfill(len(cell.number_format))  # a code, which the sheet shows as 00501

@@ -34,6 +34,11 @@ from fbmpy.spec.reading import Spelling
 SHOWN_LABELS = 12
 MOST_RATINGS, ORDER_SLACK = 11, 1.02
 _WHOLE = re.compile(r"-?\d+(\.0)?")
+# Words for the absence of whatever a table of two classes is about.
+_DENIAL = re.compile(
+    r"(?i)(no|not|non|nein|nicht|kein|keine|nee|nej|nei|nie|n[aã]o|нет|ne|without)([\W_].*)?"
+    r"|n|false|falsch|faux|none|neg|negative|absent|ok|normal|healthy|control|benign"
+)
 
 
 @dataclass(frozen=True)
@@ -66,6 +71,8 @@ class Classes(Target):
             raise UserError(f"'{raw.name}' has {many} different values, too many to be classes")
         if order := _order_for(raw, offer):
             return Taken(cls(raw.name, is_ordered=True), [order], "")
+        if _denials(labels := raw.categories or []) == [False, True]:
+            raw = replace(raw, values=1 - raw.values, categories=[*reversed(labels)])
         return Taken(cls(raw.name), [raw], reason)
 
     def learn(self, outcomes: Outcomes, inputs: Sequence[RawColumn], keep_wild: bool) -> "Classes":
@@ -106,7 +113,13 @@ class Classes(Target):
         usual = replace(question, threshold=None) if len(self.labels) == 2 else question
         if question.above and not question.is_total:
             raise UserError(f"--above is for a quantity or a total, and '{self.name}' is classes")
-        return super().check_question(usual, log)
+        caveats = super().check_question(usual, log)
+        is_evident = self.is_ordered or all(map(_WHOLE.fullmatch, self.labels))
+        if question.threshold and not (is_evident or _denials(self.labels) == [True, False]):
+            other, chosen = self.labels
+            advice = f"to flag '{other}' instead, fit with --ordered '{chosen},{other}'"
+            caveats.append(f"--threshold is on the probability of '{chosen}'; {advice}.")
+        return caveats
 
     def answers(self, prediction: Prediction, question: Question) -> list[Answer]:
         chances = prediction.class_probabilities()
@@ -138,6 +151,11 @@ class Classes(Target):
 
     def score_facts(self, tally: Any) -> Scores:
         return {"labels": list(self.labels)}
+
+
+def _denials(labels: Sequence[str]) -> list[bool]:
+    """Of two classes a denial comes first, as thresholds, effects and reasons are of the second."""
+    return [bool(_DENIAL.fullmatch(each)) for each in labels]
 
 
 def _order_for(raw: RawColumn, offer: Offer) -> RawColumn | None:

@@ -14,7 +14,7 @@ from fbmpy.data.columns.label import Label
 from fbmpy.data.columns.label_spellings import label_key
 from fbmpy.data.columns.number import Number
 from fbmpy.data.files.cells import Cells
-from fbmpy.data.files.table import Table, open_table, placed
+from fbmpy.data.files.table import GAP_ADVICE, Table, open_table, placed
 from fbmpy.data.table_spec import TableSpec
 from fbmpy.data.targets import Offer, take_target
 from fbmpy.data.targets.base import Task
@@ -223,11 +223,13 @@ class _TableCells:
         declared, is_target = self._uses.declared.get(column, ""), column in self._uses.tasks
         option = "--classification" if is_target else "--categorical or --drop"
         advice = f"; if the column holds labels, use {option}" * (declared != Number.kind)
+        advice += GAP_ADVICE
         with placed(self._chunks, column, advice) as parts:
             name = self._table.names[column]
             kind = self._table.type_of(column)
             if self._uses.tasks.get(column) == "regression" and kind != "duration":
                 kind = ""
+            parts = [cells.without(self._table.options.missing) for cells in parts]
             yield Sample(name, parts, self._table, declared, self._match_case, is_target, kind)
         for chunk in self._chunks:
             chunk.columns[column] = Cells([])

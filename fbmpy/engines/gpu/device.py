@@ -20,7 +20,8 @@ def find_device() -> Any:
     try:
         import jax
     except ImportError:
-        raise UserError(f"--device gpu needs JAX: {extra_advice('gpu')}") from None
+        advice = extra_advice("gpu", "'jax[cuda12]'")
+        raise UserError(f"--device gpu needs JAX: {advice}") from None
     # Where it finds no GPU, this logs a traceback and promises to fall back on the CPU.
     logger = logging.getLogger("jax._src.xla_bridge")
     was_disabled, logger.disabled = logger.disabled, True

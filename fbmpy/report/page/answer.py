@@ -51,10 +51,13 @@ def quality(scores: Scores, target: str, rows: str) -> str:
             f"On {rows}, the model tells which has the longer “{target}” in {own} of pairs. "
             f"A coin would be right in {plain}."
         )
-    own, plain = figure(scores["mae"]), figure(scores["baseline_mae"])
+    # Where most rows are zero, so is every median, and only the means tell rows apart.
+    is_heaped = np.isclose(scores["mae"] or 0, scores["baseline_mae"] or 0, rtol=0.01, atol=0)
+    key, how = ("rmse", "as a root mean square") if is_heaped else ("mae", "on average")
+    own, plain = figure(scores[key]), figure(scores[f"baseline_{key}"])
     covered = or_dash(scores["coverage"], ".1%")
     return (
-        f"On {rows}, the model misses “{target}” by {own} on average; with no inputs, the "
+        f"On {rows}, the model misses “{target}” by {own} {how}; with no inputs, the "
         f"miss would be {plain}. Its 90% intervals hold {covered} of the values."
     )
 
