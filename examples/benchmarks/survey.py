@@ -17,7 +17,7 @@ model-spec log real 0.1:1"""
 MC = "cp short copy; mc-spec copy {}; net-mc copy {}"
 SHARED = {
     "data-spec": "data-spec log {inputs} 1 / cases . cases . / +@x@ ...",
-    "net-gen": "net-gen log {iterations}; log-copy log 0 short",
+    "net-gen": "cp log bare; net-gen log {iterations}; log-copy log 0 short",
     "net-mc, hybrid": MC.format("sample-sigmas heatbath hybrid 50 0.2", 10),
     "net-mc, metropolis": MC.format("repeat 50 metropolis 0.01", 10),
     "net-mc, slice": MC.format("repeat 5 slice 0.01", 10),
@@ -36,7 +36,7 @@ SHARED = {
     "net-grad-test": "net-grad-test log 1 0.001 0",
     "net-genp": f"{MC.format('heatbath hybrid 1 0.1', 1)}; net-genp copy",
     "net-rej": "cp short copy; net-rej copy 10 {iterations}0",
-    "annealing": "cp short copy; mc-temp-sched copy 0.001:100 0.5; "
+    "annealing": "cp bare copy; mc-temp-sched copy 0.001:100 0.5; "
     "mc-spec copy AIS heatbath hybrid 2 0.1; net-mc copy 204; mc-ais IMW copy",
     "log-copy": "rm -f other; log-copy log 0: other",
     "log-append": "cp short copy; log-append log 1: copy",
