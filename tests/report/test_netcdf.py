@@ -98,4 +98,4 @@ def test_unequal_chains_keep_their_ends_and_cases_without_targets_are_left_out(c
 def test_a_missing_extra_is_one_line(cli, monkeypatch):
     linear_log(cli, X, Y, [[0, 0, 0]])
     monkeypatch.setitem(sys.modules, "h5netcdf", None)
-    assert "pip install '.[arviz]'" in cli.refused("net-export log draws.nc")
+    assert "pip install arviz h5netcdf" in cli.refused("net-export log draws.nc")
