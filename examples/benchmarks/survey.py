@@ -6,6 +6,7 @@ Times are seconds on one core, start-up included. growth.py has the commands for
 """
 
 import tempfile
+from pathlib import Path
 
 import numpy as np
 from harness import FBMPY_BIN, describe_machine, fbm_bin, one_core, run_script
@@ -50,6 +51,7 @@ SHARED = {
     "extract": "extract 0.2 series chosen rest",
 }
 OWN = {
+    "log-import": "cp bare copy; log-import ../fbm/log copy",
     "net-diag": "net-diag log 1:",
     "net-report": "net-report log 1: page.html",
     "net-export": "net-export log 1: draws.nc",
@@ -59,31 +61,33 @@ OWN = {
 }
 
 
-def seconds(programs, lines, cases, inputs, hidden, iterations, length):
-    generator, found = np.random.default_rng(0), {}
+def seconds(programs, lines, folder, cases, inputs, hidden, iterations, length):
+    generator = np.random.default_rng(0)
     grid = " ".join(f"/ -1 1 {iterations * (n == 0)}" for n in range(inputs))
     sizes = {"inputs": inputs, "hidden": hidden, "iterations": iterations, "lines": length}
+    folder.mkdir()
+    for name, shape in (("cases", (cases, inputs + 1)), ("series", length), ("pairs", (length, 2))):
+        np.savetxt(folder / name, generator.normal(size=shape), "%.4f")
+    run_script(SETUP.format(**sizes), programs, folder)
+    return {
+        name: run_script(line.format(grid=grid, **sizes), programs, folder).seconds
+        for name, line in lines.items()
+    }
+
+
+def both_sides(job):
+    """FBM goes first, to leave a log to import."""
     with tempfile.TemporaryDirectory() as folder:
-        for name, shape in (
-            ("cases", (cases, inputs + 1)),
-            ("series", length),
-            ("pairs", (length, 2)),
-        ):
-            np.savetxt(f"{folder}/{name}", generator.normal(size=shape), "%.4f")
-        run_script(SETUP.format(**sizes), programs, folder)
-        for name, line in lines.items():
-            found[name] = run_script(line.format(grid=grid, **sizes), programs, folder).seconds
-    return found
+        theirs = seconds(fbm_bin(), SHARED, Path(folder, "fbm"), *job)
+        return seconds(FBMPY_BIN, SHARED | OWN, Path(folder, "ours"), *job), theirs
 
 
 def main():
     one_core()
     print(f"{describe_machine()}; fbmpy's seconds, and in brackets FBM's\n")
-    seconds(FBMPY_BIN, SHARED | OWN, *JOBS["small"])  # which compiles whatever is needed
-    ours = [seconds(FBMPY_BIN, SHARED | OWN, *job) for job in JOBS.values()]
-    theirs = [seconds(fbm_bin(), SHARED, *job) for job in JOBS.values()]
+    both_sides(JOBS["small"])  # which compiles whatever is needed
+    pairs = [both_sides(job) for job in JOBS.values()]
     for name in SHARED | OWN:
-        pairs = zip(ours, theirs, strict=True)
         cells = (
             f"{own[name]:.2f}" + (f" ({it[name]:.2f})" if name in it else "") for own, it in pairs
         )
