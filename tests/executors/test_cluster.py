@@ -128,7 +128,7 @@ def test_a_scheduler_that_is_slow_to_answer_is_given_longer(cluster, monkeypatch
 
 def test_the_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(UserError, match="pip install distributed dask-jobqueue.*the dask extra"):
+    with pytest.raises(UserError, match=r"pip install distributed dask-jobqueue.*the dask extra"):
         walk("log", Walk(1), 1, scheduler="unused")
 
 
