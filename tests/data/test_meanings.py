@@ -162,6 +162,28 @@ def test_a_quoted_na_is_a_label_and_a_bare_one_is_missing(column, monkeypatch, r
     assert found == ["EU", "NA", None, None, "null", "None"] * repeats
 
 
+@pytest.mark.parametrize("repeats", [1, 100])
+@pytest.mark.parametrize(
+    ("cells", "labels"),
+    [
+        ("male|NA|female|?|null|", ["male", None, "female", None, None, None]),
+        ("EU|NA|AS|N/A|", ["EU", "NA", "AS", None, None]),
+        ("F|NA|M", ["F", None, "M"]),
+    ],
+)
+def test_quotes_around_every_cell_make_no_label_of_a_gap(
+    table, monkeypatch, repeats, cells, labels
+):
+    shorten_stretches(monkeypatch)
+    rows = "".join(f'"{cell}","1.5"\n' for cell in cells.split("|") * repeats)
+    assert table(f'A title\n"x","y"\n{rows}')["x"] == labels * repeats
+
+
+def test_quoted_row_numbers_leave_a_quoted_na_a_label(table):
+    found = table('"","x","y"\n"1","NA","a"\n"2","Asia","b"\n', task="classification")
+    assert found["x"] == ["NA", "Asia"]
+
+
 def test_a_bare_na_among_abbreviations_draws_a_note(column):
     assert "NA is missing" in column("EU|NA|AS").notes
     assert not column("Europe|NA|Asia").notes

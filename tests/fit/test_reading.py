@@ -5,6 +5,7 @@ from datetime import date
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from fbmpy.data.columns.date import Date
@@ -166,6 +167,18 @@ def test_new_labels_are_text(new_values):
 def test_na_needs_no_quotes_if_it_was_a_label_and_training_had_no_gaps(tmp_path):
     spec = table_spec((Label("x", categories=("EU", "NA")),), "y")
     assert values_of(spec, write(tmp_path / "t", column_text(["NA", "EU"]))) == [1, 0]
+
+
+def test_na_beside_gaps_stays_a_label_in_a_workbook_and_draws_a_note_in_text(tmp_path):
+    spec = table_spec((Label("x", categories=("EU", "NA"), marks_gaps=True),), "y")
+    pd.DataFrame({"x": ["NA", None, "EU"], "y": 1}).to_excel(tmp_path / "t.xlsx", index=False)
+    np.testing.assert_equal(values_of(spec, str(tmp_path / "t.xlsx")), [1, np.nan, 0])
+    text = write(tmp_path / "t", column_text(["NA", '"NA"']))
+    with open_new_rows(text, spec, None) as table:
+        (chunk,) = table
+        with placed([chunk], table.column("x")) as (cells,):
+            np.testing.assert_equal(column_reader(spec, spec.columns[0], table)(cells), [np.nan, 1])
+        assert "NA is missing; a quoted one is the label" in "".join(table.notes.take())
 
 
 def test_a_first_release_log_keeps_its_rules(tmp_path):

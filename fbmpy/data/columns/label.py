@@ -138,8 +138,12 @@ class Label(Column):
         def place_of(text: str) -> float:
             if text in self.places and not is_missing(text):
                 return self.places[text]
-            # A spreadsheet drops the quotation marks of "NA". It is a gap only if training had any.
-            is_label = is_missing(text) and text in self.places and not self.marks_gaps
+            # A spreadsheet drops the quotation marks of "NA". It is a gap only in delimited text,
+            # and if training had any.
+            is_label = is_missing(text) and text in self.places
+            if is_label and self.marks_gaps and setting.separator:
+                is_label, remark = False, f"{text} is missing; a quoted one is the label"
+                setting.notes.add(f"in {shown(self.name)}, {remark}")
             key = label_key(text + LITERAL * is_label, True, by_value)
             if key not in (places := self._keyed_places(True, by_value)):
                 key = label_key(text + LITERAL * is_label, match_case, by_value)

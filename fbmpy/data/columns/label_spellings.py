@@ -135,6 +135,11 @@ def label_keys(sample: Sample, texts: Counter[str], by_value: bool) -> dict[str,
         sample.setting.notes.add(f"in {shown(sample.name)}, {remark}")
     if by_value:
         keys |= dict.fromkeys(filter(is_placeholder, texts))
+    elif sample.setting.quotes_every_cell:
+        gaps = {text for text in texts if label_key(text.rstrip(LITERAL), True) is None}
+        if len(keys) > 2 and all(map(_ABBREVIATION.fullmatch, {*keys} - gaps)):
+            gaps -= {"NA" + LITERAL}
+        keys |= dict.fromkeys(gaps)
     elif "NA" in keys and len(keys) > 2 and all(map(_ABBREVIATION.fullmatch, {*keys} - {""})):
         if sample.setting.separator:
             remark = "NA is missing; a quoted one is a label"

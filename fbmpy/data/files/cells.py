@@ -222,6 +222,7 @@ class Source(ABC):
     """A file's batches, and what it says of itself once the first has been read."""
 
     separator = ""
+    quotes_every_cell = False
     types: Sequence[Type] = ()  # if it has any, its first row is names and the others are cases
     serial_of_1970 = SERIAL_OF_1970
     is_paused = False  # after its last batch: its writer may be waiting for an answer

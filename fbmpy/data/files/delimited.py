@@ -27,6 +27,7 @@ _QUOTED = re.compile(rf'"[^"]*"|{_OPENING}[^"]*$')  # a sample may end within a 
 _LINE = re.compile(rf'(?:[^"\n]+|{_OPENING}[^"]*(?:""[^"]*)*"?|")+')
 _RULE = rf'[{RULE_MARKS}]{{3}}[{RULE_MARKS}\t ,;|"]*$'
 _FILLED = re.compile(r"[^\s,;|]")
+_QUOTED_NUMBER = re.compile(r'"[\t,;| ]+"-?\d[\d.,]*"')  # not first, as R quotes its row numbers
 _QUOTED_MISSING = re.compile(rf'"(?<![^\n\t,;| ]")({MISSING_WORDS})"(?!")', re.IGNORECASE)
 
 
@@ -63,6 +64,13 @@ def find_separator(text: str, wanted: Collection[str] = ()) -> str:
     return max(_WEIGHTS, key=merit)
 
 
+def _quotes_every_cell(text: str) -> bool:
+    """Numbers too, so that quotation marks do not tell what is text."""
+    lines = [line for line in first_lines(text) if '"' in line]
+    has_bare_cell = any(_FILLED.search(_QUOTED.sub("", line)) for line in lines)
+    return not has_bare_cell and any(map(_QUOTED_NUMBER.search, lines))
+
+
 def _cut(text: str) -> int:
     """A line's start, if possible outside quotes. The rows after it may be the table's footer."""
     footer = max(0, len(text.rstrip("\n\t ,;|")) - STRETCH_CHARACTERS // 16)
@@ -97,11 +105,11 @@ class Delimited(Source):
             stretch = STRETCH_CHARACTERS * min(16, 1 + self._width // 200)
             self.is_paused = self._notes.every_row and block == PAUSE and self._has_header(pending)
             if self.is_paused:
-                self.separator = self.separator or self._found_separator(pending)
+                self._learn_dialect(pending)
                 (rows, unfinished), pending = self._rows(unfinished + pending), ""
                 yield rows
             elif len(pending) > max(stretch, len(unfinished)):
-                self.separator = self.separator or self._found_separator(pending)
+                self._learn_dialect(pending)
                 pending = unfinished + pending
                 cut = _cut(pending)
                 text, pending, unfinished = pending[:cut], pending[cut:], ""
@@ -112,7 +120,8 @@ class Delimited(Source):
                 if len(unfinished) > MAX_ROW_MB << 20:
                     raise long_row(self._notes.name, self._line)
                 yield rows
-        self.separator, self.is_paused = self.separator or self._found_separator(pending), False
+        self._learn_dialect(pending)
+        self.is_paused = False
         rows, unfinished = self._rows(unfinished + pending)
         if unfinished:
             raise self._open_quote(self._line)
@@ -122,8 +131,10 @@ class Delimited(Source):
         """A title alone shows neither the separator nor the names."""
         return bool(self.separator) or all(map(folded(text).__contains__, self._wanted))
 
-    def _found_separator(self, text: str) -> str:
-        return "" if text.isspace() else find_separator(text, self._wanted)
+    def _learn_dialect(self, text: str) -> None:
+        if not (self.separator or text.isspace()):
+            self.separator = find_separator(text, self._wanted)
+            self.quotes_every_cell = _quotes_every_cell(text)
 
     def _block(self, text: str) -> Block | None:
         """The text's rows, if Arrow reads them as the csv module would."""

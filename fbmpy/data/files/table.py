@@ -119,6 +119,7 @@ class Setting:
     mark: str = ""  # the decimal mark that most cells show
     sample: Sequence[str] = ()  # cells of any column
     serial_of_1970: int = SERIAL_OF_1970
+    quotes_every_cell: bool = False
 
 
 class Table(Setting):
@@ -132,7 +133,7 @@ class Table(Setting):
         batches = iter(source)
         all_rows = self._first_rows(batches)
         self.separator, self.serial_of_1970 = source.separator, source.serial_of_1970
-        self._types = source.types
+        self._types, self.quotes_every_cell = source.types, source.quotes_every_cell
         rows = all_rows if self._types else self._filled(all_rows)
         rows += all_rows[-1:] * (len(rows) < 2 and all_rows[-1] not in rows)
         comments = next((n for n, row in enumerate(rows) if not row.cells[0].startswith("#")), 0)
