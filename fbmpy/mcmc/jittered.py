@@ -15,7 +15,7 @@ from fbmpy.arrays import Floats
 from fbmpy.mcmc.state import ChainState
 from fbmpy.mcmc.target import Target, Window
 
-JITTER_DECADES = 0.35
+JITTER_DECADES = 0.35  # less suits a mild posterior, but can halve the mixing of a stiff one
 # Now and then a much smaller first step: retries seldom lead out of a stiff region in one move.
 CAUTIOUS_SHARE, CAUTIOUS_FACTOR = 0.08, 0.3
 WATCHED_STATES = 20  # along a trajectory, roughly
