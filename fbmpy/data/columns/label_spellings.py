@@ -136,11 +136,12 @@ def label_keys(sample: Sample, texts: Counter[str], by_value: bool) -> dict[str,
     if by_value:
         keys |= dict.fromkeys(filter(is_placeholder, texts))
     elif sample.setting.quotes_every_cell:
-        gaps = {text for text in texts if label_key(text.rstrip(LITERAL), True) is None}
-        if len(keys) > 2 and all(map(_ABBREVIATION.fullmatch, {*keys} - gaps)):
-            gaps -= {"NA" + LITERAL}
-        keys |= dict.fromkeys(gaps)
-    elif "NA" in keys and len(keys) > 2 and all(map(_ABBREVIATION.fullmatch, {*keys} - {""})):
+        quoted = [text for text in texts if text.endswith(LITERAL)]
+        keys |= {text: None for text in quoted if label_key(text.rstrip(LITERAL), True) is None}
+        gaps = {text for text, key in keys.items() if key is None}
+        if (na := "NA" + LITERAL) in keys and _are_abbreviations(texts, gaps):
+            keys[na] = label_key(na, sample.match_case)
+    elif "NA" in keys and _are_abbreviations(texts, {""}):
         if sample.setting.separator:
             remark = "NA is missing; a quoted one is a label"
         else:  # a workbook has no quotation marks, and its gaps are empty cells
@@ -149,6 +150,10 @@ def label_keys(sample: Sample, texts: Counter[str], by_value: bool) -> dict[str,
     elif "NA" in keys and not sample.setting.separator:
         sample.setting.notes.add(f"in {shown(sample.name)}, NA counts as missing")
     return keys
+
+
+def _are_abbreviations(texts: Counter[str], gaps: set[str]) -> bool:
+    return len(texts) > 2 and all(map(_ABBREVIATION.fullmatch, texts.keys() - gaps))
 
 
 def _told_by_case(
